@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.25)
+project(onnxfit VERSION 0.1.0 LANGUAGES CXX)
+
+option(ONNXFIT_TESTS "Build the tests" ON)
+option(ONNXFIT_WERROR "Treat compiler warnings as errors" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare $<$<BOOL:${ONNXFIT_WERROR}>:-Werror>)
+
+find_package(Protobuf CONFIG REQUIRED)
+find_package(ONNX CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(spdlog CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+find_package(ZLIB REQUIRED)
+
+include(cmake/Layer.cmake)
+
+# Lowest layer first. A layer includes only from those before it.
+add_subdirectory(src/support)
+add_subdirectory(src/graph)
+add_subdirectory(src/io)
+add_subdirectory(src/opset)
+add_subdirectory(src/analysis)
+add_subdirectory(src/target)
+add_subdirectory(src/rewrite)
+add_subdirectory(passes)
+add_subdirectory(src/verify)
+add_subdirectory(src/pipeline)
+add_subdirectory(src/report)
+add_subdirectory(src/cli)
+
+if(ONNXFIT_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

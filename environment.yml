@@ -1,0 +1,32 @@
+name: onnxfit
+channels:
+  - conda-forge
+dependencies:
+  # Libraries
+  - libonnx=1.22.0
+  - onnxruntime-cpp=1.24.2=*cpu
+  - cli11=2.7
+  - spdlog=1.17
+  - nlohmann_json=3.12
+  - tomlplusplus=3.3
+  - zlib=1.3
+  # Build
+  - gxx=15.3
+  - cmake=4.4
+  - ninja
+  - ccache
+  - mold
+  # Test and lint
+  - gtest=1.17
+  - gmock=1.17
+  - clang-tools=22.1
+  - clang-22
+  - python=3.11
+  - ruff=0.16
+  - mypy=2.3
+  - pytest
+  - numpy
+  - onnx=1.22.0
+  - onnxruntime=1.24.2=*cpu
+  - jsonschema
+  - nodejs=20

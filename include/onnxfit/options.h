@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace onnxfit {
+
+/// How two models are compared.
+struct VerifyOptions {
+  std::string data;            ///< Inputs, and perhaps expected outputs, to use besides generated ones.
+  std::optional<double> rtol;  ///< By default, tolerances follow the element type and the output's scale.
+  std::optional<double> atol;
+  std::uint64_t seed = 0;
+  bool required = false;  ///< Anything short of a full check is a failure.
+};
+
+/// The options of `convert` and `check`. Text fields are spelled as on the command line.
+struct Options {
+  std::string target;               ///< A name such as "tensorrt-7.2", or the path of a target file.
+  std::vector<std::string> shapes;  ///< "x:1x3x224x224"
+  std::vector<std::string> dims;    ///< "batch=1"
+  std::optional<int> opset;         ///< Write this opset, not the one that the target would choose.
+  bool assume_known_opset = false;  ///< Read an opset newer than we know as our newest.
+  bool allow_retype = false;        ///< An input or output may change its element type.
+  bool exact = false;               ///< Use no rule that approximates or needs an assumption.
+  std::vector<std::string> allow_ops;
+  std::vector<std::string> deny_ops;
+  std::vector<std::string> disabled_rules;
+  std::vector<std::string> tensors;  ///< "NAME:TYPE:SHAPE": what a plugin's output is.
+  bool partial = false;              ///< Save the best effort although blockers remain.
+  bool verify = true;
+  VerifyOptions verification;
+};
+
+}  // namespace onnxfit

@@ -1,0 +1,1 @@
+onnxfit_layer(analysis onnxfit_opset)

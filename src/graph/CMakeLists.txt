@@ -1,0 +1,1 @@
+onnxfit_layer(graph onnxfit_support)

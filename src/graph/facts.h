@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "graph/data_type.h"
+#include "graph/dim.h"
+#include "graph/tensor.h"
+
+namespace onnxfit {
+
+enum class Container { Tensor, Sequence, Optional, OptionalSequence, Other };
+
+/// What holds of a value for every input of the model. What is not known is left empty.
+struct Facts {
+  Container container = Container::Tensor;
+  DataType type = DataType::Undefined;  ///< Of a sequence or an optional: that of the tensors inside. So is `shape`.
+  std::optional<Shape> shape;
+  TensorPtr constant;                        ///< The elements, where they never vary.
+  std::optional<std::vector<Dim>> elements;  ///< The elements of a small integer tensor that is computed from sizes.
+  std::shared_ptr<const std::vector<Facts>> items;  ///< The tensors of a sequence whose length is known.
+  Range range;
+  bool from_data = true;  ///< False if it follows from constants and the inputs' sizes alone.
+
+  /// Everything that a constant tells about itself. Only a small one is read for its range.
+  static Facts of(TensorPtr tensor);
+
+  std::optional<int> rank() const { return shape ? std::optional(static_cast<int>(shape->size())) : std::nullopt; }
+  /// The sizes, if all are static.
+  std::optional<Ints> dims() const { return shape ? static_dims(*shape) : std::nullopt; }
+};
+
+/// "float[batch, 3]"
+std::string to_text(const Facts& facts);
+
+}  // namespace onnxfit

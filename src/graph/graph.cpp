@@ -1,0 +1,188 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+#include "support/text.h"
+
+namespace onnxfit {
+
+bool Value::is_stored() const { return kind_ == Kind::Initializer || (producer_ && producer_->is("Constant")); }
+
+Node::~Node() { set_inputs({}); }
+
+bool Node::is_sink() const { return this == &graph_->sink_; }
+
+void Node::set_input(std::size_t index, Value* value) {
+  if (index >= inputs_.size()) {
+    inputs_.resize(index + 1);
+    use_slots_.resize(index + 1);
+  }
+  if (Value* old = std::exchange(inputs_[index], value)) {
+    const Use moved = old->uses_[use_slots_[index]] = old->uses_.back();
+    moved.node->use_slots_[moved.index] = use_slots_[index];
+    old->uses_.pop_back();
+    if (is_sink()) --old->output_uses_;
+  }
+  if (value) {
+    use_slots_[index] = value->uses_.size();
+    value->uses_.push_back({this, static_cast<int>(index)});
+    if (is_sink()) ++value->output_uses_;
+  }
+}
+
+void Node::set_inputs(std::vector<Value*> values) {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) set_input(i, nullptr);
+  inputs_.assign(values.size(), nullptr);
+  use_slots_.resize(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) set_input(i, values[i]);
+}
+
+Value& Node::add_output(std::string name) {
+  Value& value = graph_->add_value(Value::Kind::Computed, std::move(name));
+  value.producer_ = this;
+  outputs_.push_back(&value);
+  return value;
+}
+
+void Node::truncate_outputs(std::size_t count) {
+  for (; outputs_.size() > count; outputs_.pop_back()) {
+    Value* value = outputs_.back();
+    if (!value) continue;
+    if (!value->uses_.empty()) throw std::logic_error(cat("an output of ", op, " was erased while in use"));
+    value->kind_ = Value::Kind::Erased;
+    value->producer_ = nullptr;
+    value->facts = {};
+  }
+}
+
+const Attribute* Node::attribute(std::string_view name) const {
+  const auto found = std::ranges::find(attributes, name, &Attribute::name);
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+void Node::set(Attribute attribute) {
+  if (const auto* graph = attribute.as<GraphPtr>()) (*graph)->owner = this;
+  const auto found = std::ranges::find(attributes, attribute.name, &Attribute::name);
+  if (found == attributes.end()) {
+    attributes.push_back(std::move(attribute));
+  } else {
+    *found = std::move(attribute);
+  }
+}
+
+void Node::unset(std::string_view name) {
+  std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name == name; });
+}
+
+std::vector<Graph*> Node::subgraphs() const {
+  std::vector<Graph*> graphs;
+  for (const Attribute& attribute : attributes) {
+    if (const auto* graph = attribute.as<GraphPtr>()) graphs.push_back(graph->get());
+  }
+  return graphs;
+}
+
+Graph::Graph() { sink_.graph_ = this; }
+
+Graph::~Graph() = default;  // The members' order lets every node leave its use lists before the values go.
+
+std::vector<Value*> Graph::initializers() const {
+  std::vector<Value*> found;
+  for (Value& value : values_) {
+    if (value.kind_ == Value::Kind::Initializer) found.push_back(&value);
+  }
+  return found;
+}
+
+Value& Graph::add_value(Value::Kind kind, std::string name) {
+  Value& value = values_.emplace_back();
+  value.kind_ = kind;
+  value.graph_ = this;
+  value.name = std::move(name);
+  return value;
+}
+
+Value& Graph::add_input(std::string name) {
+  return *inputs.emplace_back(&add_value(Value::Kind::Input, std::move(name)));
+}
+
+Value& Graph::add_initializer(TensorPtr tensor, std::string name) {
+  Value& value = add_value(Value::Kind::Initializer, std::move(name));
+  value.facts = Facts::of(std::move(tensor));
+  return value;
+}
+
+Node& Graph::add_node(std::string op, int opset, Node* before) {
+  const auto position = nodes_.emplace(before && !before->is_sink() ? before->position_ : nodes_.end());
+  position->position_ = position;
+  position->graph_ = this;
+  position->op = std::move(op);
+  position->opset = opset;
+  return *position;
+}
+
+void Graph::erase(Node& node) {
+  node.truncate_outputs(0);
+  nodes_.erase(node.position_);
+}
+
+void Graph::erase(Value& initializer) {
+  if (!initializer.uses_.empty()) throw std::logic_error(cat("'", initializer.name, "' was erased while in use"));
+  if (initializer.declared) std::erase(inputs, &initializer);
+  initializer.kind_ = Value::Kind::Erased;
+  initializer.facts = {};
+}
+
+void Graph::splice(Node& before, Graph& patch) {
+  patch.sink_.set_inputs({});
+  patch.values_.remove_if([](const Value& value) { return value.kind_ == Value::Kind::Erased; });
+  for (Value& value : patch.values_) value.graph_ = this;
+  for (Node& node : patch.nodes_) node.graph_ = this;
+  values_.splice(values_.end(), patch.values_);
+  nodes_.splice(before.is_sink() ? nodes_.end() : before.position_, patch.nodes_);
+}
+
+void replace_uses(Value& from, Value& to) {
+  while (&from != &to && !from.uses().empty()) {
+    const Use use = from.uses().back();
+    use.node->set_input(use.index, &to);
+  }
+}
+
+void for_each_node(Graph& graph, const std::function<void(Node&)>& visit) {
+  for (Node& node : graph.nodes()) {
+    visit(node);
+    for (Graph* subgraph : node.subgraphs()) for_each_node(*subgraph, visit);
+  }
+}
+
+void for_each_node(const Graph& graph, const std::function<void(const Node&)>& visit) {
+  for (const Node& node : graph.nodes()) {
+    visit(node);
+    for (const Graph* subgraph : node.subgraphs()) for_each_node(*subgraph, visit);
+  }
+}
+
+std::vector<Value*> fed_inputs(const Graph& graph) {
+  std::vector<Value*> fed = graph.inputs;
+  std::erase_if(fed, [](const Value* value) { return value->kind() != Value::Kind::Input; });
+  return fed;
+}
+
+std::string label(const Node& node) { return node.name.empty() && node.output() ? node.output()->name : node.name; }
+
+std::vector<std::string> graph_path(const Node& node) {
+  std::vector<std::string> path;
+  for (const Graph* graph = &node.graph(); graph->owner; graph = &graph->owner->graph()) {
+    for (const Attribute& attribute : graph->owner->attributes) {
+      const auto* subgraph = attribute.as<GraphPtr>();
+      if (subgraph && subgraph->get() == graph)
+        path.insert(path.begin(), cat(label(*graph->owner), "/", attribute.name));
+    }
+  }
+  return path;
+}
+
+}  // namespace onnxfit

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace onnxfit {
+
+struct OpsetImport {
+  std::string domain;  ///< As the file spells it: the standard one is "" or "ai.onnx".
+  int version = 0;
+
+  bool is_standard() const { return domain.empty() || domain == "ai.onnx"; }
+};
+
+/// A function that the model defines for itself.
+struct LocalFunction {
+  std::string domain;
+  std::string name;
+  std::string overload;
+  std::string proto;  ///< The FunctionProto, serialized.
+};
+
+struct Model {
+  /// The version of the standard domain; 0 if the model imports none.
+  int opset() const {
+    for (const OpsetImport& import : imports) {
+      if (import.is_standard()) return import.version;
+    }
+    return 0;
+  }
+
+  std::string path;  ///< The file that it was loaded from, if any.
+  std::int64_t ir_version = 0;
+  std::vector<OpsetImport> imports;
+  std::unique_ptr<Graph> graph = std::make_unique<Graph>();
+  std::vector<LocalFunction> functions;
+  std::vector<std::pair<std::string, std::string>> metadata;
+  std::string extra;  ///< The ModelProto's other fields, serialized.
+};
+
+}  // namespace onnxfit

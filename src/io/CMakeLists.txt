@@ -1,0 +1,1 @@
+onnxfit_layer(io onnxfit_graph ONNX::onnx protobuf::libprotobuf)

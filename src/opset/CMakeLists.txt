@@ -1,0 +1,1 @@
+onnxfit_layer(opset onnxfit_io)

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "graph/graph.h"
+
+namespace onnxfit {
+
+/// Spells a node of the standard domain in another opset, up or down, with the same meaning: attributes move to
+/// inputs and back, defaults are written out or dropped, negative axes are resolved. New inputs are unnamed
+/// initializers of the node's graph; inputs that it no longer reads are left for the caller to clean up.
+/// Element types are not its concern: `schema_violation` tells whether the new version takes them.
+///
+/// Returns why that cannot be done ("before opset 13 its axes must be constant"), and then leaves the node as it was.
+std::optional<std::string> respell(Node& node, int opset);
+
+}  // namespace onnxfit

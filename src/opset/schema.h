@@ -1,0 +1,31 @@
+// What the ONNX standard says of each op, without libonnx's heavy headers.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "graph/graph.h"
+
+namespace onnxfit {
+
+/// The newest version of the standard domain that libonnx knows.
+int newest_opset();
+/// The IR version that came out with this opset, and at least 4: from there on, initializers need not be inputs.
+int ir_version_for(int opset);
+
+/// The opset that brought in the version of `op` which is in force at `opset`. 0 if there is none, or it was removed.
+int op_version(std::string_view op, int opset, std::string_view domain = "");
+
+/// The node's attribute, or else the default that the standard gives for it at the node's opset, or else null.
+const Attribute* attribute_or_default(const Node& node, std::string_view name);
+
+/// An integer list that the node holds as an attribute or as a constant input, whichever its version uses: Squeeze's
+/// "axes", Slice's "starts". None if it is absent or not constant.
+std::optional<Ints> parameter_ints(const Node& node, std::string_view name);
+
+/// How the node breaks its op's schema at its own opset (the numbers of inputs and outputs, attributes, and element
+/// types as far as they are known). None if it keeps to it, or there is no such op.
+std::optional<std::string> schema_violation(const Node& node);
+
+}  // namespace onnxfit

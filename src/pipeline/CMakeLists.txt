@@ -1,0 +1,1 @@
+onnxfit_layer(pipeline onnxfit_passes onnxfit_verify)

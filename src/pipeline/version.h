@@ -1,0 +1,9 @@
+#pragma once
+
+#include <string>
+
+namespace onnxfit {
+
+std::string version();
+
+}  // namespace onnxfit

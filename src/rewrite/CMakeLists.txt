@@ -1,0 +1,1 @@
+onnxfit_layer(rewrite onnxfit_target)

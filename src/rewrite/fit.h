@@ -1,0 +1,52 @@
+// The entry to rewriting: makes a model legal for a target, as far as the rules allow.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "graph/model.h"
+#include "onnxfit/report.h"
+#include "rewrite/rule.h"
+#include "target/legality.h"
+
+namespace onnxfit {
+
+struct FitOptions {
+  std::optional<int> opset;
+  bool allow_retype = false;
+  bool exact = false;
+  std::vector<std::string> disabled_rules;
+};
+
+/// A finding that no rule removed.
+struct Obstacle {
+  Finding finding;  ///< Points into the rewritten model.
+  std::string why;  ///< The shortest failed chain of rules, in words. Empty if no rule is meant for it.
+};
+
+/// What one rewrite did to a node of the loaded model.
+struct Trace {
+  std::vector<std::string> rules;  ///< The first removed the node; the others legalized what that one emitted.
+  std::vector<Note> assumptions;
+};
+
+struct Fitted {
+  Model model;                          ///< Analysed, named and ready to save.
+  bool changed = false;                 ///< If not, the file fits as it is.
+  std::vector<Obstacle> obstacles;      ///< Empty if the model fits.
+  std::map<int, Trace> traces;          ///< By `Node::origin`.
+  std::map<std::string, int> rewrites;  ///< How often each rule was applied.
+  std::vector<Note> assumptions;
+  std::vector<Note> warnings;
+  std::vector<Note> interface_changes;
+  std::vector<Note> fp16_hazards;  ///< Rewrites that hold in float32, but not if the backend drops to float16.
+};
+
+/// Tries the opsets that the target prefers, each on a fresh model from `load`, and returns the best result.
+Fitted fit(const std::function<Model()>& load, const Target& target, const RuleBook& rules, const FitOptions& options);
+
+}  // namespace onnxfit

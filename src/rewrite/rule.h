@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace onnxfit {
+
+class Builder;
+class Match;
+class Replacement;
+struct PassContext;
+
+/// How a rule's result relates to what it replaces, from the best to the worst.
+enum class Fidelity {
+  Exact,
+  Rounding,     ///< The same maths, rounded differently.
+  Repair,       ///< The evident intent of an invalid model.
+  Approximate,  ///< Within an error bound that the description gives.
+  Conditional,  ///< Under an assumption that the verdict states.
+};
+std::string to_text(Fidelity fidelity);
+
+enum class Stage {
+  Model,  ///< Edits the whole model, before any node is legalized.
+  Idiom,  ///< Replaces a pattern that ends in one of `ops`, if one of its nodes is refused. Runs before lowering.
+  Lower,  ///< Replaces one refused node.
+};
+
+/// A rewrite, with its manual page. Rules have no state, and name no backend.
+struct Rule {
+  std::string_view name;
+  std::string_view ops;  ///< The op types that it starts from, with spaces between; "*" for any.
+  Fidelity fidelity = Fidelity::Exact;
+  Stage stage = Stage::Lower;
+  /// By default a rule sees only valid nodes, respelled in the newest opset. With this, it also gets those that are
+  /// invalid, or whose meaning the newest opset spells otherwise, as they stand.
+  bool any_form = false;
+  std::string_view summary;  ///< One line.
+  std::string_view details;  ///< Markdown: before and after, and any assumption or error bound.
+  Replacement (*rewrite)(Builder&, const Match&) = nullptr;
+  bool (*edit)(PassContext&) = nullptr;  ///< For Stage::Model. Returns whether it changed anything.
+};
+
+using RuleBook = std::vector<const Rule*>;
+
+}  // namespace onnxfit

@@ -1,0 +1,1 @@
+onnxfit_layer(target onnxfit_analysis tomlplusplus::tomlplusplus)

@@ -1,0 +1,32 @@
+// Legal means valid ONNX and accepted by the target. The driver and the checker ask the same questions.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/model.h"
+#include "target/target.h"
+
+namespace onnxfit {
+
+/// One reason why a target would not run a model, or might run it wrongly.
+struct Finding {
+  std::string code;              ///< Stable: "unsupported-op", "invalid-node", "opset", or the id of a limit.
+  std::string message;           ///< A sentence about the cause, without the node's name, so that equal causes group.
+  bool warning = false;          ///< It depends on run-time values, and does not block.
+  const Node* node = nullptr;    ///< Null if it is about the model as a whole, or about `value`.
+  const Value* value = nullptr;  ///< The input, output or initializer that it is about, if any.
+};
+
+/// What stands against one analysed node, spelled as it is, at its own opset. Its subgraphs are not entered.
+/// A limit that depends on run-time values is a warning on the user's own node, and blocks one that a rule made.
+/// A limit that depends on an unknown fact blocks.
+std::vector<Finding> review(const Node& node, const Target& target);
+
+/// What stands against the model apart from its nodes: opsets, IR version, inputs, outputs, initializers and names.
+std::vector<Finding> review_frame(const Model& model, const Target& target);
+
+/// Analyses the model, and reviews its frame and every node. A node that cannot run on its inputs is invalid.
+std::vector<Finding> review_model(Model& model, const Target& target);
+
+}  // namespace onnxfit

@@ -1,0 +1,1 @@
+onnxfit_layer(verify onnxfit_analysis ZLIB::ZLIB ${CMAKE_DL_LIBS})

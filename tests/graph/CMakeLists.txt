@@ -1,0 +1,1 @@
+onnxfit_suite(graph onnxfit_graph)
