@@ -1,28 +1,4 @@
 #pragma once
 
-#include <string>
-#include <vector>
-
-namespace onnxfit {
-
-/// An assumption, a warning or a change to the model's inputs and outputs.
-struct Note {
-  std::string code;  ///< Stable across releases, unlike the message.
-  std::string message;
-  std::string tensor;  ///< Empty if it is about no tensor in particular.
-
-  bool operator==(const Note&) const = default;
-};
-
-/// The outcome of running two models on the same inputs.
-struct Verification {
-  enum class Status { Passed, Partial, Failed, Skipped };
-
-  Status status = Status::Skipped;
-  std::string message;  ///< What was covered, what differs, or why nothing was run.
-  std::string tensor;   ///< On failure, the first tensor that differs.
-  std::string rule;     ///< On failure, the rule that made that tensor, if one did.
-  std::vector<Note> warnings;
-};
-
-}  // namespace onnxfit
+#include "onnxfit/note.h"
+#include "onnxfit/verification.h"
