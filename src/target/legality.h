@@ -1,6 +1,7 @@
 // Legal means valid ONNX and accepted by the target. The driver and the checker ask the same questions.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Finding {
   bool warning = false;          ///< It depends on run-time values, and does not block.
   const Node* node = nullptr;    ///< Null if it is about the model as a whole, or about `value`.
   const Value* value = nullptr;  ///< The input, output or initializer that it is about, if any.
+  bool silently_wrong = false;   ///< The backend accepts this, and computes something else.
+  bool dynamic_size = false;     ///< A size that is not static is what stands in the way.
 };
 
 /// What stands against one analysed node, spelled as it is, at its own opset. Its subgraphs are not entered.
@@ -28,5 +31,9 @@ std::vector<Finding> review_frame(const Model& model, const Target& target);
 
 /// Analyses the model, and reviews its frame and every node. A node that cannot run on its inputs is invalid.
 std::vector<Finding> review_model(Model& model, const Target& target);
+
+/// What libonnx's own checker and its strict shape inference have against a model file, if anything. Nodes that the
+/// target takes although the standard does not define them are no fault. Large tensors stay on disk.
+std::optional<std::string> official_check(const std::string& path, const Target& target);
 
 }  // namespace onnxfit
