@@ -81,12 +81,19 @@ std::optional<Dim> Dim::bounded(std::optional<Dim> result, const Dim& other) con
 }
 
 std::optional<Dim> Dim::plus(const Dim& other) const {
+  if (is_static() || other.is_static()) {
+    Dim sum = is_static() ? other : *this;
+    if (!__builtin_add_overflow(constant_, other.constant_, &sum.constant_)) return sum;
+  }
   Terms terms = all_terms();
   std::ranges::move(other.all_terms(), std::back_inserter(terms));
   return bounded(sum_of(std::move(terms)), other);
 }
 
 std::optional<Dim> Dim::times(const Dim& other) const {
+  if (*this == 1 || other == 1) return other == 1 ? *this : other;
+  std::int64_t number = 0;
+  if (is_static() && other.is_static() && !__builtin_mul_overflow(constant_, other.constant_, &number)) return number;
   Terms terms;
   for (const Term& a : all_terms()) {
     for (const Term& b : other.all_terms()) {

@@ -22,7 +22,8 @@ struct Facts {
   std::optional<std::vector<Dim>> elements;  ///< The elements of a small integer tensor that is computed from sizes.
   std::shared_ptr<const std::vector<Facts>> items;  ///< The tensors of a sequence whose length is known.
   Range range;
-  bool from_data = true;  ///< False if it follows from constants and the inputs' sizes alone.
+  bool from_data = true;       ///< False if it follows from constants and the inputs' sizes alone.
+  bool sized_by_data = false;  ///< Its sizes depend on the inputs' elements, as those of NonZero's result do.
 
   /// Everything that a constant tells about itself. Only a small one is read for its range.
   static Facts of(TensorPtr tensor);
