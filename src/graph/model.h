@@ -40,7 +40,9 @@ struct Model {
   std::unique_ptr<Graph> graph = std::make_unique<Graph>();
   std::vector<LocalFunction> functions;
   std::vector<std::pair<std::string, std::string>> metadata;
-  std::string extra;  ///< The ModelProto's other fields, serialized.
+  bool external_data = false;  ///< Its weights are in files beside it. They are saved that way unless this is cleared.
+  bool sparse_initializers = false;  ///< Its file has some. They are loaded, and so saved, as dense ones.
+  std::string extra;                 ///< The ModelProto's other fields, serialized.
 };
 
 }  // namespace onnxfit

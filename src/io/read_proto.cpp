@@ -1,0 +1,320 @@
+// From messages to the graph. Each field is cleared once it is modelled, and what remains becomes `extra`.
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <iterator>
+#include <limits>
+#include <map>
+
+#include "io/limits.h"
+#include "io/messages.h"
+#include "io/naming.h"
+#include "io/order.h"
+#include "support/text.h"
+
+namespace onnxfit {
+namespace {
+
+std::string_view plain_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
+
+/// The names that one graph defines, and which of its nodes read which.
+class Scope {
+ public:
+  Scope(Scope* outer, std::size_t size) : outer_(outer), depth_(outer ? outer->depth_ + 1 : 0) {
+    if (depth_ > kMostNesting) throw InputError(cat("its subgraphs nest deeper than the limit of ", kMostNesting));
+    definitions_.reserve(size);
+  }
+
+  void define(Value& value, int producer = kNoNode) {
+    if (value.name.empty()) throw InputError("an input or initializer has no name");
+    if (!definitions_.try_emplace(value.name, Definition{&value, producer}).second) {
+      throw InputError(cat("the value ", quote(value.name), " is defined twice"));
+    }
+  }
+
+  Value* find_own(std::string_view name) const {
+    const auto found = definitions_.find(name);
+    return found == definitions_.end() ? nullptr : found->second.value;
+  }
+
+  /// From here on, uses are those of this node or its subgraphs.
+  void enter(int node) { user_ = node; }
+  void leave() { user_ = kNoNode; }
+
+  /// Null if neither this graph nor one around it defines the name.
+  Value* use(std::string_view name) {
+    const auto found = definitions_.find(name);
+    if (found == definitions_.end()) return outer_ ? outer_->use(name) : nullptr;
+    if (user_ != kNoNode && found->second.producer != kNoNode) dependencies_.push_back({user_, found->second.producer});
+    return found->second.value;
+  }
+
+  void sort(std::list<Node>& nodes) const {
+    if (std::ranges::all_of(dependencies_, [](const Dependency& edge) { return edge.used < edge.user; })) return;
+    std::vector<std::list<Node>::iterator> places;
+    for (auto place = nodes.begin(); place != nodes.end(); ++place) places.push_back(place);
+    const Ordering ordering = order_items(std::ssize(places), dependencies_);
+    if (ordering.on_cycle) {
+      throw InputError(
+          cat("the graph has a cycle: node ", quote(label(*places[*ordering.on_cycle])), " depends on its own output"));
+    }
+    for (const int index : ordering.items) nodes.splice(nodes.end(), nodes, places[index]);
+  }
+
+ private:
+  static constexpr int kNoNode = -1;
+
+  struct Definition {
+    Value* value;
+    int producer;
+  };
+
+  Scope* outer_;
+  int depth_;
+  int user_ = kNoNode;
+  absl::flat_hash_map<std::string_view, Definition> definitions_;
+  std::vector<Dependency> dependencies_;
+};
+
+/// Before IR 2, and in some hand-made models, only the field that is set tells.
+onnx::AttributeProto::AttributeType kind_of(const onnx::AttributeProto& proto) {
+  using Proto = onnx::AttributeProto;
+  if (!proto.ref_attr_name().empty()) return Proto::UNDEFINED;
+  if (proto.type() != Proto::UNDEFINED) return proto.type();
+  if (proto.has_i()) return Proto::INT;
+  if (proto.has_f()) return Proto::FLOAT;
+  if (proto.has_s()) return Proto::STRING;
+  if (proto.has_t()) return Proto::TENSOR;
+  if (proto.has_g()) return Proto::GRAPH;
+  if (!proto.ints().empty()) return Proto::INTS;
+  if (!proto.floats().empty()) return Proto::FLOATS;
+  return proto.strings().empty() ? Proto::UNDEFINED : Proto::STRINGS;
+}
+
+class Reader {
+ public:
+  Reader(const std::vector<OpsetImport>& imports, LocateTensor locate) : locate_(std::move(locate)) {
+    for (const OpsetImport& import : imports) opsets_.emplace(plain_domain(import.domain), import.version);
+  }
+
+  bool met_sparse_initializers() const { return met_sparse_initializers_; }
+
+  std::string rest_of(google::protobuf::Message& message) const {
+    if (message.ByteSizeLong() == 0) return "";
+    embed_tensors(message, locate_);
+    return message.SerializeAsString();
+  }
+
+  Attribute read(onnx::AttributeProto& proto, Scope* scope) {
+    Attribute attribute(proto.name(), take_payload(proto, scope));
+    proto.clear_name();
+    if (!attribute.as<OpaqueAttribute>()) proto.clear_type();
+    attribute.extra = rest_of(proto);
+    return attribute;
+  }
+
+  void read(onnx::GraphProto& proto, Graph& graph, Scope* outer) {
+    Scope scope(outer, proto.node_size() + proto.initializer_size() + proto.input_size());
+    read_initializers(proto, graph, scope);
+    for (onnx::ValueInfoProto& input : *proto.mutable_input()) read_input(input, graph, scope);
+    read_nodes(proto, graph, scope);
+    for (onnx::ValueInfoProto& output : *proto.mutable_output()) {
+      Value* value = scope.use(output.name());
+      if (!value) throw InputError(cat("the output ", quote(output.name()), " is undefined: no node computes it"));
+      graph.sink().set_input(graph.outputs().size(), value);
+      if (&value->graph() == &graph) declare(*value, output);
+    }
+    for (onnx::ValueInfoProto& info : *proto.mutable_value_info()) {
+      if (Value* value = scope.find_own(info.name())) declare(*value, info);
+    }
+    graph.name = proto.name();
+    proto.clear_name();
+    proto.clear_initializer();
+    proto.clear_sparse_initializer();
+    proto.clear_input();
+    proto.clear_node();
+    proto.clear_output();
+    proto.clear_value_info();
+    graph.extra = rest_of(proto);
+  }
+
+ private:
+  static void declare(Value& value, onnx::ValueInfoProto& proto, bool is_input = false) {
+    if (value.declared) return;
+    value.declared = reading("value", value.name, [&] { return read_declaration(proto, is_input); });
+  }
+
+  static void read_input(onnx::ValueInfoProto& proto, Graph& graph, Scope& scope) {
+    if (Value* initializer = scope.find_own(proto.name()); initializer && !initializer->declared) {
+      graph.inputs.push_back(initializer);
+      return declare(*initializer, proto);
+    }
+    Value& input = graph.add_input(proto.name());
+    scope.define(input);
+    declare(input, proto, true);
+    input.facts = {
+        .container = input.declared->container, .type = input.declared->type, .shape = input.declared->shape};
+  }
+
+  void read_initializers(onnx::GraphProto& proto, Graph& graph, Scope& scope) {
+    const auto add = [&](onnx::TensorProto& named, const auto& read) {
+      Value& value = graph.add_initializer(reading("initializer", named.name(), read), named.name());
+      scope.define(value);
+      named.clear_name();
+      clear_tensor(named);
+      value.extra = named.SerializeAsString();
+    };
+    for (onnx::TensorProto& tensor : *proto.mutable_initializer()) {
+      add(tensor, [&] { return read_tensor(tensor, locate_); });
+    }
+    for (onnx::SparseTensorProto& sparse : *proto.mutable_sparse_initializer()) {
+      met_sparse_initializers_ = true;
+      add(*sparse.mutable_values(), [&] { return read_sparse_tensor(sparse, locate_, dense_budget_); });
+    }
+  }
+
+  /// All outputs are defined before any input is looked up, since the file may list nodes in any order.
+  void read_nodes(onnx::GraphProto& proto, Graph& graph, Scope& scope) {
+    for (int i = 0; i < proto.node_size(); ++i) {
+      const onnx::NodeProto& source = proto.node(i);
+      const std::string_view domain = plain_domain(source.domain());
+      const auto opset = opsets_.find(domain);
+      Node& node = graph.add_node(source.op_type(), opset == opsets_.end() ? 0 : opset->second);
+      node.domain = domain;
+      node.name = source.name();
+      for (const std::string& name : source.output()) {
+        if (name.empty()) {
+          node.add_omitted_output();
+        } else {
+          scope.define(node.add_output(name), i);
+        }
+      }
+    }
+    int index = 0;
+    for (Node& node : graph.nodes()) {
+      scope.enter(index);
+      connect(*proto.mutable_node(index++), node, scope);
+    }
+    scope.leave();
+    scope.sort(graph.nodes());
+  }
+
+  void connect(onnx::NodeProto& proto, Node& node, Scope& scope) {
+    std::vector<Value*> inputs;
+    inputs.reserve(proto.input_size());
+    for (const std::string& name : proto.input()) {
+      if (inputs.emplace_back(scope.use(name)) || name.empty()) continue;
+      throw InputError(cat("the value ", quote(name), ", which node ", quote(label(node)), " reads, is undefined"));
+    }
+    node.set_inputs(std::move(inputs));
+
+    const std::string_view name = node.name.empty() && node.output() ? node.output()->name : node.name;
+    node.attributes.reserve(proto.attribute_size());
+    for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
+      const auto read_it = [&] { return read(attribute, &scope); };
+      node.attributes.push_back(attribute.has_g() ? read_it() : reading("node", name, read_it));
+    }
+    for (Graph* subgraph : node.subgraphs()) subgraph->owner = &node;
+
+    proto.clear_op_type();
+    proto.clear_domain();
+    proto.clear_name();
+    proto.clear_input();
+    proto.clear_output();
+    proto.clear_attribute();
+    node.extra = proto.SerializeAsString();
+  }
+
+  Attribute::Payload take_payload(onnx::AttributeProto& proto, Scope* scope) {
+    using Proto = onnx::AttributeProto;
+    if (!proto.graphs().empty()) throw InputError("attributes that hold a list of graphs are not supported");
+    Attribute::Payload payload;
+    switch (kind_of(proto)) {
+      case Proto::INT:
+        payload = proto.i();
+        proto.clear_i();
+        break;
+      case Proto::FLOAT:
+        payload = proto.f();
+        proto.clear_f();
+        break;
+      case Proto::STRING:
+        payload = proto.s();
+        proto.clear_s();
+        break;
+      case Proto::TENSOR:
+        payload = read_tensor(proto.t(), locate_);
+        clear_tensor(*proto.mutable_t());
+        if (proto.t().ByteSizeLong() == 0) proto.clear_t();
+        break;
+      case Proto::GRAPH:
+        read(*proto.mutable_g(), *payload.emplace<GraphPtr>(std::make_shared<Graph>()), scope);
+        proto.clear_g();
+        break;
+      case Proto::INTS:
+        payload = Ints(proto.ints().begin(), proto.ints().end());
+        proto.clear_ints();
+        break;
+      case Proto::FLOATS:
+        payload = std::vector<float>(proto.floats().begin(), proto.floats().end());
+        proto.clear_floats();
+        break;
+      case Proto::STRINGS:
+        payload = std::vector<std::string>(proto.strings().begin(), proto.strings().end());
+        proto.clear_strings();
+        break;
+      default:
+        break;
+    }
+    return payload;
+  }
+
+  LocateTensor locate_;
+  std::map<std::string, int, std::less<>> opsets_;
+  std::int64_t dense_budget_ = kMostDensifiedBytes;
+  bool met_sparse_initializers_ = false;
+};
+
+OpsetImport read_import(const onnx::OperatorSetIdProto& proto) {
+  if (proto.version() < 0 || proto.version() > std::numeric_limits<int>::max()) {
+    throw InputError(
+        cat("it imports the domain ", quote(proto.domain()), " at the impossible version ", proto.version()));
+  }
+  return {proto.domain(), static_cast<int>(proto.version())};
+}
+
+}  // namespace
+
+Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
+  Model model;
+  model.ir_version = proto.ir_version();
+  std::ranges::transform(proto.opset_import(), std::back_inserter(model.imports), read_import);
+  for (const auto& entry : proto.metadata_props()) model.metadata.emplace_back(entry.key(), entry.value());
+
+  Reader reader(model.imports, locate);
+  reader.read(*proto.mutable_graph(), *model.graph, nullptr);
+  model.sparse_initializers = reader.met_sparse_initializers();
+  int origin = 0;
+  for_each_node(*model.graph, [&](Node& node) { node.origin = origin++; });
+
+  for (onnx::FunctionProto& function : *proto.mutable_functions()) {
+    model.functions.push_back({function.domain(), function.name(), function.overload(),
+                               reading("function", function.name(), [&] { return reader.rest_of(function); })});
+  }
+  proto.clear_ir_version();
+  proto.clear_opset_import();
+  proto.clear_metadata_props();
+  proto.clear_graph();
+  proto.clear_functions();
+  model.extra = reader.rest_of(proto);
+  return model;
+}
+
+Attribute from_proto(const onnx::AttributeProto& proto) {
+  onnx::AttributeProto spent = proto;
+  return Reader({}, nullptr).read(spent, nullptr);
+}
+
+Model from_proto(onnx::ModelProto proto) { return read_model(proto, nullptr); }
+
+}  // namespace onnxfit

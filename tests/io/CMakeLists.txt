@@ -1,0 +1,1 @@
+onnxfit_suite(io onnxfit_io)
