@@ -1,0 +1,61 @@
+#include "opset/respell.h"
+
+#include <algorithm>
+
+#include "opset/changelog.h"
+#include "opset/schema.h"
+#include "opset/signature.h"
+#include "opset/spelling.h"
+#include "support/text.h"
+
+namespace onnxfit {
+namespace {
+
+std::string why_absent(const Node& node, int opset) {
+  const auto history = op_history(node.op);
+  if (history.empty()) return "the standard has no such op";
+  const auto next =
+      std::ranges::find_if(history, [&](const Signature& later) { return later.version > opset && !later.removed; });
+  if (next != history.end()) return cat("the standard has it from opset ", next->version);
+  return cat("the standard removed it in opset ", history.back().version);
+}
+
+/// `from` and `to` are in the same history, so the versions between them lie between them in memory too.
+void walk(Node& node, const Signature* from, const Signature* to, int opset) {
+  Spelling spelling(node);
+  while (from != to) {
+    const Signature* next = from < to ? from + 1 : from - 1;
+    const int version = std::max(from->version, next->version);
+    const Change* change = find_change(node.op, version);
+    if (!change) throw Unspellable(cat("onnxfit does not know what opset ", version, " changed in it"));
+    spelling.cross(*from, *next, change->step);
+    from = next;
+  }
+  spelling.commit(opset);
+}
+
+}  // namespace
+
+std::optional<std::string> respell(Node& node, int opset) {
+  if (!node.domain.empty()) return "it is not in the standard domain";
+  for (const int version : {node.opset, opset}) {
+    if (version < 1 || version > newest_opset()) return cat("onnxfit does not know opset ", version);
+  }
+  const Signature* to = find_signature(node.op, opset);
+  if (!to || to->removed) return why_absent(node, opset);
+  const Signature* from = find_signature(node.op, node.opset);
+  if (!from) return why_absent(node, node.opset);
+  if (from == to) {
+    node.opset = opset;
+    return std::nullopt;
+  }
+  if (auto violation = form_violation(node)) return violation;
+  try {
+    walk(node, from, to, opset);
+  } catch (const Unspellable& refusal) {
+    return refusal.what();
+  }
+  return std::nullopt;
+}
+
+}  // namespace onnxfit
