@@ -1,0 +1,185 @@
+// Ops that make a tensor out of attributes, sizes or a few scalars.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "analysis/ops/numbers.h"
+#include "analysis/ops/positions.h"
+
+namespace onnxfit::analysis {
+namespace {
+
+/// Null if it is sparse.
+TensorPtr stored_tensor(const Node& node) {
+  if (const auto* tensor = node.get<TensorPtr>("value")) return *tensor;
+  if (const auto* one = node.get<std::int64_t>("value_int")) return Tensor::of_ints(DataType::Int64, {}, {*one});
+  if (const auto* many = node.get<Ints>("value_ints")) return Tensor::list(*many);
+  if (const auto* one = node.get<float>("value_float")) return Tensor::of_reals(DataType::Float, {}, {*one});
+  if (const auto* many = node.get<std::vector<float>>("value_floats")) {
+    return Tensor::of_reals(DataType::Float, {std::ssize(*many)}, {many->begin(), many->end()});
+  }
+  if (const auto* one = node.get<std::string>("value_string")) return Tensor::of_strings({}, {*one});
+  const auto* many = node.get<std::vector<std::string>>("value_strings");
+  return many ? Tensor::of_strings({std::ssize(*many)}, *many) : nullptr;
+}
+
+void describe_constant(const Operands& in, Results& out) {
+  if (TensorPtr tensor = stored_tensor(in.node)) {
+    out[0] = Facts::of(std::move(tensor));
+  } else {
+    describe_by_standard(in, out);
+  }
+}
+
+/// Sets what Shape and Size share.
+void describe_measure(const Operands& in, Facts& out) {
+  out.type = DataType::Int64;
+  out.from_data = in[0].sized_by_data;
+  out.range = {0, kLargestSize};
+}
+
+void describe_shape(const Operands& in, Results& out) {
+  describe_measure(in, out[0]);
+  if (!in[0].shape) {
+    out[0].shape = unknown_shape(1);
+    return;
+  }
+  const std::int64_t rank = *in[0].rank();
+  const auto clamped = [&](std::int64_t axis) {
+    return std::clamp<std::int64_t>(axis < 0 ? axis + rank : axis, 0, rank);
+  };
+  const std::int64_t start = clamped(in.integer("start", 0));
+  const std::int64_t end = std::max(start, clamped(in.integer("end", rank)));
+  out[0].shape = Shape{end - start};
+  out[0].elements = part(*in[0].shape, start, end);
+  for (const Dim& size : *out[0].elements)
+    out[0].range.max = std::max<double>(out[0].range.max, size.value().value_or(0));
+}
+
+void describe_size(const Operands& in, Results& out) {
+  describe_measure(in, out[0]);
+  out[0].shape = Shape{};
+  out[0].elements = Shape{in[0].shape ? product(*in[0].shape) : Dim::unknown()};
+}
+
+TensorPtr fill_value(const Node& node) {
+  const auto* given = node.get<TensorPtr>("value");
+  return given ? *given : Tensor::of_reals(DataType::Float, {1}, {0});
+}
+
+void describe_fill(const Operands& in, Results& out) {
+  const TensorPtr value = fill_value(in.node);
+  out[0].type = value->type();
+  out[0].range = Facts::of(value).range;
+  std::optional<Shape> shape = in.elements(0);
+  if (shape) std::ranges::transform(*shape, shape->begin(), as_size);
+  out[0].shape = std::move(shape);
+}
+
+TensorPtr compute_fill(const Operands& in, const Wanted& wanted) {
+  const TensorPtr value = fill_value(in.node);
+  if (value->size() != 1 || wanted.type == DataType::String || bit_width(wanted.type) % 8 != 0) return nullptr;
+  std::string bytes;
+  const std::string_view element = value->bytes();
+  const std::int64_t count = element_count(wanted.dims).value();
+  bytes.reserve(count * element.size());
+  for (std::int64_t i = 0; i < count; ++i) bytes += element;
+  return Tensor::of_bytes(wanted.type, wanted.dims, std::move(bytes));
+}
+
+Dim integer_range_length(const Operands& in) {
+  const std::optional<Dim> start = in.element(0);
+  const std::optional<Dim> limit = in.element(1);
+  const std::optional<std::int64_t> step = in.element(2).value_or(Dim::unknown()).value();
+  require(step != 0, "it has a step of 0");
+  if (!start || !limit || !step || *step < -kLargestSize) return Dim::unknown();
+  return ceil_quotient(larger(*step > 0 ? subtract(*limit, *start) : subtract(*start, *limit), 0), std::abs(*step));
+}
+
+Dim real_range_length(const Operands& in) {
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (!in[i].constant || in.length(i) != 1 || !is_plain(in[i].type)) return Dim::unknown();
+  }
+  const double exact = in.tensor(1).real(0) - in.tensor(0).real(0);
+  const double span = in[0].type == DataType::Double ? exact : static_cast<float>(exact);
+  const double count = std::ceil(span / in.tensor(2).real(0));
+  return count <= kLargestSize ? static_cast<std::int64_t>(std::max(count, 0.0)) : Dim::unknown();
+}
+
+void describe_range(const Operands& in, Results& out) {
+  const bool integers = is_integer(in[0].type) && is_integer(in[1].type) && is_integer(in[2].type);
+  out[0].shape = Shape{integers ? integer_range_length(in) : real_range_length(in)};
+}
+
+TensorPtr compute_range(const Operands& in, const Wanted& wanted) {
+  if (is_integer(wanted.type)) {
+    return store(wanted, progression(wanted.dims[0], integers_as(in, 2, {1})[0], integers_as(in, 0, {1})[0]));
+  }
+  const double start = in.tensor(0).real(0);
+  const double step = in.tensor(2).real(0);
+  Reals values(wanted.dims[0]);
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = start + i * step;
+  return store(wanted, values);
+}
+
+void describe_eye(const Operands& in, Results& out) {
+  out[0].type = in.type("dtype", in[0].type);
+  out[0].range = {0, 1};
+  out[0].from_data = in[0].sized_by_data;
+  require(in[0].rank().value_or(2) == 2, "its input is no matrix");
+  out[0].shape = in[0].shape ? in[0].shape : unknown_shape(2);
+}
+
+TensorPtr compute_eye(const Operands& in, const Wanted& wanted) {
+  const std::int64_t diagonal = in.integer("k", 0);
+  const std::int64_t columns = wanted.dims[1];
+  Ints values = progression(wanted.dims[0] * columns);
+  for (std::int64_t& value : values) value = value % columns - value / columns == diagonal;
+  return store(wanted, values);
+}
+
+void describe_window(const Operands& in, Results& out) {
+  out[0].type = in.type("output_datatype", DataType::Float);
+  out[0].shape = Shape{as_size(in.element(0).value_or(Dim::unknown()))};
+}
+
+TensorPtr compute_window(const Operands& in, const Wanted& wanted) {
+  struct Weights {
+    double level, first, second;
+  };
+  static const OpTable<Weights> table = {{"HannWindow", {0.5, 0.5, 0}},
+                                         {"HammingWindow", {25.0 / 46, 21.0 / 46, 0}},
+                                         {"BlackmanWindow", {0.42, 0.5, 0.08}}};
+  const Weights& weights = *table.find(in.node);
+  const double period = wanted.dims[0] - (in.integer("periodic", 1) != 0 ? 0 : 1);
+  if (!is_float(wanted.type) || period == 0) return nullptr;
+  Reals values(wanted.dims[0]);
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const double angle = 2 * std::numbers::pi * i / period;
+    values[i] = weights.level - weights.first * std::cos(angle) + weights.second * std::cos(2 * angle);
+  }
+  return store(wanted, values);
+}
+
+void describe_random(const Operands& in, Results& out) {
+  for (Facts& result : out) result.from_data = true;
+  describe_by_standard(in, out);
+}
+
+}  // namespace
+
+void add_generating_ops(Meanings& table) {
+  table.add({
+      {"Constant", {describe_constant}},
+      {"Shape", {describe_shape}},
+      {"Size", {describe_size}},
+      {"ConstantOfShape", {.describe = describe_fill, .compute = compute_fill}},
+      {"Range", {.describe = describe_range, .compute = compute_range}},
+      {"EyeLike", {.describe = describe_eye, .compute = compute_eye}},
+      {"HannWindow HammingWindow BlackmanWindow", {.describe = describe_window, .compute = compute_window}},
+      {"RandomNormal RandomNormalLike RandomUniform RandomUniformLike Bernoulli Multinomial Dropout",
+       {describe_random}},
+  });
+}
+
+}  // namespace onnxfit::analysis
