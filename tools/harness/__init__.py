@@ -1,0 +1,1 @@
+"""Runs models on real backends, to hold the target tables and the conversions to account."""

@@ -1,0 +1,107 @@
+"""Talks to a long-lived runner process.
+
+A request is one line of JSON, {"model": BASE64, "runs": [[TENSOR...]...]}, and so is its answer: {"runs": ...} with
+the outputs of each run, or {"error": TEXT}. A tensor is {"name", "type", "dims", "data": BASE64}, its type as numpy
+names it. A runner prints the line "ready" once its backend has started.
+"""
+
+import base64
+import contextlib
+import json
+import os
+import select
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tools.harness.backends import Backend
+from tools.harness.install import HarnessError
+
+Array = NDArray[Any]
+Feed = dict[str, Array]
+SECONDS = 120
+
+
+class Refusal(Exception):
+    """The backend would not load or run a model."""
+
+
+def encode(name: str, array: Array) -> dict[str, object]:
+    data = base64.b64encode(array.tobytes()).decode()
+    return {"name": name, "type": array.dtype.name, "dims": array.shape, "data": data}
+
+
+def decode(tensor: dict[str, Any]) -> Array:
+    try:
+        return np.frombuffer(base64.b64decode(tensor["data"]), tensor["type"]).reshape(tensor["dims"])
+    except (TypeError, ValueError) as error:
+        raise Refusal(f"the backend returned a malformed tensor: {error}") from error
+
+
+class Runner:
+    """Starts its process on first use, and again after a model has crashed or hung it."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._process: subprocess.Popen[str] | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def run(self, model: bytes, feeds: Sequence[Feed] = ()) -> list[list[Array]]:
+        """The outputs for each feed, all from one session. Without feeds, the model is only loaded."""
+        runs = [[encode(name, array) for name, array in feed.items()] for feed in feeds]
+        process = self._process or self._start()
+        assert process.stdin
+        with contextlib.suppress(BrokenPipeError):
+            print(json.dumps({"model": base64.b64encode(model).decode(), "runs": runs}), file=process.stdin, flush=True)
+        line = self._read_line()
+        if not line:
+            self._stop()
+            raise Refusal("the backend crashed or hung")
+        answer = json.loads(line)
+        if answer.get("restart"):
+            self._stop()
+        if "error" in answer:
+            raise Refusal(" ".join(answer["error"].split()))
+        return [[decode(tensor) for tensor in outputs] for outputs in answer["runs"]]
+
+    def _start(self) -> subprocess.Popen[str]:
+        with tempfile.TemporaryFile() as log:
+            self._process = subprocess.Popen(
+                self.backend.command(),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                encoding="utf-8",
+                start_new_session=True,
+            )
+            if self._read_line() != "ready\n":
+                self._stop()
+                log.seek(0)
+                raise HarnessError(f"{self.backend.target} did not start:\n{log.read().decode(errors='replace')}")
+        return self._process
+
+    def _read_line(self) -> str:
+        assert self._process
+        assert self._process.stdout
+        return self._process.stdout.readline() if select.select([self._process.stdout], [], [], SECONDS)[0] else ""
+
+    def _stop(self) -> None:
+        process, self._process = self._process, None
+        if process is None:
+            return
+        # The end of its input lets a runner clean up. Its group also holds the browser that it may have started.
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.communicate(timeout=5)
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
