@@ -1,12 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <string>
 #include <vector>
 
 #include "graph/model.h"
 #include "onnxfit/options.h"
-#include "onnxfit/report.h"
+#include "onnxfit/verification.h"
 
 namespace onnxfit {
 
@@ -18,5 +17,8 @@ namespace onnxfit {
 /// Throws InputError only for unusable `options.data`.
 Verification verify_models(const Model& original, const Model& rewritten, const VerifyOptions& options,
                            const std::vector<Note>& assumptions = {});
+
+/// Empty if ONNX Runtime cannot be loaded.
+std::string onnxruntime_version();
 
 }  // namespace onnxfit
