@@ -1,0 +1,1 @@
+onnxfit_suite(opset onnxfit_opset)
