@@ -1,4 +1,109 @@
+// What `convert`, `check` and `verify` found, and how to print it. Codes are stable across releases; messages are not.
 #pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
 
 #include "onnxfit/note.h"
 #include "onnxfit/verification.h"
+
+namespace onnxfit {
+
+enum class Status {
+  Fits,
+  Fixable,  ///< From `check` only: it does not fit as it is, and `convert` would make it.
+  DoesNotFit,
+  Mismatch,  ///< The numbers differ, or a full verification was required and was not possible.
+  BadInput,  ///< The model cannot be read, or an option does not suit it.
+  Failed,    ///< We or the machine failed.
+};
+
+/// One thing in a model that the target refuses, or would compute wrongly.
+struct Blocker {
+  std::string code;
+  std::string message;  ///< A sentence without the node's name, so that equal causes have equal messages.
+  std::string op;       ///< Empty if it is about `tensor`, or about the model as a whole.
+  std::string domain;
+  std::string node;
+  int node_index = -1;                  ///< Tells nodes of one name apart: they are numbered in running order.
+  std::vector<std::string> graph_path;  ///< The way into a subgraph, each step as "NODE/ATTRIBUTE".
+  std::string tensor;                   ///< The input, output or initializer that it is about, if any.
+  bool silently_wrong = false;          ///< The backend accepts this, and computes something else.
+  bool after_rewriting = false;         ///< The input model does not have it: it came up on the way to the target.
+  int follows = -1;                     ///< The index of a blocked node whose unknown result is all that is wrong here.
+  std::string accepted_from;            ///< The first later version of the backend that takes it as it is.
+
+  bool fixable = false;            ///< Whether `convert`, with the same options, removes it.
+  std::vector<std::string> rules;  ///< If so, by which rules, and under what assumptions.
+  std::vector<Note> assumptions;
+  std::string reason;  ///< If not, why not. If it takes no rule, how.
+};
+
+struct Rewrite {
+  std::string rule;
+  int count = 0;
+};
+
+/// Something that the user can do next.
+struct Step {
+  std::string code;
+  std::string message;
+  std::string command;  ///< For a POSIX shell. May be empty.
+};
+
+struct Outline {
+  std::int64_t nodes = 0;
+  int opset = 0;
+};
+
+/// The outcome for one model and one target.
+struct ModelReport {
+  std::string path;
+  std::string compared_with;    ///< From `verify` only, which has no target: the second model.
+  std::string target;           ///< What the name that was given resolved to.
+  std::string evidence;         ///< How the target's table was made: "measured" or "source".
+  std::string evidence_phrase;  ///< The same in words: "going by its parser's source".
+  Status status = Status::Failed;
+  std::string error;
+  std::string output;  ///< The file that was written, if any.
+
+  std::vector<Blocker> blockers;
+  std::optional<Outline> before;
+  std::optional<Outline> after;  ///< None if the model is unchanged.
+  /// For `check`, these four say what `convert` would do.
+  std::vector<Rewrite> rewrites;
+  std::vector<Note> assumptions;
+  std::vector<Note> warnings;
+  std::vector<Note> interface_changes;
+  std::vector<Note> notes;  ///< Worth knowing, and no cause for worry.
+  std::vector<Step> next_steps;
+  Verification verification;
+};
+
+enum class Command { Convert, Check, Verify };
+
+struct Report {
+  Command command = Command::Check;
+  std::string tool_version;
+  std::vector<ModelReport> models;  ///< By model, and then by target.
+  bool fixable_passes = false;      ///< Set it to count what `convert` would fix as a success.
+};
+
+/// 0 fits, 1 does not fit, 2 bad input, 3 the numbers differ or are not verified as required, 4 we failed.
+int exit_code(const Report& report, const ModelReport& model);
+/// The highest of its models' codes.
+int exit_code(const Report& report);
+
+enum class Format { Text, Json, Markdown, JUnit };
+
+/// How Format::Text is laid out.
+struct TextStyle {
+  bool colour = false;
+  int width = 0;  ///< 0 leaves lines unwrapped.
+};
+
+std::string render(const Report& report, Format format, const TextStyle& style = {});
+
+}  // namespace onnxfit

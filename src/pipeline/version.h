@@ -1,9 +1,0 @@
-#pragma once
-
-#include <string>
-
-namespace onnxfit {
-
-std::string version();
-
-}  // namespace onnxfit

@@ -1,0 +1,142 @@
+#include "report/causes.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "support/text.h"
+#include "support/wording.h"
+
+namespace onnxfit {
+namespace {
+
+using Kind = Block::Kind;
+
+constexpr std::size_t kMostReasons = 3;
+
+/// Strings in the order in which they first came.
+class Distinct {
+ public:
+  void add(const std::string& item) {
+    if (!item.empty() && seen_.insert(item).second) items_.push_back(item);
+  }
+  const std::vector<std::string>& items() const { return items_; }
+
+ private:
+  std::set<std::string> seen_;
+  std::vector<std::string> items_;
+};
+
+std::string place(const Blocker& blocker) {
+  if (blocker.op.empty()) return blocker.tensor;
+  return blocker.graph_path.empty() ? blocker.node : cat(blocker.node, " in ", join(blocker.graph_path, " > "));
+}
+
+/// "(4 nodes: a, b, c, ...)"
+std::string places(const Cause& cause) {
+  const Blocker& first = cause.first();
+  if (first.op.empty() && first.tensor.empty()) return "";
+  std::vector<std::string> names;
+  for (const Blocker* blocker : cause.blockers) names.push_back(place(*blocker));
+  return cat("(", counted(names.size(), first.op.empty() ? "tensor" : "node"), ": ", first_few(names), ")");
+}
+
+void add_details(const Distinct& lines, Tone tone, Page& page) {
+  for (std::size_t i = 0; i < std::min(lines.items().size(), kMostReasons); ++i) {
+    page.push_back({.kind = Kind::Detail, .text = lines.items()[i], .tone = tone});
+  }
+}
+
+void describe_fix(const Cause& cause, Page& page) {
+  Distinct rules;
+  Distinct ways;
+  Distinct assumptions;
+  for (const Blocker* blocker : cause.blockers) {
+    for (const std::string& rule : blocker->rules) rules.add(rule);
+    if (blocker->rules.empty()) ways.add(sentence(blocker->reason));
+    for (const Note& note : blocker->assumptions) assumptions.add("That assumes: " + sentence(note.message));
+  }
+  if (const auto& names = rules.items(); !names.empty()) {
+    page.push_back({.kind = Kind::Detail,
+                    .text = cat("`convert` rewrites it (", names.size() == 1 ? "rule " : "rules ", join(names), ")."),
+                    .tone = Tone::Good});
+  }
+  add_details(ways, Tone::Good, page);
+  add_details(assumptions, Tone::Caution, page);
+}
+
+void describe_obstacle(const Cause& cause, Page& page) {
+  Distinct reasons;
+  for (const Blocker* blocker : cause.blockers) reasons.add(sentence(blocker->reason));
+  add_details(reasons, Tone::Bad, page);
+}
+
+void describe_followers(const Cause& cause, Page& page) {
+  std::set<int> nodes;
+  Distinct ops;
+  for (const Blocker* blocker : cause.followers) {
+    nodes.insert(blocker->node_index);
+    ops.add(blocker->op);
+  }
+  if (nodes.empty()) return;
+  page.push_back({Kind::Detail, cat("What it gives is unknown, so ", counted(nodes.size(), "node"), " after it (",
+                                    first_few(ops.items()), ") cannot be judged while it is there.")});
+}
+
+}  // namespace
+
+std::vector<Cause> causes(const std::vector<Blocker>& blockers) {
+  using Text = std::string_view;
+  std::map<std::tuple<Text, Text, Text, Text, Text, bool, bool>, std::size_t> positions;
+  std::map<int, std::size_t> position_of_node;
+  std::vector<Cause> grouped;
+  for (const Blocker& each : blockers) {
+    if (const auto leader = position_of_node.find(each.follows); leader != position_of_node.end()) {
+      grouped[leader->second].followers.push_back(&each);
+      continue;
+    }
+    const auto [position, is_new] = positions.try_emplace(
+        {each.op, each.domain, each.code, each.message, each.accepted_from, each.fixable, each.after_rewriting},
+        grouped.size());
+    if (is_new) grouped.emplace_back();
+    grouped[position->second].blockers.push_back(&each);
+    if (each.node_index >= 0) position_of_node.try_emplace(each.node_index, position->second);
+  }
+  std::ranges::stable_partition(grouped, [](const Cause& cause) { return !cause.first().fixable; });
+  return grouped;
+}
+
+std::string subject(const Cause& cause) {
+  const Blocker& first = cause.first();
+  if (first.op.empty()) return first.tensor.empty() ? "The model" : "Tensors";
+  return first.domain.empty() ? first.op : cat(first.domain, "::", first.op);
+}
+
+std::string tally(const std::vector<Cause>& causes) {
+  std::set<int> nodes;
+  for (const Cause& cause : causes) {
+    for (const Blocker* blocker : cause.blockers) {
+      if (!blocker->op.empty()) nodes.insert(blocker->node_index);
+    }
+  }
+  return counted(causes.size(), "problem") + (nodes.empty() ? "" : " in " + counted(nodes.size(), "node"));
+}
+
+void describe(const Cause& cause, Page& page) {
+  const Blocker& first = cause.first();
+  page.push_back({Kind::Item, places(cause), subject(cause), first.fixable ? Tone::Caution : Tone::Bad});
+  std::string what = cat(first.after_rewriting ? "After the other rewrites: " : "", first.message);
+  if (!what.ends_with('.')) what += '.';
+  if (first.silently_wrong) what += " The backend gives no error, and its results are wrong.";
+  if (!first.accepted_from.empty()) what += cat(" It is accepted from ", first.accepted_from, " on.");
+  page.push_back({Kind::Detail, what});
+  if (first.fixable) {
+    describe_fix(cause, page);
+  } else {
+    describe_obstacle(cause, page);
+  }
+  describe_followers(cause, page);
+}
+
+}  // namespace onnxfit

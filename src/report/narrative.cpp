@@ -1,0 +1,235 @@
+#include "report/narrative.h"
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "report/causes.h"
+#include "support/text.h"
+#include "support/wording.h"
+
+namespace onnxfit {
+namespace {
+
+using Kind = Block::Kind;
+using Verified = Verification::Status;
+
+/// With more targets than this, only the table is printed.
+constexpr std::size_t kMostDetailedTargets = 3;
+/// A conditional rule can state its assumption for each of a thousand tensors.
+constexpr std::size_t kMostNotesOfAKind = 5;
+
+bool is_error(Status status) { return status == Status::BadInput || status == Status::Failed; }
+
+Tone tone_of(Status status) {
+  if (status == Status::Fits) return Tone::Good;
+  return status == Status::Fixable ? Tone::Caution : Tone::Bad;
+}
+
+std::string evidence(const ModelReport& model) {
+  return model.evidence_phrase.empty() ? "" : cat(" (", model.evidence_phrase, ")");
+}
+
+std::string conditions(const ModelReport& model) {
+  return model.assumptions.empty() ? "" : ", under " + counted(model.assumptions.size(), "assumption");
+}
+
+std::string numbers(Verified status) {
+  if (status == Verified::Passed) return "same numbers on ONNX Runtime";
+  if (status == Verified::Failed) return "different numbers on ONNX Runtime";
+  return status == Verified::Partial ? "only partly verified" : "not verified";
+}
+
+std::string problems(const ModelReport& model) {
+  const std::vector<Cause> all = causes(model.blockers);
+  const auto fixable = std::ranges::count_if(all, [](const Cause& cause) { return cause.first().fixable; });
+  if (fixable == 0) return tally(all);
+  if (fixable < std::ssize(all)) return cat(tally(all), "; `convert` removes ", fixable, " of them");
+  return cat(tally(all), "; `convert` removes ", fixable == 1 ? "it" : "them all", conditions(model));
+}
+
+void add_field(Page& page, std::string label, std::string text, Tone tone = Tone::Plain) {
+  page.push_back({Kind::Field, std::move(text), std::move(label), tone});
+}
+
+void add_notes(Page& page, const std::string& label, const std::vector<Note>& notes, Tone tone) {
+  std::map<std::string_view, std::size_t> counts;
+  std::size_t left_out = 0;
+  for (const Note& note : notes) {
+    if (++counts[note.code] > kMostNotesOfAKind) {
+      ++left_out;
+    } else {
+      add_field(page, label, note.message, tone);
+    }
+  }
+  if (left_out > 0) add_field(page, label, cat("And ", left_out, " more like these; `--format json` lists all."), tone);
+}
+
+std::string change(std::int64_t before, std::int64_t after) {
+  return before == after ? to_text(before) : cat(before, " -> ", after);
+}
+
+void add_rewrites(const ModelReport& model, Page& page) {
+  std::vector<std::string> rules;
+  rules.reserve(model.rewrites.size());
+  for (const Rewrite& rewrite : model.rewrites) rules.push_back(cat(rewrite.rule, " (", rewrite.count, ")"));
+  if (!rules.empty()) add_field(page, "rules", join(rules));
+  if (!model.before || !model.after) return;
+  add_field(page, "nodes", change(model.before->nodes, model.after->nodes));
+  add_field(page, "opset", change(model.before->opset, model.after->opset));
+}
+
+void add_verification(const Verification& verification, Page& page) {
+  if (verification.status == Verified::Failed) {
+    add_field(page, "differs", verification.message, Tone::Bad);
+    if (verification.rule.empty()) return;
+    add_field(page, "made by", cat("rule ", verification.rule, ", which computes ", in_quotes(verification.tensor)),
+              Tone::Bad);
+  } else if (verification.status == Verified::Skipped) {
+    add_field(page, "not verified", verification.message, Tone::Caution);
+  } else {
+    const bool full = verification.status == Verified::Passed;
+    add_field(page, full ? "verified" : "partly verified", verification.message, full ? Tone::Good : Tone::Caution);
+  }
+}
+
+void add_steps(const std::vector<Step>& steps, Page& page) {
+  if (!steps.empty()) page.push_back({.kind = Kind::Item, .label = "Next"});
+  for (const Step& step : steps) {
+    page.push_back({Kind::Detail, step.message});
+    if (!step.command.empty()) page.push_back({Kind::Command, step.command});
+  }
+}
+
+std::string outcome(Command command, const ModelReport& model) {
+  if (is_error(model.status)) return "error";
+  if (model.status == Status::Fits) return command == Command::Convert && model.after ? "converted" : "fits";
+  if (model.status == Status::Fixable) return "fits after convert";
+  if (model.status == Status::DoesNotFit) return "does not fit";
+  return model.verification.status == Verified::Failed ? "numbers differ" : "not verified";
+}
+
+/// The gist, for a table.
+std::string remark(Command command, const ModelReport& model) {
+  if (is_error(model.status)) return model.error;
+  if (command == Command::Convert && model.status != Status::DoesNotFit) {
+    return model.after ? numbers(model.verification.status) + conditions(model) : "unchanged";
+  }
+  std::vector<std::string> subjects;
+  for (const Cause& cause : causes(model.blockers)) {
+    if (cause.first().fixable && model.status == Status::DoesNotFit) break;
+    const std::string name = cause.first().op.empty() ? cause.first().code : subject(cause);
+    if (std::ranges::find(subjects, name) == subjects.end()) subjects.push_back(name);
+  }
+  const bool option_helps = std::ranges::find(model.next_steps, "options", &Step::code) != model.next_steps.end();
+  return cat(first_few(subjects), model.status == Status::Fixable ? conditions(model) : "",
+             option_helps && model.status == Status::DoesNotFit ? "; fits with other options" : "");
+}
+
+Block matrix(const Report& report, bool several_models, bool several_targets) {
+  Block table{Kind::Table};
+  const auto add_row = [&](const std::string& path, const std::string& target, Block::Cell result,
+                           const std::string& evidence, const std::string& remark) {
+    auto& row = table.rows.emplace_back();
+    if (several_models) row.push_back({path});
+    if (several_targets) row.push_back({target});
+    row.insert(row.end(), {std::move(result), {evidence}, {remark}});
+  };
+  add_row("model", "target", {"result"}, "evidence", "remarks");
+  for (const ModelReport& model : report.models) {
+    add_row(model.path, model.target, {outcome(report.command, model), tone_of(model.status)}, model.evidence,
+            remark(report.command, model));
+  }
+  return table;
+}
+
+/// "3 models for onnxjs: 2 fits, 1 error"
+Block summary(const Report& report, const std::string& scope) {
+  std::map<std::string, int> counts;
+  for (const ModelReport& model : report.models) ++counts[outcome(report.command, model)];
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [name, count] : counts) parts.push_back(cat(name, " (", count, ")"));
+  return {.kind = Kind::Heading,
+          .text = cat(scope, ": ", join(parts)),
+          .tone = exit_code(report) == 0 ? Tone::Good : Tone::Bad};
+}
+
+/// Keeps the first of each note.
+void drop_repeated_notes(Page& page) {
+  std::set<std::string> seen;
+  std::erase_if(page, [&](const Block& block) { return block.label == "note" && !seen.insert(block.text).second; });
+}
+
+}  // namespace
+
+std::string verdict(Command command, const ModelReport& model) {
+  if (is_error(model.status)) return "error: " + model.error;
+  const Verified verified = model.verification.status;
+  if (command == Command::Verify) return cat(model.path, " and ", model.compared_with, ": ", numbers(verified));
+  const std::string target = model.target + evidence(model);
+  if (model.status == Status::Mismatch) {
+    return cat(model.path, " was not converted for ", model.target, ": ", numbers(verified),
+               verified == Verified::Failed ? "" : ", and `--require-verified` asks for a full check");
+  }
+  if (model.status == Status::Fixable) return cat(model.path, " does not fit ", target, " as it is: ", problems(model));
+  if (model.status == Status::DoesNotFit) return cat(model.path, " does not fit ", target, ": ", problems(model));
+  if (command == Command::Check || !model.after) return cat(model.path, " fits ", target, " as it is");
+  return cat(model.output, " fits ", target, conditions(model), "; ", numbers(verified));
+}
+
+Page narrate(Command command, const ModelReport& model) {
+  Page page = {{.kind = Kind::Heading, .text = verdict(command, model), .tone = tone_of(model.status)}};
+  if (model.status == Status::Fixable || model.status == Status::DoesNotFit) {
+    for (const Cause& cause : causes(model.blockers)) describe(cause, page);
+  }
+  const bool written = !model.output.empty();
+  if (written && model.status == Status::DoesNotFit) {
+    add_field(page, "wrote", model.output + ", a best effort that does not fit", Tone::Caution);
+  } else if (written) {
+    add_field(page, "wrote", model.output + (model.after ? ", from " + model.path : ", unchanged"));
+  }
+  const bool carried_out = written || model.status == Status::Mismatch;
+  if (carried_out) add_rewrites(model, page);
+  if (carried_out || model.status == Status::Fixable) {
+    add_notes(page, carried_out ? "assumes" : "would assume", model.assumptions, Tone::Caution);
+    add_notes(page, carried_out ? "changed" : "would change", model.interface_changes, Tone::Caution);
+  }
+  if (carried_out || (command == Command::Verify && !is_error(model.status))) {
+    add_verification(model.verification, page);
+  }
+  add_notes(page, "warning", model.warnings, Tone::Caution);
+  add_notes(page, "note", model.notes, Tone::Plain);
+  add_steps(model.next_steps, page);
+  return page;
+}
+
+Page narrate(const Report& report) {
+  std::set<std::string> paths;
+  std::set<std::string> targets;
+  for (const ModelReport& model : report.models) {
+    paths.insert(model.path);
+    targets.insert(model.target);
+  }
+  Page page;
+  const bool detailed = targets.size() <= kMostDetailedTargets;
+  for (const ModelReport& model : report.models) {
+    if (!detailed) break;
+    const Page section = narrate(report.command, model);
+    page.insert(page.end(), section.begin(), section.end());
+  }
+  if (report.models.size() > 1) {
+    const auto named = [](const std::set<std::string>& names, std::string_view noun) {
+      return names.size() == 1 ? *names.begin() : counted(names.size(), noun);
+    };
+    page.push_back(summary(report, cat(named(paths, "model"), " for ", named(targets, "target"))));
+    page.push_back(matrix(report, paths.size() > 1, targets.size() > 1));
+  }
+  if (!detailed) {
+    page.push_back({Kind::Paragraph, "For the reasons, the warnings and what to do next, check one target at a time."});
+  }
+  drop_repeated_notes(page);
+  return page;
+}
+
+}  // namespace onnxfit
