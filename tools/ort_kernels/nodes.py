@@ -33,6 +33,7 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "GRU": {"hidden_size": 1},
     "If": {"then_branch": BRANCH, "else_branch": BRANCH},
     "LSTM": {"hidden_size": 1},
+    "LinearAttention": {"update_rule": "linear"},
     "Loop": {"body": LOOP_BODY},
     "Mod": {"fmod": 1},
     "NegativeLogLikelihoodLoss": {"reduction": "none"},

@@ -1,0 +1,58 @@
+"""Small models for what the conformance cases leave out: old opsets, every type, odd ranks, empty tensors."""
+
+import hashlib
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+
+import onnx
+from onnx.reference import ReferenceEvaluator
+
+from tools.harness.backends import STAND_IN
+from tools.harness.cases import DataSet, write_case
+from tools.harness.conformance import is_valid
+from tools.harness.install import once
+from tools.harness.probes import arithmetic, graphs, indexing, windows
+from tools.harness.probes.probe import Probe
+from tools.harness.runner import Array, Refusal, Runner
+
+# The reference implementation strays from the standard in these, at least at old opsets, so ONNX Runtime decides.
+NOT_BY_REFERENCE = {
+    *("AveragePool", "BatchNormalization", "ConvTranspose", "GlobalMaxPool", "Hardmax", "LRN", "LogSoftmax", "LpPool"),
+    *("MaxPool", "OneHot", "Resize", "Softmax", "Upsample"),
+}
+
+
+def expected_outputs(probe: Probe, runner: Runner) -> list[Array] | None:
+    """From ONNX's reference implementation, or else from ONNX Runtime. None if neither runs it."""
+    if not any(node.op_type in NOT_BY_REFERENCE for node in probe.model.graph.node):
+        with warnings.catch_warnings(action="ignore"):
+            try:
+                return list(ReferenceEvaluator(probe.model).run(None, probe.inputs))
+            except Exception:  # It raises whatever numpy does.
+                pass
+    try:
+        return runner.run(probe.model.SerializeToString(), [probe.inputs])[0]
+    except Refusal:
+        return None
+
+
+def all_probes() -> Iterator[Probe]:
+    for family in (arithmetic, indexing, windows, graphs):
+        yield from family.probes()
+
+
+def lay_out(out: Path) -> None:
+    """The families try combinations freely. Those that are not valid ONNX are dropped here."""
+    with Runner(STAND_IN) as runner:
+        for probe in all_probes():
+            if not probe.infer_output_types() or (outputs := expected_outputs(probe, runner)) is None:
+                continue
+            outputs = probe.declare_outputs(outputs)
+            if is_valid(probe.model):
+                write_case(out / probe.name, probe.model, DataSet(probe.inputs, outputs))
+
+
+def probes() -> Path:
+    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    return once(f"probes-{onnx.__version__}-{hashlib.sha256(sources).hexdigest()[:8]}", lay_out)

@@ -1,0 +1,121 @@
+"""The words in which probes are written."""
+
+import re
+import zlib
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from tools.harness.conformance import stamp
+from tools.harness.runner import Array, Feed
+
+Shape = tuple[int, ...]
+TYPES = ("float32", "float64", "float16", "bool", *(f"{sign}int{n}" for sign in ("", "u") for n in (8, 16, 32, 64)))
+ODD_SHAPES: tuple[Shape, ...] = (
+    (),
+    (1,),
+    (5,),
+    (2, 1, 3, 1, 2),
+    (2, 1, 2, 1, 2, 3),
+    (2, 1, 1, 2, 1, 1, 2),
+    (0,),
+    (2, 0),
+)
+
+
+@dataclass(frozen=True)
+class Fed:
+    """A graph input with arbitrary values from `low` up to `high`, none of them near zero."""
+
+    shape: Shape
+    dtype: str = "float32"
+    low: float = -4
+    high: float = 4
+
+    def draw(self, random: np.random.Generator) -> Array:
+        if self.dtype == "bool":
+            return np.asarray(random.random(self.shape) < 0.5)
+        low = max(self.low, 0) if self.dtype.startswith("u") else self.low
+        values = np.asarray(random.uniform(low, self.high, self.shape)).astype(self.dtype)
+        return np.asarray(np.where(np.abs(values) < 0.05, self.high / 2, values)).astype(self.dtype)
+
+
+# An input of a node: fed, an initializer (integers are int64), or omitted.
+Operand = Fed | Array | list[Any] | int | None
+
+
+@dataclass
+class Probe:
+    name: str
+    model: onnx.ModelProto
+    inputs: Feed
+
+    def infer_output_types(self) -> bool:
+        try:
+            inferred = onnx.shape_inference.infer_shapes(self.model, check_type=True, strict_mode=True)
+        except onnx.shape_inference.InferenceError:
+            return False
+        for value, found in zip(self.model.graph.output, inferred.graph.output, strict=True):
+            value.type.tensor_type.elem_type = found.type.tensor_type.elem_type
+        return all(value.type.tensor_type.elem_type for value in self.model.graph.output)
+
+    def declare_outputs(self, outputs: list[Array]) -> list[Array]:
+        """Declares their shapes, and returns them in their declared types."""
+        typed = []
+        for value, array in zip(self.model.graph.output, outputs, strict=True):
+            element_type = value.type.tensor_type.elem_type
+            value.type.CopyFrom(helper.make_tensor_type_proto(element_type, np.shape(array)))
+            typed.append(np.asarray(array, helper.tensor_dtype_to_np_dtype(element_type)))
+        return typed
+
+
+def describe(operand: Operand) -> str:
+    if isinstance(operand, Fed):
+        return f"{operand.dtype}[{'x'.join(map(str, operand.shape))}]"
+    array = np.asarray(operand)
+    return str(array.tolist()) if array.size <= 12 else f"stored[{'x'.join(map(str, array.shape))}]"
+
+
+def build(
+    name: str, opset: int, nodes: list[onnx.NodeProto], operands: dict[str, Operand], outputs: list[str]
+) -> Probe:
+    name = re.sub(r"[^\w.,=+-]", "", name.replace("[", "_").replace("]", ""))
+    random = np.random.default_rng(zlib.crc32(name.encode()))
+    graph = helper.make_graph(nodes, "probe", [], [onnx.ValueInfoProto(name=output) for output in outputs])
+    inputs = {}
+    for key, operand in operands.items():
+        if isinstance(operand, Fed):
+            inputs[key] = operand.draw(random)
+            element_type = helper.np_dtype_to_tensor_dtype(inputs[key].dtype)
+            graph.input.append(helper.make_tensor_value_info(key, element_type, operand.shape))
+        elif operand is not None:
+            array = np.asarray(operand, np.int64 if isinstance(operand, list | int) else None)
+            graph.initializer.append(numpy_helper.from_array(array, key))
+    model = helper.make_model(graph)
+    stamp(model, opset)
+    return Probe(name, model, inputs)
+
+
+def node(op: str, opset: int, *operands: Operand, outputs: int = 1, **attributes: Any) -> Probe:
+    """A model of one node. An attribute that is None is left out."""
+    attributes = {key: value for key, value in attributes.items() if value is not None}
+    words = [op, str(opset), *map(describe, operands), *(f"{key}={value}" for key, value in attributes.items())]
+    names = ["" if operand is None else f"x{i}" for i, operand in enumerate(operands)]
+    results = [f"y{i}" for i in range(outputs)]
+    nodes = [helper.make_node(op, names, results, **attributes)]
+    return build(
+        "+".join(words) + f"+{outputs}" * (outputs > 1), opset, nodes, dict(zip(names, operands, strict=True)), results
+    )
+
+
+def graph(name: str, opset: int, text: str, outputs: str = "y", **operands: Operand) -> Probe:
+    """A model of several nodes, given in ONNX's text syntax."""
+    nodes = list(onnx.parser.parse_graph(f"probe () => () {{ {text} }}").node)
+    return build(f"graph+{name}", opset, nodes, operands, outputs.split())
+
+
+def floats(*values: float) -> Array:
+    return np.array(values, np.float32)

@@ -1,0 +1,88 @@
+"""Convolution, pooling, normalisation and resizing."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import Any
+
+from tools.harness.probes.probe import TYPES, Fed, Probe, Shape, floats, node
+
+IMAGES: tuple[Shape, ...] = ((2, 4), (1, 4, 6), (1, 4, 6, 6), (2, 4, 7, 5), (1, 4, 1, 1), (1, 4, 4, 5, 4), (0, 4, 6, 6))
+WINDOWS: tuple[dict[str, Any], ...] = (
+    *({}, {"strides": [2, 3]}, {"pads": [1, 0, 1, 2]}, {"pads": [3, 3, 3, 3]}, {"dilations": [2, 1]}),
+    *({"auto_pad": mode, "strides": [s, s]} for mode in ("SAME_UPPER", "SAME_LOWER", "VALID") for s in (1, 2, 3)),
+    {"dilations": [2, 2], "pads": [1, 1, 1, 1], "strides": [2, 2]},
+)
+COORDINATES = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
+
+
+def convolutions() -> Iterator[Probe]:
+    for op in ("Conv", "ConvTranspose"):
+        for shape in IMAGES:
+            yield node(op, 11, Fed(shape), Fed((4, 4, *[1 if shape[-1] == 1 else 3] * (len(shape) - 2))), Fed((4,)))
+        yield from (node(op, 11, Fed((1, 2, 4, 4), dtype), Fed((2, 2, 1, 1), dtype)) for dtype in TYPES)
+        for window, shape, kernel in product(WINDOWS, ((1, 4, 6, 6), (1, 4, 7, 5)), ((3, 3), (2, 3), (1, 1))):
+            yield node(op, 11, Fed(shape, low=-1, high=1), Fed((4, 4, *kernel), low=-1, high=1), **window)
+        for batch, group, outputs, window in product((1, 2), (2, 4), (4, 8), WINDOWS[:5]):
+            weights = (outputs, 4 // group, 3, 3) if op == "Conv" else (4, outputs // group, 3, 3)
+            yield node(
+                op,
+                11,
+                Fed((batch, 4, 6, 6), high=1),
+                Fed(weights, low=-1, high=1),
+                Fed((outputs,)),
+                group=group,
+                **window,
+            )
+    for extra in ({"output_padding": [1, 0]}, {"output_shape": [8, 8]}, {"output_shape": [10, 10]}):
+        yield node("ConvTranspose", 11, Fed((1, 2, 4, 4)), Fed((2, 3, 3, 3)), strides=[2, 2], **extra)
+
+
+def pools() -> Iterator[Probe]:
+    for op, opset in (("AveragePool", 10), ("AveragePool", 19), ("MaxPool", 9), ("MaxPool", 12), ("LpPool", 11)):
+        yield from (node(op, opset, Fed(s), kernel_shape=[2] * (len(s) - 2) or None) for s in IMAGES if s[-1] > 1)
+        yield from (node(op, opset, Fed((1, 2, 4, 4), dtype), kernel_shape=[2, 2]) for dtype in TYPES)
+        extras: tuple[dict[str, Any], ...] = ({}, {"count_include_pad": 1}, {"ceil_mode": 1})
+        for window, shape, extra in product(WINDOWS, ((1, 2, 6, 6), (2, 2, 7, 5)), extras):
+            yield node(op, opset, Fed(shape), kernel_shape=[3, 3], **window, **extra)
+        for shape in ((1, 2, 7), (1, 2, 5, 4, 5)):
+            rank = len(shape) - 2
+            yield node(op, opset, Fed(shape), kernel_shape=[3] * rank, pads=[1] * 2 * rank, strides=[2] * rank)
+    yield node("MaxPool", 9, Fed((1, 2, 4, 4), low=-2e6, high=-1e6), kernel_shape=[2, 2])
+    yield from (node("MaxPool", 9, Fed((1, 2, 4, 4)), outputs=n, kernel_shape=[2, 2], storage_order=1) for n in (1, 2))
+    for op in ("GlobalAveragePool", "GlobalMaxPool"):
+        yield from (node(op, 9, Fed(shape)) for shape in IMAGES)
+        yield from (node(op, 9, Fed((1, 2, 3, 3), dtype)) for dtype in TYPES)
+
+
+def normalisations() -> Iterator[Probe]:
+    for x in (*(Fed(shape) for shape in IMAGES), *(Fed((2, 4, 3, 3), dtype) for dtype in TYPES)):
+        channels = Fed((4,), x.dtype, low=1)
+        yield node("BatchNormalization", 9, x, *[channels] * 4)
+        yield node("InstanceNormalization", 9, x, channels, channels)
+        yield node("LayerNormalization", 17, x, Fed(x.shape[-1:], x.dtype))
+        yield from (node("LRN", 9, x, size=size, alpha=0.5) for size in (2, 3, 5))
+
+
+def resizes() -> Iterator[Probe]:
+    images = [((1, 2, 3, 4), scales) for scales in ((1, 1, 2, 2), (1, 1, 1.5, 2.5), (1, 2, 1, 2), (1, 1, 3, 3))]
+    images += [((3, 4), (2, 2)), ((1, 2, 3), (1, 1, 2)), ((4,), (2,)), ((1, 1, 2, 2, 2), (1, 1, 2, 2, 2))]
+    for mode, (shape, scales) in product(("nearest", "linear"), images):
+        yield node("Upsample", 7, Fed(shape), mode=mode, scales=[float(scale) for scale in scales])
+        yield node("Upsample", 9, Fed(shape), floats(*scales), mode=mode)
+        yield node("Resize", 10, Fed(shape), floats(*scales), mode=mode)
+        yield node("Resize", 13, Fed(shape), None, floats(*scales), mode=mode)
+    x = Fed((1, 2, 4, 4))
+    for mode, way, size in product(("nearest", "linear", "cubic"), COORDINATES, (1, 2, 8)):
+        options = {"mode": mode, "coordinate_transformation_mode": way}
+        yield node("Resize", 11, x, floats(), floats(1, 1, size / 4, size / 4), **options)
+        yield node("Resize", 11, x, floats(), floats(), [1, 2, size, size], **options)
+    for dtype in TYPES:
+        yield node("Upsample", 7, Fed((1, 1, 2, 2), dtype), scales=[1.0, 1.0, 2.0, 2.0])
+        yield node("Resize", 10, Fed((1, 1, 2, 2), dtype), floats(1, 1, 2, 2))
+        yield from (node("DepthToSpace", 11, Fed((1, 8, 2, 3), dtype), blocksize=2, mode=m) for m in ("DCR", "CRD"))
+        yield node("SpaceToDepth", 11, Fed((1, 2, 4, 6), dtype), blocksize=2)
+
+
+def probes() -> Iterator[Probe]:
+    for family in (convolutions, pools, normalisations, resizes):
+        yield from family()
