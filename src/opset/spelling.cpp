@@ -164,7 +164,8 @@ TensorPtr Spelling::constant_or_null(std::size_t index) const {
   const Facts* facts = input(index);
   if (!facts || !is_plain(facts->type)) return nullptr;
   if (facts->constant) return facts->constant;
-  return has_size(*facts, 0) ? Tensor::of_ints(facts->type, {0}, {}) : nullptr;
+  const std::optional<Ints> dims = facts->dims();
+  return dims && element_count(*dims) == 0 ? Tensor::of_ints(facts->type, *dims, {}) : nullptr;
 }
 
 TensorPtr Spelling::constant(std::size_t index) const {

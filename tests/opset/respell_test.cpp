@@ -85,6 +85,7 @@ TEST(Respell, NeedsConstantsAndExactValuesForAttributes) {
   expect(Outcome::OneWay,
          {
              {13, 9, "double[2] x, double m = {1.5}", "y = Clip(x, m)", "Clip<max=inf, min=1.5>(x)"},
+             {13, 9, "float[2] x, float a = {2}, float b = {1}", "y = Clip(x, a, b)", "Clip<max=1, min=1>(x)"},
              {13, 11, kMatrix, R"(y = Clip(x, "", ""))", "Clip(x)"},
              {18, 11, "float[2] x, int64[0] a", "y = ReduceMax(x, a)", "ReduceMax(x)"},
              {18, 11, "float[2] x, int64[1] a = {0}", "y = ReduceSum<noop_with_empty_axes=1>(x, a)",
@@ -202,14 +203,17 @@ TEST(Respell, FollowsPoolingWindows) {
              {22, 11, kImage, "y = AveragePool<kernel_shape=[1, 1], strides=[2, 2], ceil_mode=1>(x)",
               "AveragePool<kernel_shape=[1, 1], strides=[2, 2]>(x)"},
          });
-  expect(Outcome::Refused,
-         {
-             {11, 9, kImage, "y = MaxPool<kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1>(x)", "can only be 0"},
-             {11, 22, kImage, "y = MaxPool<kernel_shape=[1, 1], strides=[2, 2], ceil_mode=1>(x)", "leaves out"},
-             {22, 11, kDynamicImage, "y = MaxPool<kernel_shape=[1, 1], strides=[2, 2], ceil_mode=1>(x)", "keeps"},
-             {19, 11, kImage, "y = AveragePool<kernel_shape=[2, 2], dilations=[2, 2]>(x)", "dilations"},
-             {11, 9, kImage, "y = MaxPool<kernel_shape=[2, 2], strides=[0, 0], ceil_mode=1>(x)", "in range"},
-         });
+  expect(
+      Outcome::Refused,
+      {
+          {11, 9, kImage, "y = MaxPool<kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1>(x)", "can only be 0"},
+          {11, 22, kImage, "y = MaxPool<kernel_shape=[1, 1], strides=[2, 2], ceil_mode=1>(x)", "leaves out"},
+          {22, 11, kDynamicImage, "y = MaxPool<kernel_shape=[1, 1], strides=[2, 2], ceil_mode=1>(x)", "keeps"},
+          {19, 11, kImage, "y = AveragePool<kernel_shape=[2, 2], dilations=[2, 2]>(x)", "dilations"},
+          {19, 18, kImage, "y = AveragePool<kernel_shape=[3, 3], strides=[2, 2], ceil_mode=1, count_include_pad=1>(x)",
+           "another average"},
+          {11, 9, kImage, "y = MaxPool<kernel_shape=[2, 2], strides=[0, 0], ceil_mode=1>(x)", "in range"},
+      });
 }
 
 TEST(Respell, FollowsResize) {

@@ -60,7 +60,7 @@ void quantize_output_type(Spelling& s) {
     const std::optional<Ints> dims = s.input(1)->dims();
     const std::optional<std::int64_t> count = dims ? element_count(*dims) : std::nullopt;
     s.require(bit_width(type) == 8, "it quantizes only to types of 8 bits");
-    s.require(count && s.rank(1) <= 1, "it needs a zero point, so its scale must be a list of a known length");
+    s.require(count && *count <= kMostElementsMade, "it needs a zero point, so its scale must be small and static");
     s.set_input(2, Tensor::of_bytes(type, *dims, std::string(*count, '\0')));
   }
   s.unset("output_dtype");

@@ -59,6 +59,10 @@ void clip_bounds(Spelling& s) {
     if (wide && !s.rising()) s.set({name, sign * std::numeric_limits<float>::infinity()});
     move_number(s, name, index);
   }
+  // Only from opset 13 does the standard say that the maximum wins, and backends reject such attributes.
+  if (!s.rising() && s.has("min") && s.has("max") && *s.get<float>("min") > *s.get<float>("max")) {
+    s.set({"min", *s.get<float>("max")});
+  }
 }
 
 void dft_axis(Spelling& s) {

@@ -52,6 +52,15 @@ std::vector<Sweep> sweeps(const Spelling& s) {
   return all;
 }
 
+bool may_round_up(const Spelling& s) {
+  return s.integer("ceil_mode") != 0 && !pads_to_same(s) && !std::ranges::all_of(sweeps(s), &Sweep::ends_evenly);
+}
+
+void drop_unit_dilations(Spelling& s) {
+  s.require(all_are(s.list("dilations"), 1), "its dilations can only be 1");
+  s.unset("dilations");
+}
+
 }  // namespace
 
 void pool_count_include_pad(Spelling& s) {
@@ -60,15 +69,17 @@ void pool_count_include_pad(Spelling& s) {
 
 void pool_indices(Spelling& s) { s.unset("storage_order"); }
 
-void pool_dilations(Spelling& s) {
-  s.require(all_are(s.list("dilations"), 1), "its dilations can only be 1");
-  s.unset("dilations");
+void pool_ceil_and_dilations(Spelling& s) {
+  drop_unit_dilations(s);
+  if (!may_round_up(s)) s.unset("ceil_mode");
 }
 
-void pool_ceil_and_dilations(Spelling& s) {
-  pool_dilations(s);
-  if (s.integer("ceil_mode") == 0) return;
-  if (pads_to_same(s) || std::ranges::all_of(sweeps(s), &Sweep::ends_evenly)) s.unset("ceil_mode");
+// The standard does not say whether the part of a window that hangs over the padding counts towards the average.
+// ONNX Runtime counts it before opset 19, and not from then on.
+void average_pool_overhang(Spelling& s) {
+  drop_unit_dilations(s);
+  s.require(s.integer("count_include_pad") == 0 || !may_round_up(s),
+            "count_include_pad gives another average for a window that ceil_mode adds");
 }
 
 // From opset 22, ceil_mode leaves out a last window that would start in the padding.

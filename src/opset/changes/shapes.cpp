@@ -68,6 +68,7 @@ void group_norm_channels(Spelling& s) {
   if (channels == groups) return;
   const std::int64_t count = channels.value().value_or(0);
   s.require(count > 0 && groups > 0 && count % groups == 0, "its channels must be a known multiple of its groups");
+  s.require(count <= kMostElementsMade, "it needs a scale for each channel, and there are too many");
   for (const std::size_t index : {1, 2}) {
     const TensorPtr per_group = s.constant(index);
     s.require(per_group->size() == groups, "its scale and bias must start out with one value for each group");

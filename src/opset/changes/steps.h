@@ -2,11 +2,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 
 #include "opset/spelling.h"
 
 namespace onnxfit::steps {
+
+/// A step makes no constant with more elements than this, whatever sizes a model declares.
+inline constexpr std::int64_t kMostElementsMade = std::int64_t{1} << 24;
 
 /// For new attributes, inputs and outputs that the older version can do without only if they are defaults or omitted.
 inline void optional_addition(Spelling& /*spelling*/) {}
@@ -68,9 +72,9 @@ void quantize_precision(Spelling& s);
 void range_stash_type(Spelling& s);
 
 // pooling.cpp
+void average_pool_overhang(Spelling& s);
 void pool_ceil_and_dilations(Spelling& s);
 void pool_count_include_pad(Spelling& s);
-void pool_dilations(Spelling& s);
 void pool_indices(Spelling& s);
 void pool_last_window(Spelling& s);
 
