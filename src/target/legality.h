@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "graph/model.h"
@@ -25,6 +26,9 @@ struct Finding {
 /// A limit that depends on run-time values is a warning on the user's own node, and blocks one that a rule made.
 /// A limit that depends on an unknown fact blocks.
 std::vector<Finding> review(const Node& node, const Target& target);
+
+/// The finding for a fault that `infer` has returned.
+Finding invalid_node(const Node& node, std::string_view fault);
 
 /// What stands against the model apart from its nodes: opsets, IR version, inputs, outputs, initializers and names.
 std::vector<Finding> review_frame(const Model& model, const Target& target);

@@ -1,0 +1,91 @@
+// All that one version of a backend accepts, with inheritance resolved.
+#pragma once
+
+#include <array>
+#include <bitset>
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "target/limit.h"
+#include "target/target.h"
+
+namespace onnxfit {
+
+/// One form in which a backend has an op.
+struct Kernel {
+  Interval opsets;
+  std::vector<std::pair<Slot, Types>> types;
+};
+
+struct Narrowing {
+  DataType to = DataType::Undefined;
+  bool refuses_out_of_range = false;
+  std::string note;
+};
+
+/// What a model may use, apart from ops and types.
+enum class Feature {
+  Functions,
+  Subgraphs,
+  Sequences,
+  ExternalData,
+  SparseInitializers,
+  RepeatedNodeNames,
+  OmittedInputs,
+  UnnamedDimensions,
+  NegativeDimensions,
+  DynamicDimensions,
+  MissingShapes,
+  StoredOutputs,
+  InputOutputs,
+  SpelledDomain,
+};
+inline const std::vector<std::string> kFeatureKeys = {
+    "functions",           "subgraphs",      "sequences",          "external_data",       "sparse_initializers",
+    "repeated_node_names", "omitted_inputs", "unnamed_dimensions", "negative_dimensions", "dynamic_dimensions",
+    "missing_shapes",      "stored_outputs", "input_outputs",      "spelled_domain",
+};
+
+struct Target::Table {
+  using Names = std::set<std::string, std::less<>>;
+
+  bool takes(Feature feature) const { return !refused_features.contains(feature); }
+  /// "TensorRT 8.2", or just the title if it has no version.
+  std::string backend() const { return info.version.empty() ? info.title : info.title + " " + info.version; }
+  /// Fills `limits_by_op` and `general_limits`.
+  void index_limits();
+
+  TargetInfo info;
+  Interval opsets{.min = 7};
+  std::vector<int> preferred_opsets;
+  Interval ir_versions{.min = 3};
+  std::map<std::string, Interval> domains;
+  std::set<Feature> refused_features;
+
+  std::map<std::string, Types> type_sets;
+  Types absent;
+  Types not_stored;
+  Types not_input;
+  Types not_output;
+  std::map<DataType, Narrowing> narrowed;
+
+  std::map<std::string, std::vector<Kernel>, std::less<>> ops;  ///< By qualified name.
+  Names plugins;
+  Names allowed;
+  Names denied;
+
+  std::vector<std::shared_ptr<const Limit>> limits;
+  std::unordered_map<std::string, std::vector<const Limit*>> limits_by_op;
+  std::vector<const Limit*> general_limits;  ///< Those that are about every node.
+};
+
+using Table = Target::Table;
+
+/// What both accept. Its info is the first's, with the sources of both and the weaker evidence.
+Table intersect(const Table& a, const Table& b);
+
+}  // namespace onnxfit
