@@ -10,6 +10,7 @@ from tools.harness.install import conda_python, node_package, program, wheel
 RUNNERS = Path(__file__).with_name("runners")
 ONNXJS = ("onnxjs", "0.1.8")
 ONNXRUNTIME_WEB = ("onnxruntime-web", "1.31.1")
+TENSORRT_RTX = "1.7.1.116"
 # The last patch of each release.
 ONNXRUNTIME_RELEASES = (
     *("1.7.2", "1.8.1", "1.9.0", "1.10.0", "1.11.1", "1.12.1", "1.13.1", "1.14.1", "1.15.1", "1.16.3", "1.17.3"),
@@ -26,6 +27,7 @@ class Backend:
     version: str
     command: Callable[[], Command]  # Installs what is missing.
     narrows_int64: bool = False  # It is fed 32 bits where a model declares 64.
+    builds_only: bool = False  # It cannot run here, so a model passes if it is accepted.
 
 
 def node() -> str:
@@ -53,6 +55,12 @@ def onnxruntime_command(version: str) -> Command:
     return ["env", f"PYTHONPATH={wheel(python, 'onnxruntime', version)}", python, runner]
 
 
+def tensorrt_rtx_command() -> Command:
+    python = conda_python("python=3.11", "numpy=1.26", "pip")
+    folders = [wheel(python, f"tensorrt-rtx-cu13-{part}", TENSORRT_RTX) for part in ("libs", "bindings")]
+    return ["env", f"PYTHONPATH={':'.join(map(str, folders))}", python, RUNNERS / "rtx.py"]
+
+
 def onnxruntime(version: str) -> Backend:
     return Backend(f"onnxruntime-{version.rpartition('.')[0]}", version, lambda: onnxruntime_command(version))
 
@@ -72,6 +80,7 @@ BACKENDS = {
             narrows_int64=True,
         ),
         *ONNXRUNTIMES,
+        Backend("tensorrt-rtx", TENSORRT_RTX, tensorrt_rtx_command, builds_only=True),
     )
 }
 

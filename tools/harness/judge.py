@@ -68,8 +68,19 @@ def difference(got: Array, expected: Array) -> str | None:
     return f"element {first} is {got[first]}, expected {expected[first]}"
 
 
+def judge_build(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) -> Outcome:
+    """Whether the backend builds one engine for the sizes of all the data sets."""
+    try:
+        runner.run(model.SerializeToString(), [data.inputs for data in data_sets])
+    except Refusal as error:
+        return Outcome(Verdict.REFUSED, str(error))
+    return Outcome(Verdict.PASS)
+
+
 def judge(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) -> Outcome:
     """Each data set gets its own session, since ONNX.js keeps to the sizes of its first run."""
+    if runner.backend.builds_only:
+        return judge_build(runner, model, data_sets)
     if not data_sets or not data_sets[0].outputs:
         return Outcome(Verdict.UNJUDGED, "the case has no expected outputs")
     for data in data_sets:
