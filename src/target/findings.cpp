@@ -80,6 +80,7 @@ std::optional<Finding> limit_finding(const Limit& limit, const Subject& subject)
   } else if (limit.kind == Limit::Kind::RunTime) {
     finding.warning = !subject.node || subject.node->made_by.empty();
   } else {
+    finding.undecided = true;
     finding.message += doubt_sentence(outcome.doubt, subject);
   }
   return finding;

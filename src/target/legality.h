@@ -20,6 +20,7 @@ struct Finding {
   const Value* value = nullptr;  ///< The input, output or initializer that it is about, if any.
   bool silently_wrong = false;   ///< The backend accepts this, and computes something else.
   bool dynamic_size = false;     ///< A size that is not static is what stands in the way.
+  bool undecided = false;        ///< It blocks only because a type, a rank, a size or a value is not known.
 };
 
 /// What stands against one analysed node, spelled as it is, at its own opset. Its subgraphs are not entered.

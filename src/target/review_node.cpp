@@ -81,7 +81,12 @@ class NodeReview {
       always_same = always_same && (!first_misfit || value == first_misfit);
       if (!first_misfit) first_misfit = value;
     }
-    if (first_misfit) return add("op-type", always_same ? type_message(*first_misfit) : combination_message());
+    if (first_misfit) {
+      const std::string message = always_same ? type_message(*first_misfit) : combination_message();
+      const bool undecided = first_misfit->facts.type == DataType::Undefined;
+      return add_finding(findings_,
+                         Finding{.code = "op-type", .message = message, .node = &node_, .undecided = undecided});
+    }
     // An opset that the backend does not take at all is the frame's finding.
     if (node_.opset == 0 || (node_.domain.empty() && !target_.takes_opset(node_.opset))) return;
     add("op-opset", cat(table_.backend(), " has ", name_, " only at opset ", covered_opsets(kernels), "."));
