@@ -1,0 +1,1 @@
+onnxfit_suite(tensorrt onnxfit_target onnxfit_io)
