@@ -94,7 +94,7 @@ void make_constant(Facts& facts) {
 /// Draws what follows from the facts themselves, and from what is vouched for.
 void settle(Facts& facts, const Value& value) {
   make_constant(facts);
-  if (value.declared && value.declared->trusted && !facts.constant && !facts.elements) {
+  if (value.declared && value.declared->trusted && !facts.constant && !facts.elements && !facts.items) {
     take_declaration(facts, *value.declared);
   }
   if (facts.elements && std::ranges::all_of(*facts.elements, [](const Dim& each) { return at_most(0, each); })) {

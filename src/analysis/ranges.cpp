@@ -86,10 +86,16 @@ Range of_clip(const Operands& in, DataType type) {
   return {std::min(clipped.min, finite.max), std::max(clipped.max, finite.min)};
 }
 
+/// Constants are not taken for sizes: among them are hashes, and the largest int64 as the end of a slice.
+bool holds_sizes(const Facts& facts) {
+  const auto huge = [](const Dim& element) { return element.value() > kLargestSize; };
+  return !facts.from_data && !facts.constant && !(facts.elements && std::ranges::any_of(*facts.elements, huge));
+}
+
 Range of_cast(const Operands& in, DataType type) {
   if (!is_plain(in[0].type)) return {};
   if (holds_every(type, in[0].type)) return in.range(0);
-  if (!is_float(in[0].type) || !is_integer(type)) return stored(in.range(0), type, !in[0].from_data);
+  if (!is_float(in[0].type) || !is_integer(type)) return stored(in.range(0), type, holds_sizes(in[0]));
   return stored(through(in.range(0), std::trunc), type);
 }
 
@@ -97,6 +103,10 @@ Range of_cast(const Operands& in, DataType type) {
 Range of_partial_sum(const Operands& in, DataType type) {
   const double terms = is_integer(type) ? in.length(0).value_or(kLargestSize) : kInfinity;
   return stored(corners(in.range(0), {0, terms}, std::multiplies{}), type);
+}
+
+Range of_product(const Operands& in, DataType type) {
+  return in.range(0).min >= 0 ? stored(kNonNegative, type, holds_sizes(in[0])) : Range{};
 }
 
 /// Of nothing, the maximum is the lowest number and the minimum the highest.
@@ -172,7 +182,7 @@ const OpTable<RangeRule>& range_rules() {
       {"Exp Sqrt Softplus ReduceL1 ReduceL2 ReduceSumSquare",
        [](In, DataType type) { return stored(kNonNegative, type); }},
       {"ReduceSum ReduceMean CumSum", of_partial_sum},
-      {"ReduceProd", [](In in, DataType type) { return in.range(0).min >= 0 ? stored(kNonNegative, type) : Range{}; }},
+      {"ReduceProd", of_product},
       {"ReduceMax ReduceMin", of_extreme},
       {"ArgMax ArgMin", [](In in, DataType) { return indices_along(in, 0); }},
       {"NonZero", of_nonzero},

@@ -151,7 +151,7 @@ Facts stacked(const Facts& slice, std::int64_t axis, const Dim& count) {
 }
 
 Facts final_value(const Facts& initial, const Facts& next, const Dim& trips) {
-  Facts last = at_most(1, trips) ? next : merge(initial, next);
+  Facts last = at_most(1, trips) ? next : merge(next, initial);
   last.from_data = !last.constant;
   return last;
 }

@@ -54,7 +54,8 @@ Ints element_positions(const Operands& in) {
 }
 
 std::optional<Picks> pick_gather_elements(const Operands& in, const Wanted&) {
-  return in[1].constant ? std::optional(Picks{{0}, element_positions(in)}) : std::nullopt;
+  if (!in[1].constant) return std::nullopt;
+  return Picks{{0}, element_positions(in)};
 }
 
 void describe_gather_nd(const Operands& in, Results& out) {
@@ -93,7 +94,8 @@ Ints tuple_positions(const Operands& in) {
 }
 
 std::optional<Picks> pick_gather_nd(const Operands& in, const Wanted&) {
-  return in[1].constant ? std::optional(Picks{{0}, tuple_positions(in)}) : std::nullopt;
+  if (!in[1].constant) return std::nullopt;
+  return Picks{{0}, tuple_positions(in)};
 }
 
 std::optional<Picks> pick_scatter(const Operands& in, const Wanted&) {

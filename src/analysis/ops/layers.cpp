@@ -9,11 +9,60 @@
 namespace onnxfit::analysis {
 namespace {
 
-/// The statistics that some normalizations also give are left to libonnx.
-void describe_normalization(const Operands& in, Results& out) {
-  if (out.size() > 1) describe_by_standard(in, out);
-  out[0].type = in[0].type;
+void describe_batch_normalization(const Operands& in, Results& out) {
   same_shape(in, out);
+  for (std::size_t i = 1; i < out.size(); ++i) {
+    out[i].type = in[3].type;
+    out[i].shape = in[3].shape;
+  }
+}
+
+void describe_layer_normalization(const Operands& in, Results& out) {
+  same_shape(in, out);
+  for (std::size_t i = 1; i < out.size(); ++i) {
+    out[i].type = in.type("stash_type", DataType::Float);
+    if (!in[0].shape) continue;
+    const Shape& shape = *in[0].shape;
+    const std::size_t axis = resolve_axis(in.integer("axis", -1), shape.size());
+    out[i].shape = joined(part(shape, 0, axis), Shape(shape.size() - axis, 1));
+  }
+}
+
+/// Where libonnx cannot work out the sizes, it does not give the rank either.
+void describe_same_rank(const Operands& in, Results& out) {
+  describe_by_standard(in, out);
+  if (!out[0].shape && in[0].shape) out[0].shape = unknown_shape(in[0].shape->size());
+}
+
+void describe_stft(const Operands& in, Results& out) {
+  const std::optional<Dim> step = in.element(1);
+  require(!step || !at_most(*step, 0), "its frame step is not positive");
+  describe_by_standard(in, out);
+  if (!out[0].shape) out[0].shape = joined(unknown_shape(3), {2});
+}
+
+/// An operand of Attention as [batch, heads, length, head size].
+Shape by_heads(const Operands& in, std::size_t index, std::string_view heads_attribute) {
+  const Shape shape = in[index].shape.value_or(unknown_shape(4));
+  if (shape.size() == 4) return shape;
+  const std::int64_t heads = in.integer(heads_attribute, 0);
+  require(shape.size() == 3 && heads > 0, "its input ", shape, " cannot be split into heads");
+  return {shape[0], heads, shape[1], floor_quotient(shape[2], heads)};
+}
+
+void describe_attention(const Operands& in, Results& out) {
+  const Shape query = by_heads(in, 0, "q_num_heads");
+  const Shape key = by_heads(in, 1, "kv_num_heads");
+  const Shape value = by_heads(in, 2, "kv_num_heads");
+  const Dim total = key[2] + (in.has(4) ? by_heads(in, 4, "kv_num_heads")[2] : 0);
+  if (in[0].rank() == 3) out[0].shape = {query[0], query[2], query[1] * value[3]};
+  if (in[0].rank() == 4) out[0].shape = {query[0], query[1], query[2], value[3]};
+  if (out.size() > 1) out[1].shape = {key[0], key[1], total, key[3]};
+  if (out.size() > 2) {
+    out[2].type = in[2].type;
+    out[2].shape = {value[0], value[1], total, value[3]};
+  }
+  if (out.size() > 3) out[3].shape = {query[0], query[1], query[2], total};
 }
 
 void describe_gemm(const Operands& in, Results& out) {
@@ -106,10 +155,7 @@ std::vector<float> resize_scales(const Operands& in) {
 
 void describe_resize(const Operands& in, Results& out) {
   if (!in[0].shape) return;
-  if (in.has(3) && in.text("keep_aspect_ratio_policy", "stretch") != "stretch") {
-    describe_by_standard(in, out);
-    return;
-  }
+  if (in.has(3) && in.text("keep_aspect_ratio_policy", "stretch") != "stretch") return describe_same_rank(in, out);
   Shape shape = *in[0].shape;
   const Ints axes = in.integers("axes", progression(shape.size()));
   const Shape sizes = in.has(3) ? in.elements(3).value_or(Shape{}) : Shape{};
@@ -181,7 +227,11 @@ void add_layer_ops(Meanings& table) {
       {"Softmax LogSoftmax Hardmax LRN LpNormalization InstanceNormalization GroupNormalization "
        "MeanVarianceNormalization",
        {same_shape}},
-      {"BatchNormalization LayerNormalization", {describe_normalization}},
+      {"BatchNormalization", {describe_batch_normalization}},
+      {"LayerNormalization", {describe_layer_normalization}},
+      {"ConvTranspose ConvInteger QLinearConv MaxUnpool CenterCropPad", {describe_same_rank}},
+      {"STFT", {describe_stft}},
+      {"Attention", {describe_attention}},
       {"Gemm", {describe_gemm}},
       {"Conv", {describe_conv}},
       {"MaxPool AveragePool LpPool", {describe_pool}},

@@ -117,8 +117,10 @@ TensorPtr compute_reduction(const Operands& in, const Wanted& wanted) {
       {"ReduceLogSumExp", {log_sum_exp}},
   };
   const Reduction& reduction = *table.find(in.node);
+  const std::optional<std::vector<bool>> reduced = reduced_axes(in);
+  if (!reduced) return nullptr;
   const Ints dims = in.dims(0);
-  const Lines lines(dims, reduced_axes(in).value());
+  const Lines lines(dims, *reduced);
   if (is_float(in[0].type)) return store(wanted, lines.map(reals_as(in, 0, dims), reduction.real));
   return reduction.integer ? store(wanted, lines.map(integers_as(in, 0, dims), reduction.integer)) : nullptr;
 }

@@ -97,7 +97,8 @@ Shape split_sizes(const Operands& in, const Dim& whole) {
       size = as_size(size);
       total = total + size;
     }
-    require(!total.is_static() || !whole.is_static() || total == whole, "it cannot split ", whole, " into ", *sizes);
+    const bool checkable = whole.is_static() && static_dims(*sizes);
+    require(!checkable || total == whole, "it cannot split ", whole, " into ", *sizes);
     return *sizes;
   }
   if (in.node.opset < 18) {

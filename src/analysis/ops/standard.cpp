@@ -17,12 +17,14 @@ constexpr DataType kStandIn = DataType::Float;
 
 class Context final : public onnx::InferenceContext {
  public:
-  explicit Context(const Node& node) : node_(node), outputs_(node.outputs().size()) {
+  Context(const Node& node, const onnx::OpSchema& schema) : node_(node), outputs_(node.outputs().size()) {
     for (const Attribute& attribute : node.attributes) attributes_.emplace(attribute.name, to_proto(attribute));
+    // Some inference functions have other defaults than their schemas, such as that of STFT's `onesided`.
+    for (const auto& [name, stated] : schema.attributes()) {
+      if (stated.default_value.has_type()) attributes_.try_emplace(name, stated.default_value);
+    }
     for (const Value* input : node.inputs()) inputs_.push_back(input ? type_of(input->facts) : onnx::TypeProto());
   }
-
-  bool guessed_a_type() const { return guessed_; }
 
   void read_output(std::size_t index, Facts& facts) const {
     const Facts given = from_proto(outputs_[index]);
@@ -97,6 +99,16 @@ void require_positive_steps(const Operands& in) {
   }
 }
 
+/// libonnx often takes a size or a parameter that it does not know for a wrong one.
+bool is_fully_known(const Node& node) {
+  return std::ranges::all_of(node.inputs(), [](const Value* input) {
+    if (!input) return true;
+    const Facts& facts = input->facts;
+    const bool parameter = is_integer(facts.type) && facts.rank() <= 1;
+    return facts.type != DataType::Undefined && facts.dims() && (!parameter || facts.constant);
+  });
+}
+
 /// "[ShapeInferenceError] Why" without the tag.
 std::string reason_of(const std::exception& error) {
   const std::string_view text = error.what();
@@ -112,7 +124,7 @@ bool describe_by_standard(const Operands& in, Results& out) {
   if (!schema || !schema->has_type_and_shape_inference_function() || !node.subgraphs().empty()) return false;
   if (form_violation(node)) return true;  // The inference functions trust the form, and crash on another.
   require_positive_steps(in);
-  Context context(node);
+  Context context(node, *schema);
   std::optional<std::string> failure;
   try {
     schema->GetTypeAndShapeInferenceFunction()(context);
@@ -123,7 +135,7 @@ bool describe_by_standard(const Operands& in, Results& out) {
     context.read_output(i, out[i]);
     if (failure) out[i].shape.reset();
   }
-  if (failure && !context.guessed_a_type()) throw CannotRun(*failure);
+  if (failure && is_fully_known(node)) throw CannotRun(*failure);
   return true;
 }
 
