@@ -44,15 +44,14 @@ def in_browser(package: tuple[str, str], bundle: str) -> Command:
     return [node(), RUNNERS / "browser.js", chromium, node_package(*package) / "dist" / bundle, package[0]]
 
 
-def onnxruntime_command(version: str) -> Command:
-    runner = RUNNERS / "ort.py"
+def python_with_onnxruntime(version: str) -> Command:
     if version == "1.7.2":  # This patch has no wheel.
-        return [conda_python("python=3.7", "numpy=1.21", "onnxruntime=1.7.2"), runner]
+        return [conda_python("python=3.7", "numpy=1.21", "onnxruntime=1.7.2")]
     if int(version.split(".")[1]) < 15:
         python = conda_python("python=3.7", "numpy=1.21", "pip")
     else:
         python = conda_python("python=3.11", "numpy=1.26", "pip")
-    return ["env", f"PYTHONPATH={wheel(python, 'onnxruntime', version)}", python, runner]
+    return ["env", f"PYTHONPATH={wheel(python, 'onnxruntime', version)}", python]
 
 
 def tensorrt_rtx_command() -> Command:
@@ -62,7 +61,8 @@ def tensorrt_rtx_command() -> Command:
 
 
 def onnxruntime(version: str) -> Backend:
-    return Backend(f"onnxruntime-{version.rpartition('.')[0]}", version, lambda: onnxruntime_command(version))
+    target = f"onnxruntime-{version.rpartition('.')[0]}"
+    return Backend(target, version, lambda: [*python_with_onnxruntime(version), RUNNERS / "ort.py"])
 
 
 ONNXRUNTIMES = [onnxruntime(version) for version in ONNXRUNTIME_RELEASES]

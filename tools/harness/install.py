@@ -15,7 +15,7 @@ class HarnessError(Exception):
     """The harness cannot go on. The message says why, and what to do."""
 
 
-def once(name: str, make: Callable[[Path], None]) -> Path:
+def once(name: str, make: Callable[[Path], object]) -> Path:
     """The cache folder NAME, which `make` fills unless an earlier call finished."""
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
@@ -37,10 +37,12 @@ def program(*names: str, hint: str) -> str:
     raise HarnessError(f"{names[0]} is not on PATH. {hint}")
 
 
-def execute(*command: str | Path) -> None:
+def execute(*command: str | Path) -> str:
+    """Returns what the command printed."""
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
         raise HarnessError(f"`{' '.join(map(str, command))}` failed:\n{done.stdout}{done.stderr}")
+    return done.stdout
 
 
 def conda_python(*packages: str) -> Path:

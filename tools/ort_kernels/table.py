@@ -1,5 +1,7 @@
 """Turns surveys into the text of a target file."""
 
+import itertools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tools.ort_kernels.nodes import CASTS, LOWEST_OPSET, OpVersion, Types, element_type
@@ -67,26 +69,39 @@ def type_list(names: frozenset[str]) -> str:
     return " ".join([*words, *sorted(names, key=element_type)])
 
 
+def kernel_row(fields: list[str], slots: Sequence[str], row: Product) -> str:
+    types = [f'{slot} = "{type_list(names)}"' for slot, names in zip(slots, row, strict=True)]
+    return "{ " + ", ".join([*fields, *types]) + " }"
+
+
 def kernels(span: Span) -> list[str]:
     last = span.versions[-1]
     opsets = f"{span.versions[0].opset}+" if span.end is None else f"{span.versions[0].opset}-{span.end}"
     rows = [cast_product(span.accepted)] if last.name in CASTS else products(span.accepted)
-    found = []
-    for row in rows:
-        slots = [f'{v.slot} = "{type_list(names)}"' for v, names in zip(last.variables, row, strict=True)]
-        found.append("{ " + ", ".join([f'opsets = "{opsets}"', *slots]) + " }")
-    return found
+    return [kernel_row([f'opsets = "{opsets}"'], [variable.slot for variable in last.variables], row) for row in rows]
+
+
+def entry(key: str, rows: list[str]) -> str:
+    return f"{key} = [{rows[0]}]" if len(rows) == 1 else "\n".join([f"{key} = [", *(f"  {row}," for row in rows), "]"])
 
 
 def entries(histories: dict[str, list[OpVersion]], survey: Survey) -> dict[str, str]:
     """For each op that has a kernel, its line of a [kernels] table."""
+    rows = {
+        name: [row for span in spans(history, survey) for row in kernels(span)] for name, history in histories.items()
+    }
+    return {name: entry(name, rows[name]) for name in rows if rows[name]}
+
+
+def contrib_entries(registered: dict[str, list[dict[str, list[str]]]]) -> dict[str, str]:
+    """The same for what contrib.py prints."""
     lines = {}
-    for name, history in histories.items():
-        rows = [row for span in spans(history, survey) for row in kernels(span)]
-        if len(rows) == 1:
-            lines[name] = f"{name} = [{rows[0]}]"
-        elif rows:
-            lines[name] = "\n".join([f"{name} = [", *(f"  {row}," for row in rows), "]"])
+    for name, defs in sorted(registered.items()):
+        by_slots: dict[tuple[str, ...], set[Types]] = {}
+        for kernel in defs:
+            by_slots.setdefault(tuple(kernel), set()).update(itertools.product(*kernel.values()))
+        rows = [kernel_row([], slots, row) for slots in sorted(by_slots) for row in products(by_slots[slots])]
+        lines[name] = entry(f'"{name}"', rows)
     return lines
 
 

@@ -138,6 +138,17 @@ Term axis_from_front(Arguments x) {
   return x[0].bounds.min < 0 ? monotonic(x[0], x[1], add) : x[0];
 }
 
+/// Of the squarest rectangle that has exactly this many cells.
+Term longer_side(Arguments x) {
+  if (auto result = unless_exact(x)) return *result;
+  constexpr double kMostCells = 1e12;  // Bounds the search.
+  if (x[0].bounds.min < 1 || x[0].bounds.min > kMostCells) return x[0];
+  const auto cells = static_cast<std::int64_t>(x[0].bounds.min);
+  auto shorter = static_cast<std::int64_t>(std::sqrt(x[0].bounds.min));
+  while (cells % shorter != 0) --shorter;
+  return Term::number(static_cast<double>(cells) / static_cast<double>(shorter));
+}
+
 Term graph_values(Arguments x, bool outputs) {
   if (auto result = unless_all(Kind::Graph, x)) return *result;
   return present_values(outputs ? x[0].graph->outputs() : x[0].graph->inputs);
@@ -173,6 +184,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"max", 1, kMany, [](Arguments x) { return fold(x, greater, Term()); }},
     {"abs", 1, 1, absolute},
     {"floor", 1, 1, [](Arguments x) { return monotonic(x[0], Term::number(1), divide_down); }},
+    {"longer_side", 1, 1, longer_side},
     {"range", 1, 2, number_range},
     {"split", 2, 2, split_text},
     {"static", 1, 1, is_static},

@@ -30,6 +30,7 @@ constexpr auto kNodeTerms = std::to_array<NodeTerm>({
     {"inputs", [](const Node& node, Self) { return present_values(node.inputs()); }},
     {"outputs", [](const Node& node, Self) { return present_values(node.outputs()); }},
     {"input_count", [](const Node& node, Self) { return Term::number(node.inputs().size()); }},
+    {"graph", [](const Node& node, Self) { return Term{.kind = Term::Kind::Graph, .graph = &node.graph()}; }},
     {"output_count", [](const Node& node, Self) { return Term::number(node.outputs().size()); }},
     {"attr", [](const Node& node, Self self) { return attribute_term(node, self.name); }},
     {"written", [](const Node& node, Self self) { return Term::flag(node.attribute(self.name) != nullptr); }},

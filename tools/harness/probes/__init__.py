@@ -1,5 +1,6 @@
 """Small models for what the conformance cases leave out: old opsets, every type, odd ranks, empty tensors."""
 
+import contextlib
 import hashlib
 import warnings
 from collections.abc import Iterator
@@ -18,21 +19,19 @@ from tools.harness.runner import Array, Refusal, Runner
 
 # The reference implementation strays from the standard in these, at least at old opsets, so ONNX Runtime decides.
 NOT_BY_REFERENCE = {
-    *("AveragePool", "BatchNormalization", "ConvTranspose", "GlobalMaxPool", "Hardmax", "LRN", "LogSoftmax", "LpPool"),
-    *("MaxPool", "OneHot", "Resize", "Softmax", "Upsample"),
+    *("BatchNormalization", "ConvTranspose", "GlobalMaxPool", "Hardmax", "LRN", "LogSoftmax", "LpPool", "MaxPool"),
+    *("OneHot", "Resize", "Softmax", "Softplus", "Upsample"),
 }
 
 
 def expected_outputs(probe: Probe, runner: Runner) -> list[Array] | None:
     """From ONNX's reference implementation, or else from ONNX Runtime. None if neither runs it."""
-    if not any(node.op_type in NOT_BY_REFERENCE for node in probe.model.graph.node):
-        with warnings.catch_warnings(action="ignore"):
-            try:
-                return list(ReferenceEvaluator(probe.model).run(None, probe.inputs))
-            except Exception:  # It raises whatever numpy does.
-                pass
+    model = probe.equivalent or probe.model
+    if not any(node.op_type in NOT_BY_REFERENCE for node in model.graph.node):
+        with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):  # Whatever numpy raises.
+            return list(ReferenceEvaluator(model).run(None, probe.inputs))
     try:
-        return runner.run(probe.model.SerializeToString(), [probe.inputs])[0]
+        return runner.run(model.SerializeToString(), [probe.inputs])[0]
     except Refusal:
         return None
 

@@ -65,7 +65,7 @@ def binary() -> Iterator[Probe]:
         yield node("Pow", 12, Fed((2, 3), base, low=1), Fed((2, 3), dtype, low=1))
     for dtype in TYPES:
         yield node("Mod", 10, Fed((2, 3), dtype), Fed((2, 3), dtype), fmod=1)
-        yield node("Mul", 14, Fed((2, 3), dtype, 60, 120), Fed((2, 3), dtype, 60, 120))  # It wraps in 8 bits.
+        yield node("Mul", 14, Fed((6,), dtype, 60, 120), Fed((6,), dtype, 60, 120))  # It wraps in 8 bits.
         yield node("Where", 9, Fed((2, 3), "bool"), Fed((2, 3), dtype), Fed((3,), dtype))
     for left, right in BROADCASTS:
         yield node("Where", 9, Fed(left, "bool"), Fed(right), Fed(()))

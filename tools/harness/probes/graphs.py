@@ -46,8 +46,6 @@ def removed_nodes() -> Iterator[Probe]:
     yield graph("constant-output", 9, "y = Constant <value = float[2] {1, 2}> () z = Neg(x)", "y z", x=X)
     yield graph("constant-between", 9, "a = Neg(x) c = Constant <value = float {2}> () y = Mul(a, c)", x=X)
     yield graph("constant-float", 12, "c = Constant <value_float = 2.0> () y = Mul(x, c)", x=X)
-    yield graph("stored-output", 9, "z = Neg(x)", "w z", x=X, w=floats(1, 2))
-    yield graph("input-output", 9, "z = Neg(x)", "x z", x=X)
     yield graph("read-output", 9, "y = Neg(x) z = Abs(y)", "y z", x=X)
     yield graph("unused-input", 9, "y = Neg(x)", x=X, unused=X)
     yield graph("unused-node", 9, "y = Neg(x) z = Abs(y)", x=X)

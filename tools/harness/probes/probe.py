@@ -3,6 +3,7 @@
 import re
 import zlib
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
@@ -52,6 +53,7 @@ class Probe:
     name: str
     model: onnx.ModelProto
     inputs: Feed
+    equivalent: onnx.ModelProto | None = None  # A plainer spelling, to compute the expected outputs with.
 
     def infer_output_types(self) -> bool:
         try:
@@ -76,7 +78,7 @@ def describe(operand: Operand) -> str:
     if isinstance(operand, Fed):
         return f"{operand.dtype}[{'x'.join(map(str, operand.shape))}]"
     array = np.asarray(operand)
-    return str(array.tolist()) if array.size <= 12 else f"stored[{'x'.join(map(str, array.shape))}]"
+    return str(array.tolist()) if array.size <= 14 else f"stored[{'x'.join(map(str, array.shape))}]"
 
 
 def build(
@@ -102,7 +104,9 @@ def build(
 def node(op: str, opset: int, *operands: Operand, outputs: int = 1, **attributes: Any) -> Probe:
     """A model of one node. An attribute that is None is left out."""
     attributes = {key: value for key, value in attributes.items() if value is not None}
-    words = [op, str(opset), *map(describe, operands), *(f"{key}={value}" for key, value in attributes.items())]
+    runs = [(text, len(list(equal))) for text, equal in groupby(map(describe, operands))]
+    words = [op, str(opset), *(text + f"-times-{count}" * (count > 1) for text, count in runs)]
+    words += [f"{key}={value}" for key, value in attributes.items()]
     names = ["" if operand is None else f"x{i}" for i, operand in enumerate(operands)]
     results = [f"y{i}" for i in range(outputs)]
     nodes = [helper.make_node(op, names, results, **attributes)]

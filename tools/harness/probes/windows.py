@@ -15,13 +15,26 @@ WINDOWS: tuple[dict[str, Any], ...] = (
 COORDINATES = ("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
 
 
+def sliding(op: str, opset: int, x: Fed, kernel: Shape, *weights: Fed, **attributes: Any) -> Probe:
+    """Implementations disagree on auto_pad, so the expected outputs come from the pads that the standard prescribes."""
+    probe = node(op, opset, x, *weights, kernel_shape=list(kernel), **attributes)
+    mode = attributes.pop("auto_pad", None)
+    if mode and op != "ConvTranspose":
+        sides = zip(x.shape[2:], kernel, attributes["strides"], strict=True)
+        totals = [0 if mode == "VALID" else max(0, k - 1 - (size - 1) % stride) for size, k, stride in sides]
+        less, more = [total // 2 for total in totals], [total - total // 2 for total in totals]
+        pads = less + more if mode == "SAME_UPPER" else more + less
+        probe.equivalent = node(op, opset, x, *weights, kernel_shape=list(kernel), pads=pads, **attributes).model
+    return probe
+
+
 def convolutions() -> Iterator[Probe]:
     for op in ("Conv", "ConvTranspose"):
         for shape in IMAGES:
             yield node(op, 11, Fed(shape), Fed((4, 4, *[1 if shape[-1] == 1 else 3] * (len(shape) - 2))), Fed((4,)))
         yield from (node(op, 11, Fed((1, 2, 4, 4), dtype), Fed((2, 2, 1, 1), dtype)) for dtype in TYPES)
         for window, shape, kernel in product(WINDOWS, ((1, 4, 6, 6), (1, 4, 7, 5)), ((3, 3), (2, 3), (1, 1))):
-            yield node(op, 11, Fed(shape, low=-1, high=1), Fed((4, 4, *kernel), low=-1, high=1), **window)
+            yield sliding(op, 11, Fed(shape, low=-1, high=1), kernel, Fed((4, 4, *kernel), low=-1, high=1), **window)
         for batch, group, outputs, window in product((1, 2), (2, 4), (4, 8), WINDOWS[:5]):
             weights = (outputs, 4 // group, 3, 3) if op == "Conv" else (4, outputs // group, 3, 3)
             yield node(
@@ -43,7 +56,10 @@ def pools() -> Iterator[Probe]:
         yield from (node(op, opset, Fed((1, 2, 4, 4), dtype), kernel_shape=[2, 2]) for dtype in TYPES)
         extras: tuple[dict[str, Any], ...] = ({}, {"count_include_pad": 1}, {"ceil_mode": 1})
         for window, shape, extra in product(WINDOWS, ((1, 2, 6, 6), (2, 2, 7, 5)), extras):
-            yield node(op, opset, Fed(shape), kernel_shape=[3, 3], **window, **extra)
+            if not ("auto_pad" in window and "ceil_mode" in extra):  # The standard contradicts itself there.
+                yield sliding(op, opset, Fed(shape), (3, 3), **window, **extra)
+        for window in WINDOWS:
+            yield sliding(op, opset, Fed((1, 2, 6, 6)), (1, 2), **window)
         for shape in ((1, 2, 7), (1, 2, 5, 4, 5)):
             rank = len(shape) - 2
             yield node(op, opset, Fed(shape), kernel_shape=[3] * rank, pads=[1] * 2 * rank, strides=[2] * rank)
