@@ -43,7 +43,7 @@ void describe_stft(const Operands& in, Results& out) {
 
 /// An operand of Attention as [batch, heads, length, head size].
 Shape by_heads(const Operands& in, std::size_t index, std::string_view heads_attribute) {
-  const Shape shape = in[index].shape.value_or(unknown_shape(4));
+  Shape shape = in[index].shape.value_or(unknown_shape(4));
   if (shape.size() == 4) return shape;
   const std::int64_t heads = in.integer(heads_attribute, 0);
   require(shape.size() == 3 && heads > 0, "its input ", shape, " cannot be split into heads");

@@ -88,9 +88,9 @@ double log_sum_exp(const Reals& line) {
   return top + std::log(fold(line, 0, [&](double total, double x) { return total + std::exp(x - top); }));
 }
 
-const Ints& filled(const Ints& line) {
+std::ranges::min_max_result<Int> extremes(const Ints& line) {
   require(!line.empty(), "it has nothing to choose from");
-  return line;
+  return std::ranges::minmax(line);
 }
 
 struct Reduction {
@@ -104,10 +104,10 @@ TensorPtr compute_reduction(const Operands& in, const Wanted& wanted) {
       {"ReduceProd",
        {[](const Reals& line) { return fold(line, 1, std::multiplies{}); },
         [](const Ints& line) { return fold(line, 1, wrapping_multiply); }}},
-      {"ReduceMax", {largest, [](const Ints& line) { return std::ranges::max(filled(line)); }}},
+      {"ReduceMax", {largest, [](const Ints& line) { return extremes(line).max; }}},
       {"ReduceMin",
        {[](const Reals& line) { return fold(line, kInfinity, real_min); },
-        [](const Ints& line) { return std::ranges::min(filled(line)); }}},
+        [](const Ints& line) { return extremes(line).min; }}},
       {"ReduceMean", {[](const Reals& line) { return sum(line) / line.size(); }}},
       {"ReduceL1",
        {[](const Reals& line) { return fold(line, 0, [](double a, double x) { return a + std::abs(x); }); }}},

@@ -166,9 +166,9 @@ void describe_tile(const Operands& in, Results& out) {
 std::optional<Picks> pick_tile(const Operands& in, const Wanted& wanted) {
   const Ints dims = in.dims(0);
   const Ints strides = strides_of(dims);
-  std::vector<Ints> offsets;
+  std::vector<Ints> offsets(dims.size());
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
-    offsets.push_back(strided({wanted.dims[axis] / dims[axis], dims[axis]}, {0, strides[axis]}));
+    offsets[axis] = strided({wanted.dims[axis] / dims[axis], dims[axis]}, {0, strides[axis]});
   }
   return Picks{{0}, combine(offsets)};
 }
