@@ -135,10 +135,12 @@ std::optional<std::string> infer(Node& node) {
   return failure;
 }
 
-void analyse(Model& model) {
+void analyse(Model& model) { analyse(model, infer); }
+
+void analyse(Model& model, const std::function<void(Node&)>& step) {
   Graph& graph = *model.graph;
   for (Value* input : fed_inputs(graph)) settle(input->facts, *input);
-  for (Node& node : graph.nodes()) infer(node);
+  for (Node& node : graph.nodes()) step(node);
   for (Value* output : graph.outputs()) {
     if (output) output->feeds_shape = false;
   }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -31,6 +32,8 @@ void mark_shape_values(Graph& graph);
 
 /// `infer` on every node in order, then `mark_shape_values`.
 void analyse(Model& model);
+/// The same with `step` in place of `infer`, for a caller that wants its reasons or knows more of some nodes.
+void analyse(Model& model, const std::function<void(Node&)>& step);
 
 /// Computes the outputs of a node whose inputs are all constant, for those too large for `infer` to do so unasked.
 /// None if it reads the elements of an input that is not constant, the op is random or not implemented, the result is

@@ -35,6 +35,7 @@ Finding invalid_node(const Node& node, std::string_view fault);
 std::vector<Finding> review_frame(const Model& model, const Target& target);
 
 /// Analyses the model, and reviews its frame and every node. A node that cannot run on its inputs is invalid.
+/// A call to one of the model's own functions answers for the nodes of its body.
 std::vector<Finding> review_model(Model& model, const Target& target);
 
 /// What libonnx's own checker and its strict shape inference have against a model file, if anything. Nodes that the

@@ -1,204 +1,100 @@
 #include <algorithm>
-#include <set>
+#include <iterator>
 #include <unordered_map>
-#include <unordered_set>
 #include <utility>
 
 #include "analysis/analyse.h"
-#include "opset/schema.h"
-#include "support/text.h"
+#include "io/limits.h"
+#include "opset/functions.h"
 #include "target/findings.h"
 
 namespace onnxfit {
 namespace {
 
-bool is_read_by_node(const Value& value) {
-  return std::ranges::any_of(value.uses(), [](const Use& use) { return !use.node->is_sink(); });
-}
+/// A few functions that each call the next twice stand for more nodes than fit in memory.
+constexpr std::size_t kMostNodesInBodies = 1 << 20;
 
-/// The file's word counts, since that is what the backend reads. A value without one is declared by its facts.
-const std::optional<Shape>& declared_shape(const Value& value) {
-  return value.declared ? value.declared->shape : value.facts.shape;
-}
-
-class FrameReview {
+class ModelReview {
  public:
-  FrameReview(const Model& model, const Target& target) : model_(model), table_(target.table()) {}
+  ModelReview(Model& model, const Target& target) : model_(model), target_(target), table_(target.table()) {}
 
   std::vector<Finding> run() {
-    check_imports();
-    check_ir_version();
-    if (model_.external_data) require(Feature::ExternalData);
-    if (model_.sparse_initializers) require(Feature::SparseInitializers);
-    if (!table_.takes(Feature::RepeatedNodeNames) && has_repeated_node_names()) require(Feature::RepeatedNodeNames);
-    for (Value* input : fed_inputs(*model_.graph)) check_input(*input);
-    std::unordered_set<const Value*> seen;
-    for (Value* output : model_.graph->outputs()) {
-      if (output && seen.insert(output).second) check_output(*output);
-    }
-    check_initializers();
-    return std::move(findings_);
+    analyse(model_, [this](Node& node) { examine(node); });
+    std::vector<Finding> findings = review_frame(model_, target_);
+    for_each_node(std::as_const(*model_.graph),
+                  [&](const Node& node) { std::ranges::move(findings_of(node), std::back_inserter(findings)); });
+    return findings;
   }
 
  private:
-  void check_imports() {
-    for (const OpsetImport& import : model_.imports) {
-      if (import.is_standard()) {
-        check_opset(import.version);
-        if (!import.domain.empty() && model_.imports.size() > 1) require(Feature::SpelledDomain);
-      } else if (const auto taken = table_.domains.find(import.domain);
-                 taken != table_.domains.end() && !taken->second.holds(import.version)) {
-        add("domain-opset", cat(table_.backend(), " takes ", import.domain, " at opset ", in_words(taken->second),
-                                ", and the model imports it at ", import.version, "."));
-      }
+  bool is_exempt(const Node& node) const { return is_allowed(node, table_) || is_custom_plugin(node, table_); }
+
+  /// A backend prefers an op of its own to a function of that name.
+  bool is_call(const Node& node) const {
+    return find_function(model_, node) && !target_.has_op(node.op, node.domain) && !is_exempt(node);
+  }
+
+  void examine(Node& node, int call_depth = 0) {
+    if (std::optional<std::string> fault = infer(node)) faults_.emplace(&node, std::move(*fault));
+    // `infer` has been through these, but has kept their faults to itself.
+    for (Graph* subgraph : node.subgraphs()) {
+      for (Node& inner : subgraph->nodes()) examine(inner, call_depth);
     }
+    if (is_call(node)) examine_body(node, call_depth + 1);
   }
 
-  void check_opset(int opset) {
-    if (opset > newest_opset()) {
-      add("unknown-opset", cat("The model is at opset ", opset, ", and onnxfit knows those up to ", newest_opset(),
-                               ". --assume-known-opset reads it as if it were at ", newest_opset(), "."));
+  void examine_body(Node& call, int call_depth) {
+    FunctionBody body = call_depth <= kMostCallDepth && nodes_in_bodies_ < kMostNodesInBodies
+                            ? local_function_body(model_, call)
+                            : FunctionBody{.reason = "the model's functions call each other without end, or nearly so"};
+    if (!body.graph) {
+      faults_.emplace(&call, std::move(body.reason));
+      return;
     }
-    if (!table_.opsets.holds(opset)) {
-      add("opset",
-          cat(table_.backend(), " takes opset ", in_words(table_.opsets), ", and the model is at ", opset, "."));
+    nodes_in_bodies_ += body.graph->nodes().size();
+    for (Node& node : body.graph->nodes()) examine(node, call_depth);
+    for (std::size_t i = 0; i < body.graph->outputs().size(); ++i) {
+      if (call.output(i) && body.graph->outputs()[i]) call.output(i)->facts = body.graph->outputs()[i]->facts;
     }
+    bodies_.emplace(&call, std::move(body.graph));
   }
 
-  void check_ir_version() {
-    if (table_.ir_versions.holds(model_.ir_version)) return;
-    add("ir-version", cat(table_.backend(), " takes IR version ", in_words(table_.ir_versions), ", and the model has ",
-                          model_.ir_version, "."));
-  }
-
-  bool has_repeated_node_names() const {
-    std::set<std::pair<const Graph*, std::string_view>> names;
-    bool repeated = false;
-    for_each_node(std::as_const(*model_.graph), [&](const Node& node) {
-      if (!node.name.empty() && !names.emplace(&node.graph(), node.name).second) repeated = true;
-    });
-    return repeated;
-  }
-
-  void check_input(Value& input) {
-    check_edge(input, "input", table_.not_input);
-    if (const std::optional<Shape>& shape = declared_shape(input)) {
-      if (!std::ranges::all_of(*shape, &Dim::is_static)) require(Feature::DynamicDimensions, &input);
-      // A size of -1 is loaded as one without a name.
-      if (std::ranges::any_of(*shape, [](const Dim& size) { return !size.is_static() && size.name().empty(); })) {
-        require(table_.takes(Feature::UnnamedDimensions) ? Feature::NegativeDimensions : Feature::UnnamedDimensions,
-                &input);
-      }
+  std::vector<Finding> findings_of(const Node& node) const {
+    std::vector<Finding> findings = is_call(node) ? findings_of_call(node) : review(node, target_);
+    const auto fault = faults_.find(&node);
+    if (fault != faults_.end() && !is_exempt(node) &&
+        std::ranges::count(findings, "invalid-node", &Finding::code) == 0) {
+      findings.insert(findings.begin(), invalid_node(node, fault->second));
     }
-    check_limits(input, Limit::Place::Input);
+    return findings;
   }
 
-  void check_output(Value& output) {
-    check_edge(output, "output", table_.not_output);
-    if (output.is_stored()) require(Feature::StoredOutputs, &output);
-    if (output.kind() == Value::Kind::Input) require(Feature::InputOutputs, &output);
-    if (output.producer() && output.is_stored()) check_unread(output);
-    check_limits(output, Limit::Place::Output);
-  }
-
-  void check_edge(const Value& value, std::string_view edge, const Types& refused) {
-    if (has_type(table_.absent | refused, value.facts.type)) {
-      add(cat(edge, "-type"), cat(table_.backend(), " takes no graph ", edge, " of type ", value.facts.type, "."),
-          &value);
+  std::vector<Finding> findings_of_call(const Node& call) const {
+    std::vector<Finding> findings;
+    if (!table_.takes(Feature::Functions)) findings.push_back(feature_finding(Feature::Functions, table_));
+    if (const auto body = bodies_.find(&call); body != bodies_.end()) {
+      mark_shape_values(*body->second);
+      for_each_node(std::as_const(*body->second), [&](const Node& node) {
+        for (Finding& finding : findings_of(node)) {
+          finding.value = nullptr;
+          add_finding(findings, std::move(finding));
+        }
+      });
     }
-    if (value.facts.container != Container::Tensor) {
-      require(Feature::Sequences, &value);
-    } else if (!declared_shape(value)) {
-      require(Feature::MissingShapes, &value);
-    }
+    for (Finding& finding : findings) finding.node = &call;
+    return findings;
   }
 
-  void check_initializers() {
-    for (Value* initializer : model_.graph->initializers()) {
-      check_unread(*initializer);
-      check_limits(*initializer, Limit::Place::Initializer);
-    }
-    for_each_node(std::as_const(*model_.graph), [&](const Node& node) {
-      for (const Graph* subgraph : node.subgraphs()) {
-        for (const Value* initializer : subgraph->initializers()) check_unread(*initializer);
-      }
-    });
-  }
-
-  /// The nodes that read a stored value answer for it.
-  void check_unread(const Value& value) {
-    if (!is_read_by_node(value)) add(storage_finding(value, nullptr, table_));
-  }
-
-  void check_limits(Value& value, Limit::Place place) {
-    for (const auto& limit : table_.limits) {
-      if (std::ranges::count(limit->places, place) > 0) add(limit_finding(*limit, {.value = &value}));
-    }
-  }
-
-  void require(Feature feature, const Value* value = nullptr) {
-    if (table_.takes(feature)) return;
-    Finding finding = feature_finding(feature, table_);
-    finding.value = value;
-    add(std::move(finding));
-  }
-
-  void add(std::string code, std::string message, const Value* value = nullptr) {
-    add(Finding{.code = std::move(code), .message = std::move(message), .value = value});
-  }
-
-  void add(std::optional<Finding> finding) {
-    if (finding) findings_.push_back(std::move(*finding));
-  }
-
-  const Model& model_;
+  Model& model_;
+  const Target& target_;
   const Table& table_;
-  std::vector<Finding> findings_;
+  std::unordered_map<const Node*, std::string> faults_;
+  std::unordered_map<const Node*, std::unique_ptr<Graph>> bodies_;
+  std::size_t nodes_in_bodies_ = 0;
 };
-
-std::unordered_map<const Node*, std::string> analyse_for_faults(Model& model) {
-  analyse(model);
-  std::unordered_map<const Node*, std::string> faults;
-  for_each_node(*model.graph, [&](Node& node) {
-    if (std::optional<std::string> fault = infer(node)) faults.emplace(&node, std::move(*fault));
-  });
-  return faults;
-}
-
-bool has_code(const std::vector<Finding>& findings, std::string_view code) {
-  return std::ranges::count(findings, code, &Finding::code) > 0;
-}
-
-/// A function's body is not reviewed, so its call cannot be said to fit until it has been inlined.
-Finding call_finding(const Node& node, const Table& table) {
-  Finding finding = feature_finding(Feature::Functions, table);
-  if (table.takes(Feature::Functions)) finding.message = "The body of this function has not been checked.";
-  finding.node = &node;
-  return finding;
-}
 
 }  // namespace
 
-std::vector<Finding> review_frame(const Model& model, const Target& target) { return FrameReview(model, target).run(); }
-
-std::vector<Finding> review_model(Model& model, const Target& target) {
-  const std::unordered_map<const Node*, std::string> faults = analyse_for_faults(model);
-  std::set<std::string> functions;
-  for (const LocalFunction& function : model.functions) functions.insert(qualified(function.name, function.domain));
-
-  std::vector<Finding> findings = review_frame(model, target);
-  for_each_node(std::as_const(*model.graph), [&](const Node& node) {
-    std::vector<Finding> own = review(node, target);
-    if (has_code(own, "unsupported-op") && functions.contains(qualified(node.op, node.domain))) {
-      own = {call_finding(node, target.table())};
-    }
-    const bool is_exempt = is_allowed(node, target.table()) || is_custom_plugin(node, target.table());
-    if (faults.contains(&node) && !is_exempt && !has_code(own, "invalid-node")) {
-      findings.push_back(invalid_node(node, faults.at(&node)));
-    }
-    std::ranges::move(own, std::back_inserter(findings));
-  });
-  return findings;
-}
+std::vector<Finding> review_model(Model& model, const Target& target) { return ModelReview(model, target).run(); }
 
 }  // namespace onnxfit

@@ -11,21 +11,19 @@ namespace {
 /// Faults that exporters leave, which only the values show.
 std::optional<std::string> value_violation(const Node& node) {
   if (node.is("OneHot") && node.input(1) && less(greatest_of(*node.input(1)), Term::number(1)).truth() == true) {
-    return "OneHot's depth must be at least 1";
+    return "its depth must be at least 1";
   }
   if (node.is("Where") && is_broken_masked_where(node)) {
-    return "Where is given only the elements that its mask selects, and those do not broadcast to the mask";
+    return "it is given only the elements that its mask selects, and those do not broadcast to the mask";
   }
   return std::nullopt;
 }
 
 std::optional<std::string> violation(const Node& node) {
-  if (node.opset == 0) {
-    return cat("the model does not import the domain of ", qualified(node.op, node.domain));
-  }
+  if (node.opset == 0) return "the model does not import its domain";
   if (op_version(node.op, node.opset, node.domain) == 0) {
     if (!op_exists(node.op, node.domain)) return std::nullopt;
-    return cat("ONNX has no ", node.op, " at opset ", node.opset);
+    return cat("opset ", node.opset, " has no such op");
   }
   if (auto broken = schema_violation(node)) return broken;
   return value_violation(node);
@@ -189,7 +187,7 @@ class NodeReview {
 
 Finding invalid_node(const Node& node, std::string_view fault) {
   if (fault.ends_with('.')) fault.remove_suffix(1);
-  return {.code = "invalid-node", .message = cat("Not valid ONNX: ", fault, "."), .node = &node};
+  return {.code = "invalid-node", .message = cat(node.op, " is not valid ONNX: ", fault, "."), .node = &node};
 }
 
 std::vector<Finding> review(const Node& node, const Target& target) {

@@ -97,7 +97,7 @@ void Target::deny(std::string_view op) {
     for (const auto& [listed, kernels] : table_->ops) known.insert(listed);
     for (std::string& standard : op_names()) known.insert(std::move(standard));
     throw InputError(cat("--deny-op ", toml_string(op), ": neither ONNX nor ", info().name, " has such an op.",
-                         did_you_mean(op, {known.begin(), known.end()})));
+                         suggestion(op, {known.begin(), known.end()})));
   }
   Table table = *table_;
   table.denied.insert(qualified(name.op, name.domain));

@@ -58,8 +58,8 @@ std::string normalised(std::string_view typed) {
 [[noreturn]] void fail_unknown(std::string_view typed, const std::string& name) {
   std::vector<std::string> known = builtin_targets();
   for (const Setting& alias : aliases("names")) known.push_back(alias.key);
-  std::string hint = did_you_mean(name, known);
-  if (hint.empty()) hint = did_you_mean(name, families());
+  std::string hint = suggestion(name, known);
+  if (hint.empty()) hint = suggestion(name, families());
   throw InputError(cat("unknown target ", toml_string(typed), ".", hint, " `onnxfit targets` lists them all."));
 }
 

@@ -5,6 +5,7 @@
 
 #include "onnxfit/error.h"
 #include "support/text.h"
+#include "support/wording.h"
 
 namespace onnxfit {
 
@@ -15,7 +16,7 @@ void Setting::fail(std::string_view problem) const {
 void Setting::fail_unknown(std::string_view noun, std::string_view typed, const std::vector<std::string>& known,
                            std::string_view advice) const {
   constexpr std::size_t kMostListed = 20;
-  std::string hint = did_you_mean(typed, known);
+  std::string hint = suggestion(typed, known);
   if (hint.empty() && !known.empty() && known.size() <= kMostListed) hint = cat(" Choose from: ", join(known), ".");
   fail(cat("unknown ", noun, " ", toml_string(typed), ".", hint, advice.empty() ? "" : " ", advice));
 }
@@ -77,18 +78,17 @@ void Setting::expect_keys(const std::vector<std::string>& keys) const {
   }
 }
 
-std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known) {
-  const std::vector<std::string> near = nearest(typed, known);
-  return near.empty() ? "" : cat(" Did you mean ", join(near, " or "), "?");
+std::string suggestion(std::string_view typed, const std::vector<std::string>& known) {
+  const std::string question = did_you_mean(typed, known);
+  return question.empty() ? "" : " " + sentence(question);
 }
 
 std::string toml_string(std::string_view text) {
-  constexpr std::string_view kHex = "0123456789abcdef";
   std::string quoted = "\"";
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
     if (byte < 0x20 || byte == 0x7f) {
-      quoted += cat("\\u00", kHex[byte / 16], kHex[byte % 16]);
+      quoted += "\\u" + hex(byte, 4);
       continue;
     }
     if (letter == '"' || letter == '\\') quoted += '\\';

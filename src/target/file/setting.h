@@ -48,7 +48,7 @@ struct Setting {
 Setting parse_settings(std::string_view text, std::string_view file_name);
 
 /// " Did you mean 'a' or 'b'?", or nothing if none of `known` is near.
-std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known);
+std::string suggestion(std::string_view typed, const std::vector<std::string>& known);
 
 std::string toml_string(std::string_view text);
 std::string toml_key(std::string_view key);

@@ -1,0 +1,1 @@
+onnxfit_suite(target onnxfit_target)
