@@ -25,6 +25,9 @@ std::vector<Value*> size_operands(const Node& node) {
       if (Value* input = node.input(index)) operands.push_back(input);
     }
   }
+  // The trip count is the first size of a stacked output.
+  const bool stacks = node.is("Loop") && node.outputs().size() + 2 > node.inputs().size();
+  if (stacks && node.input(0)) operands.push_back(node.input(0));
   return operands;
 }
 
