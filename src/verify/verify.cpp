@@ -1,42 +1,211 @@
 #include "verify/verify.h"
 
+#include <algorithm>
+#include <optional>
+
+#include "io/naming.h"
 #include "support/text.h"
-#include "verify/compare.h"
+#include "verify/cut.h"
+#include "verify/diagnose.h"
+#include "verify/in_parts.h"
 #include "verify/ort.h"
-#include "verify/session.h"
 
 namespace onnxfit {
 namespace {
 
-Data small_inputs(const Model& model, const Model& sized) {
-  Data inputs;
-  for (const Value* input : fed_inputs(*model.graph)) {
-    Facts facts = input->facts;
-    for (const Value* twin : fed_inputs(*sized.graph)) {
-      if (twin->name == input->name) facts.shape = twin->facts.shape;
-    }
-    Ints dims;
-    for (const Dim& dim : facts.shape.value_or(Shape())) dims.push_back(dim.value().value_or(2));
-    const std::int64_t count = element_count(dims).value_or(-1);
-    if (!is_plain(facts.type) || count < 0 || count > 1 << 26) continue;
-    Ints values(count);
-    for (std::int64_t i = 0; i < count; ++i) values[i] = i % 3 % 2;
-    inputs[input->name] = Tensor::of_ints(facts.type, dims, values);
+using namespace verify;
+using Status = Verification::Status;
+
+/// Expected outputs come from another implementation, so they get the tolerance of ONNX's own test data.
+constexpr double kForeignRtol = 1e-3;
+
+const Value* named(const std::vector<Value*>& values, const std::string& name) {
+  const auto found = std::ranges::find(values, name, &Value::name);
+  return found == values.end() ? nullptr : *found;
+}
+
+Ports pair_inputs(const Graph& original, const Graph& rewritten) {
+  ValueIndex twins;
+  for (const Value* input : fed_inputs(rewritten)) twins[input->name] = input;
+  Ports ports;
+  for (const Value* input : fed_inputs(original)) ports.push_back({input, twins[input->name]});
+  return ports;
+}
+
+std::optional<Verification> interface_mismatch(const Graph& original, const Graph& rewritten) {
+  const auto absent = [](const std::vector<Value*>& wanted, const std::vector<Value*>& offered) -> const Value* {
+    std::unordered_set<std::string_view> names;
+    for (const Value* value : offered) names.insert(value->name);
+    const auto found = std::ranges::find_if(wanted, [&](const Value* value) { return !names.contains(value->name); });
+    return found == wanted.end() ? nullptr : *found;
+  };
+  if (const Value* input = absent(fed_inputs(rewritten), fed_inputs(original))) {
+    return Verification{Status::Failed, cat("the original has no input ", quote(input->name)), input->name};
   }
-  return inputs;
+  if (const Value* output = absent(original.outputs(), rewritten.outputs())) {
+    return Verification{Status::Failed, cat("the rewritten model has no output ", quote(output->name)), output->name};
+  }
+  return std::nullopt;
+}
+
+/// The coarsest float type that the models may fairly round to. A rewrite may compute doubles as floats, but gets no
+/// allowance for anything narrower that it brings in by itself, other than at its inputs and outputs.
+DataType working_type(const Graph& original, const Graph& rewritten) {
+  DataType type = DataType::Double;
+  const auto include = [&](const Value* value) { type = value ? coarser(type, value->facts.type) : type; };
+  for_each_node(original, [&](const Node& node) { std::ranges::for_each(node.outputs(), include); });
+  for (const Graph* graph : {&original, &rewritten}) {
+    std::ranges::for_each(fed_inputs(*graph), include);
+    std::ranges::for_each(graph->outputs(), include);
+  }
+  for_each_node(rewritten, [&](const Node& node) {
+    if (node.output() && node.output()->facts.type == DataType::Float) include(node.output());
+  });
+  return type;
+}
+
+Part whole(const Model& model, const Graph& original) {
+  Part part{.model = &model};
+  for (const Value* output : original.outputs()) part.outputs.insert(output->name);
+  return part;
+}
+
+Verification failed_to_run(const Task& task, const Trial& trial, const RunResult& result) {
+  // Only in a copy does every node have a name by which the message can point to it.
+  Runner copy(whole(task.rewritten, *task.original.graph));
+  std::string message = copy.run(trial.inputs).message;
+  const Node* node = copy.culprit(message);
+  if (!node) message = result.message;
+  const std::string rule = node && node->output() ? rule_behind(*node->output()) : "";
+  return {
+      Status::Failed,
+      cat("the rewritten model fails on ", trial.label, rule.empty() ? "" : cat(" after rule ", rule), ": ", message),
+      node && node->output() ? node->output()->name : "", rule};
+}
+
+/// Runs the rewritten model's file on each trial, up to the first on which it fails.
+std::vector<RunResult> run_rewritten(const Task& task, const std::vector<Trial>& trials) {
+  Runner runner(task.rewritten);
+  std::vector<RunResult> results;
+  for (const Trial& trial : trials) {
+    if (!results.emplace_back(runner.run(trial.inputs)).ok()) break;
+  }
+  return results;
+}
+
+Trials run_original(const Task& task) {
+  Runner runner(task.original);
+  return run_trials(task, task.inputs, runner);
+}
+
+/// None if either model does not run as it is, for a reason that is no fault of the rewrite.
+std::optional<Verification> verify_whole(const Task& task) {
+  if (!unrepeatable_nodes(task.original).empty()) return std::nullopt;
+  Trials trials = run_original(task);
+  if (trials.ran.empty()) {
+    if (!trials.too_large()) return std::nullopt;
+    return Verification{Status::Skipped,
+                        cat("the original was not run to its end: ", trials.failed.back().result.message)};
+  }
+  const std::vector<RunResult> results = run_rewritten(task, trials.ran);
+  if (const RunResult& last = results.back(); !last.ok()) {
+    if (last.fault == Fault::Unsupported) return std::nullopt;
+    if (last.fault != Fault::TooLarge) return failed_to_run(task, trials.ran[results.size() - 1], last);
+    return Verification{Status::Skipped, cat("the rewritten model was not run to its end: ", last.message)};
+  }
+
+  const Graph& graph = *task.original.graph;
+  Verification verdict{
+      .status = Status::Passed,
+      .message = cat("same numbers on ONNX Runtime for ", counted(results.size(), "set"), " of inputs"),
+      .warnings = weak_evidence(trials.ran, {graph.outputs().begin(), graph.outputs().end()})};
+  std::ranges::move(trials.warnings, std::back_inserter(verdict.warnings));
+  for (const auto& [name, datum] : trials.ran.front().result.outputs) {
+    if (datum.kind != Datum::Kind::Opaque) continue;
+    verdict.status = Status::Partial;
+    verdict.message += cat("; not covered: ", quote(name), ", which holds maps or sparse tensors");
+  }
+  const Part original = whole(task.original, graph);
+  const Part rewritten = whole(task.rewritten, graph);
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    const Trial& trial = trials.ran[i];
+    if (judge(task, original, rewritten, trial, trial.result.outputs, results[i].outputs, verdict)) break;
+  }
+  return verdict;
+}
+
+Verification differs_from_expected(const Task& task, const DataSet& set, const std::string& output,
+                                   const std::string& how, bool original_agrees) {
+  const std::string rule = original_agrees ? "" : rule_behind(*named(task.rewritten.graph->outputs(), output));
+  return {Status::Failed,
+          cat(quote(output), rule.empty() ? "" : cat(" (made by rule ", rule, ")"), " differs from what ", set.name,
+              " expects: ", how, original_agrees ? "; the original gives the same, so check the data" : ""),
+          output, rule};
+}
+
+/// Holds the rewritten model to the expected outputs of the given sets. Those for all outputs are a full check.
+Verification verify_expected(const Task& task, Verification verdict) {
+  const auto expects = [](const DataSet& set) { return !set.expected.empty(); };
+  if (std::ranges::none_of(task.given, expects) || !unrepeatable_nodes(task.rewritten).empty()) return verdict;
+  Tolerance tolerance = task.tolerance;
+  if (!tolerance.rtol && bit_width(tolerance.computed_in) >= 32) tolerance.rtol = kForeignRtol;
+
+  std::optional<Runner> runner(task.rewritten);
+  if (!runner->loaded()) runner.emplace(whole(task.rewritten, *task.original.graph));
+  std::set<std::string> matched;
+  int sets = 0;
+  for (const DataSet& set : task.given) {
+    if (!expects(set)) continue;
+    const RunResult result = runner->run(set.inputs);
+    if (!result.ok()) {
+      const bool rewrites =
+          std::ranges::any_of(task.rewritten.graph->nodes(), [](const Node& node) { return !node.made_by.empty(); });
+      if (rewrites && result.fault == Fault::BadRun) return failed_to_run(task, {set.name, set.inputs}, result);
+      verdict.warnings.push_back(
+          {"data-skipped", cat("the outputs that ", set.name, " expects were not compared, since ",
+                               "the rewritten model does not run on it")});
+      continue;
+    }
+    for (const auto& [name, expected] : set.expected) {
+      const auto how = difference(expected, result.outputs.at(name), tolerance);
+      if (how) return differs_from_expected(task, set, name, *how, verdict.status == Status::Passed);
+      matched.insert(name);
+    }
+    ++sets;
+  }
+  if (sets == 0) return verdict;
+
+  const std::string message = cat("the expected outputs of ", counted(sets, "data set"), " match");
+  const bool complete = matched.size() == whole(task.original, *task.original.graph).outputs.size();
+  if (verdict.status != Status::Passed && complete) {
+    verdict.status = Status::Passed;
+    verdict.message = cat(message, " on ONNX Runtime");
+  } else {
+    if (verdict.status == Status::Skipped) verdict.status = Status::Partial;
+    verdict.message += cat("; ", message, complete ? "" : cat(" for ", counted(matched.size(), "output")));
+  }
+  return verdict;
 }
 
 }  // namespace
 
 Verification verify_models(const Model& original, const Model& rewritten, const VerifyOptions& options,
-                           const std::vector<Note>& /*assumptions*/) {
-  using enum Verification::Status;
-  const RunResult expected = Session(Program::on_disk(original)).run(small_inputs(original, rewritten));
-  if (!expected.ok()) return {Skipped, cat("the original does not run: ", expected.message)};
-  const RunResult actual = Session(Program::on_disk(rewritten)).run(small_inputs(rewritten, rewritten));
-  if (!actual.ok()) return {actual.fault == Fault::Unsupported ? Skipped : Failed, actual.message};
-  const auto found = difference(expected.outputs, actual.outputs, {options.rtol, options.atol});
-  return found ? Verification{Failed, *found} : Verification{Passed, "same numbers on ONNX Runtime"};
+                           const std::vector<Note>& assumptions) {
+  Task task{original, rewritten, options, assumptions, pair_inputs(*original.graph, *rewritten.graph)};
+  task.tolerance = {options.rtol, options.atol, working_type(*original.graph, *rewritten.graph)};
+  std::vector<Note> unused_data;
+  if (!options.data.empty()) task.given = load_data_sets(options.data, task.inputs, *original.graph, unused_data);
+  if (auto mismatch = interface_mismatch(*original.graph, *rewritten.graph)) return *mismatch;
+  if (!ort::library().problem.empty()) return {Status::Skipped, ort::library().problem};
+
+  std::optional<Verification> as_they_are = verify_whole(task);
+  Verification verdict = as_they_are ? std::move(*as_they_are) : verify_in_parts(task);
+  if (verdict.status != Status::Failed) verdict = verify_expected(task, std::move(verdict));
+  if (!assumptions.empty() && (verdict.status == Status::Passed || verdict.status == Status::Partial)) {
+    verdict.message += "; the inputs suit the assumptions, so those are not verified";
+  }
+  std::ranges::move(unused_data, std::back_inserter(verdict.warnings));
+  return verdict;
 }
 
 std::string onnxruntime_version() { return ort::library().version; }

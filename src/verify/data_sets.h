@@ -1,0 +1,25 @@
+// Reads what `--data` names.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "onnxfit/note.h"
+#include "verify/datum.h"
+#include "verify/port.h"
+
+namespace onnxfit::verify {
+
+struct DataSet {
+  std::string name;  ///< Its path.
+  Data inputs;       ///< One for each input.
+  Data expected;     ///< For any of the outputs.
+};
+
+/// `path` is a .npy or .npz file, a folder of .pb and .npy files that are one set, or a folder of .npz files and such
+/// folders. A set that does not suit fixed sizes or a retyped input is left out, with a note in `skipped`.
+/// Throws InputError.
+std::vector<DataSet> load_data_sets(const std::string& path, const Ports& inputs, const Graph& original,
+                                    std::vector<Note>& skipped);
+
+}  // namespace onnxfit::verify

@@ -1,0 +1,242 @@
+#include "verify/demand.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <set>
+#include <tuple>
+
+#include "analysis/selection.h"
+#include "opset/schema.h"
+
+namespace onnxfit::verify {
+namespace {
+
+constexpr std::int64_t kSmallestTriedSize = 2;
+constexpr std::int64_t kUnbounded = std::numeric_limits<std::int64_t>::max();
+
+/// A value that holds the input's elements.
+struct Lead {
+  const Value* value = nullptr;
+  /// The input's last axis lies along this value's, `width` places from `first` on. A width of 0 means anywhere.
+  std::int64_t first = 0;
+  std::int64_t width = 0;
+  std::int64_t added = 0;  ///< The most that has been added to the elements.
+  bool shifted = false;    ///< They have been through arithmetic, so that a negative one no longer counts from the end.
+};
+
+bool is_any(const Node& node, std::initializer_list<std::string_view> ops) {
+  return node.domain.empty() && std::ranges::find(ops, node.op) != ops.end();
+}
+
+std::int64_t integer_attribute(const Node& node, std::string_view name) {
+  const Attribute* attribute = attribute_or_default(node, name);
+  return attribute && attribute->as<std::int64_t>() ? *attribute->as<std::int64_t>() : 0;
+}
+
+std::optional<double> scalar_of(const Value* value) {
+  const Tensor* tensor = value ? value->facts.constant.get() : nullptr;
+  if (!tensor || tensor->size() != 1 || !is_plain(tensor->type())) return std::nullopt;
+  return std::abs(tensor->real(0)) < 0x1p53 ? std::optional(tensor->real(0)) : std::nullopt;
+}
+
+bool moves_elements(const Use& use) {
+  const Node& node = *use.node;
+  if (node.is("Concat")) return true;
+  if (node.is("Where")) return use.index > 0;
+  return use.index == 0 &&
+         (aten_operator(node) == "to" ||
+          is_any(node, {"Cast", "CastLike", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose",
+                        "Expand", "Tile", "Slice", "Split", "Gather", "GatherND", "GatherElements"}));
+}
+
+class Tracer {
+ public:
+  Tracer(const Ints& dims, const Sizes& sizes) : dims_(dims), sizes_(sizes) {}
+
+  Demand trace(const Value& input) {
+    follow({&input, 0, dims_.empty() ? 1 : dims_.back()});
+    while (!pending_.empty()) {
+      const Lead lead = pending_.back();
+      pending_.pop_back();
+      for (const Use& use : lead.value->uses()) visit(use, lead);
+    }
+    std::ranges::sort(demand_.thresholds);
+    return demand_;
+  }
+
+ private:
+  void follow(const Lead& lead) {
+    if (lead.value && seen_.emplace(lead.value, lead.width > 0 ? lead.first : 0, lead.shifted).second) {
+      pending_.push_back(lead);
+    }
+  }
+
+  void visit(const Use& use, const Lead& lead) {
+    const Node& node = *use.node;
+    if (node.is_sink() || is_any(node, {"Shape", "Size"})) return;
+    if (moves_elements(use)) return follow_move(use, lead);
+    demand_.computed_with = true;
+    if (add_index_use(use, lead)) return;
+    if (!lead.shifted) add_parameter_demand(demand_, use, element_count(dims_).value_or(0), sizes_);
+
+    const std::optional<double> other = scalar_of(node.input(use.index == 0 ? 1 : 0));
+    if (other && !lead.shifted &&
+        is_any(node, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Min", "Max"})) {
+      demand_.thresholds.push_back(*other);
+    } else if (node.is("Clip") && use.index == 0) {
+      for (const auto bound : {scalar_of(node.input(1)), scalar_of(node.input(2))}) {
+        if (bound) demand_.thresholds.push_back(*bound);
+      }
+    } else if (node.is("Sub") && use.index == 1 && other == 1 && is_float(lead.value->facts.type)) {
+      demand_.mask = true;
+    } else if (is_any(node, {"Add", "Mul"}) && !is_float(lead.value->facts.type)) {
+      const auto added = static_cast<std::int64_t>(node.is("Add") ? std::max(0.0, other.value_or(0)) : 0);
+      follow({node.output(), 0, 0, std::max(lead.added, added), true});
+    }
+  }
+
+  void follow_move(const Use& use, Lead lead) {
+    const Node& node = *use.node;
+    if (!node.output()) return;
+    const DataType type = node.output()->facts.type;
+    if (type == DataType::Bool && lead.value->facts.type != type) {
+      demand_.computed_with = true;
+      return;
+    }
+    if (is_plain(type) && type != lead.value->facts.type) {
+      demand_.computed_with = demand_.computed_with || is_float(type);
+      if (is_float(lead.value->facts.type)) demand_.range = demand_.range.intersect(finite_range(type));
+    }
+    place(use, lead);
+    for (const Value* output : node.outputs()) {
+      lead.value = output;
+      follow(lead);
+    }
+  }
+
+  /// Moves `lead` to where the node puts the elements.
+  void place(const Use& use, Lead& lead) const {
+    const Node& node = *use.node;
+    if (is_any(node, {"Cast", "CastLike", "Identity"})) return;
+    const Ints before = dims_at(lead.value, sizes_).value_or(Ints());
+    const Ints after = dims_at(node.output(), sizes_).value_or(Ints());
+    const std::int64_t axis = node.is("Concat") ? integer_attribute(node, "axis") : 0;
+    if (!after.empty() && after.back() == 1) {
+      lead.first = 0;
+      lead.width = 1;
+    } else if (node.is("Concat") && !after.empty() && (axis == -1 || axis == std::ssize(after) - 1)) {
+      for (int i = 0; i < use.index; ++i) {
+        const Ints earlier = dims_at(node.input(i), sizes_).value_or(Ints());
+        lead.first += earlier.empty() ? 0 : earlier.back();
+      }
+    } else if (before.empty() || after.empty() || before.back() != after.back() || node.is("Transpose")) {
+      lead.width = 0;
+    }
+  }
+
+  /// The length of an axis of the node's first input.
+  std::int64_t length(const Node& node, std::int64_t axis) const {
+    const Ints dims = dims_at(node.input(0), sizes_).value_or(Ints());
+    if (axis < 0) axis += std::ssize(dims);
+    return axis >= 0 && axis < std::ssize(dims) ? dims[axis] : kUnbounded;
+  }
+
+  Ints component_tables(const Node& node, const Lead& lead) const {
+    const Ints dims = dims_at(node.input(1), sizes_).value_or(Ints());
+    const std::int64_t depth = std::clamp<std::int64_t>(dims.empty() ? 1 : dims.back(), 1, 64);
+    Ints tables;
+    for (std::int64_t i = 0; i < depth; ++i) tables.push_back(length(node, integer_attribute(node, "batch_dims") + i));
+    if (lead.width == 0 || lead.first + lead.width > depth) return {std::ranges::min(tables)};
+    return {tables.begin() + lead.first, tables.begin() + lead.first + lead.width};
+  }
+
+  /// PyTorch and TensorFlow leave these unconverted.
+  bool add_leftover_use(const Use& use, const Lead& lead) {
+    const Node& node = *use.node;
+    const std::string_view aten = aten_operator(node);
+    if (aten == "index_put" && use.index > 0 && use.index + 2 < node.inputs().size()) {
+      return add_indexer(node, lead, {length(node, use.index - 1)}, true);
+    }
+    if ((aten == "index_select" && use.index == 2) || (node.is("GatherV2") && use.index == 1)) {
+      const auto axis = static_cast<std::int64_t>(scalar_of(node.input(3 - use.index)).value_or(0));
+      return add_indexer(node, lead, {length(node, axis)}, false);
+    }
+    if (!node.is("SequenceConstruct") || !node.output()) return false;
+    bool found = false;
+    for (const Use& reader : node.output()->uses()) {
+      if (!aten_operator(*reader.node).starts_with("index") || reader.index != 1) continue;
+      found = add_indexer(*reader.node, lead, {length(*reader.node, use.index)}, true);
+    }
+    return found;
+  }
+
+  bool add_index_use(const Use& use, const Lead& lead) {
+    const Node& node = *use.node;
+    if (lead.value->facts.type == DataType::Bool) return false;
+    if (node.is("OneHot") && use.index == 0) {
+      const auto depth = static_cast<std::int64_t>(scalar_of(node.input(1)).value_or(0));
+      return add_indexer(node, lead, {depth > 0 ? depth : kSmallestTriedSize}, node.opset >= 11, depth > 0);
+    }
+    if (use.index != 1) return add_leftover_use(use, lead);
+
+    const auto* reduction = node.get<std::string>("reduction");
+    const bool overwrites = node.op.starts_with("Scatter") && (!reduction || *reduction == "none") && !lead.shifted;
+    if (is_any(node, {"GatherND", "ScatterND"})) {
+      demand_.distinct_rows = demand_.distinct_rows || overwrites;
+      return add_indexer(node, lead, component_tables(node, lead), true);
+    }
+    if (is_any(node, {"Gather", "GatherElements", "Scatter", "ScatterElements"})) {
+      if (overwrites) demand_.distinct_axis = integer_attribute(node, "axis");
+      return add_indexer(node, lead, {length(node, integer_attribute(node, "axis"))}, node.opset >= 11);
+    }
+    if (is_any(node, {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"})) {
+      return add_indexer(node, lead, {length(node, 1)}, false);
+    }
+    return add_leftover_use(use, lead);
+  }
+
+  bool add_indexer(const Node& node, const Lead& lead, Ints tables, bool negative, bool outside = false) {
+    for (std::int64_t& table : tables) table -= table == kUnbounded ? 0 : lead.added;
+    limit_tables(demand_, tables);
+    demand_.whole = true;
+    demand_.negative_defined = demand_.negative_defined && negative && !lead.shifted;
+    demand_.outside_defined = demand_.outside_defined && outside;
+    demand_.indexers.push_back(&node);
+    return true;
+  }
+
+  const Ints& dims_;
+  const Sizes& sizes_;
+  Demand demand_;
+  std::vector<Lead> pending_;
+  std::set<std::tuple<const Value*, std::int64_t, bool>> seen_;
+};
+
+}  // namespace
+
+std::optional<Ints> dims_at(const Value* value, const Sizes& sizes) {
+  if (!value || !value->facts.shape) return std::nullopt;
+  Ints dims;
+  for (const Dim& dim : *value->facts.shape) dims.push_back(sizes.resolve(dim).value_or(kSmallestTriedSize));
+  return dims;
+}
+
+void limit_tables(Demand& demand, const Ints& tables) {
+  if (tables.empty()) return;
+  if (demand.tables.size() <= 1)
+    demand.tables.resize(tables.size(), demand.tables.empty() ? kUnbounded : demand.tables[0]);
+  for (std::size_t i = 0; i < demand.tables.size(); ++i) {
+    const std::int64_t limit = demand.tables.size() == tables.size() ? tables[i] : std::ranges::min(tables);
+    demand.tables[i] = std::min(demand.tables[i], limit);
+  }
+}
+
+Demand demand_on(const Value& input, const Ints& dims, const Sizes& sizes) {
+  Demand demand = Tracer(dims, sizes).trace(input);
+  if (std::ranges::all_of(demand.tables, [](std::int64_t table) { return table == kUnbounded; })) demand.tables.clear();
+  std::ranges::replace(demand.tables, kUnbounded, kSmallestTriedSize);
+  return demand;
+}
+
+}  // namespace onnxfit::verify

@@ -1,0 +1,61 @@
+// Runs a model, or some of it.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "verify/session.h"
+
+namespace onnxfit::verify {
+
+using NodeSet = std::unordered_set<const Node*>;
+using ValueIndex = std::unordered_map<std::string, const Value*>;
+
+/// The graph's own inputs, initializers and computed values, by name.
+ValueIndex index_values(const Graph& graph);
+/// The values of its own graph that a node reads, from its subgraphs too.
+std::vector<const Value*> reads(const Node& node);
+
+/// Some of a model's main graph.
+struct Part {
+  const Model* model = nullptr;
+  NodeSet left_out;
+  /// Their readers get them from outside, as if they were inputs. A node that computes one may still run.
+  std::map<std::string, Facts> fed;
+  std::set<std::string> outputs;  ///< As the part computes them, even where they are also fed.
+};
+
+class Runner {
+ public:
+  /// The model's file, as it is.
+  explicit Runner(const Model& model);
+  /// A copy, spelled in an opset that ONNX Runtime has.
+  explicit Runner(const Part& part);
+
+  /// Converts each input to the element type that this model takes.
+  RunResult run(const Data& inputs);
+  bool loaded() const { return session_->loaded().ok(); }
+  /// The node of a part that a fault's message names, if any. The message then names it as the model does.
+  const Node* culprit(std::string& message) const;
+  /// Whether some node of a part is in another version of its op than in the model.
+  bool respelled() const { return respelled_; }
+
+ private:
+  struct Input {
+    std::string name;
+    std::string fed_as;
+    DataType type;
+  };
+
+  std::vector<Input> inputs_;
+  std::vector<const Node*> nodes_;  // A node of the copy is named after its place here.
+  bool respelled_ = false;
+  std::unique_ptr<Session> session_;
+};
+
+}  // namespace onnxfit::verify

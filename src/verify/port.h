@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "graph/graph.h"
+
+namespace onnxfit::verify {
+
+/// A value that is fed to both models: an input, or a tensor at which they are cut.
+struct Port {
+  const std::string& name() const { return original->name; }
+  /// The original's facts, unless the rewritten model knows more.
+  const Facts& facts() const {
+    const bool vague = original->facts.type == DataType::Undefined || !original->facts.shape;
+    return vague && rewritten && rewritten->facts.shape ? rewritten->facts : original->facts;
+  }
+
+  const Value* original = nullptr;
+  const Value* rewritten = nullptr;  ///< Null if the rewritten model does without it.
+};
+
+using Ports = std::vector<Port>;
+
+}  // namespace onnxfit::verify

@@ -1,0 +1,48 @@
+// Finds inputs on which a model runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "onnxfit/options.h"
+#include "onnxfit/verification.h"
+#include "verify/compare.h"
+#include "verify/data_sets.h"
+#include "verify/part.h"
+#include "verify/port.h"
+
+namespace onnxfit::verify {
+
+/// What every step of a verification works from.
+struct Task {
+  const Model& original;
+  const Model& rewritten;
+  const VerifyOptions& options;
+  const std::vector<Note>& assumptions;
+  Ports inputs;
+  std::vector<DataSet> given;
+  Tolerance tolerance;
+};
+
+struct Trial {
+  std::string label;  ///< Tells the user which inputs these are.
+  Data inputs;
+  RunResult result;
+};
+
+struct Trials {
+  std::vector<Trial> ran;
+  std::vector<Trial> failed;  ///< Only the first keeps its inputs.
+  std::vector<Note> warnings;
+
+  bool too_large() const { return !failed.empty() && failed.back().result.fault == Fault::TooLarge; }
+};
+
+/// Runs the given data sets, and generated ones of several sizes and styles, with milder ones in place of those that
+/// fail. `ports` are the models' inputs, and perhaps tensors at which they are cut.
+Trials run_trials(const Task& task, const Ports& ports, Runner& runner);
+
+/// Warns of each of these outputs that was all NaN, empty, or one and the same number in every trial.
+std::vector<Note> weak_evidence(const std::vector<Trial>& trials, const std::vector<const Value*>& outputs);
+
+}  // namespace onnxfit::verify

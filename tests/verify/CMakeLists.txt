@@ -1,0 +1,1 @@
+onnxfit_suite(verify onnxfit_verify)
