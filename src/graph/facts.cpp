@@ -8,13 +8,15 @@
 namespace onnxfit {
 namespace {
 
-constexpr std::int64_t kMostFloatsScanned = 64;
+constexpr std::int64_t kMostWeightsScanned = 64;
 constexpr std::int64_t kMostIntegersScanned = 1 << 20;
 
 Range range_of(const Tensor& tensor) {
   if (!is_plain(tensor.type())) return {};
   const bool floats = is_float(tensor.type());
-  if (tensor.size() > (floats ? kMostFloatsScanned : kMostIntegersScanned)) {
+  // Narrow integers on disk are quantized weights, and scanning them would load them.
+  const bool weights = floats || (tensor.span() && bit_width(tensor.type()) < 32);
+  if (tensor.size() > (weights ? kMostWeightsScanned : kMostIntegersScanned)) {
     return floats ? Range{} : integer_range(tensor.type());
   }
   if (tensor.size() == 0) return {0, 0};

@@ -20,4 +20,8 @@ inline constexpr int kMostCallDepth = 64;
 /// Of all of a model's sparse initializers together, once dense.
 inline constexpr std::int64_t kMostDensifiedBytes = std::int64_t{256} << 20;
 
+/// These throw InputError past their limit.
+void check_rank(std::int64_t rank);
+void check_nesting(int depth);
+
 }  // namespace onnxfit

@@ -2,37 +2,106 @@
 
 #include <onnx/defs/parser.h>
 
-#include <fstream>
+#include <filesystem>
+#include <new>
 
+#include "io/external.h"
+#include "io/foreign.h"
+#include "io/limits.h"
 #include "io/messages.h"
-#include "onnxfit/error.h"
+#include "io/naming.h"
+#include "io/wire.h"
 #include "support/text.h"
 
 namespace onnxfit {
+namespace {
+
+constexpr std::int64_t kHeadBytes = 1024;
+
+/// Parses all of the model but its large tensors, and returns where those are.
+std::vector<FileSpan> parse_thin(Source& source, onnx::ModelProto& proto) {
+  try {
+    ThinModel thin = lift_tensors(source);
+    if (!proto.ParseFromString(thin.bytes)) {
+      throw InputError("it is no ONNX model, or is damaged or nested too deeply; download or export it again");
+    }
+    if (!proto.has_graph())
+      throw InputError("it has no graph, so it is truncated or no ONNX model; download or export it again");
+    return std::move(thin.spans);
+  } catch (const InputError&) {
+    if (const auto explanation = explain_foreign_file(source.view(0, kHeadBytes))) throw InputError(*explanation);
+    throw;
+  }
+}
+
+/// The imports follow the graph in a file, so one that is cut off between the two still parses.
+void require_imports(onnx::ModelProto& proto) {
+  if (!proto.opset_import().empty()) return;
+  if (proto.ir_version() < 1 || proto.ir_version() > 2) {
+    throw InputError("it imports no opset, so it may be truncated; download or export it again");
+  }
+  proto.add_opset_import()->set_version(1);  // Implied until IR 3 brought imports.
+}
+
+std::optional<FileSpan> find_lifted(const onnx::TensorProto& proto, const std::vector<FileSpan>& spans) {
+  std::optional<FileSpan> span;
+  for (int i = 0; i < proto.unknown_fields().field_count(); ++i) {
+    const google::protobuf::UnknownField& field = proto.unknown_fields().field(i);
+    if (field.number() != kStandInField) continue;
+    const bool ours = field.type() == google::protobuf::UnknownField::TYPE_VARINT && field.varint() < spans.size();
+    if (!ours || span || proto.has_raw_data()) malformed("it has its data twice");
+    span = spans[field.varint()];
+  }
+  return span;
+}
+
+Model read_model_file(const std::string& path) {
+  Source source = Source::of_file(path);
+  google::protobuf::Arena arena;
+  auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
+  std::vector<FileSpan> spans = parse_thin(source, proto);
+  for (FileSpan& span : spans) span.path = std::filesystem::absolute(path);
+  require_imports(proto);
+
+  ExternalReader external(path);
+  Model model = read_model(proto, [&](const onnx::TensorProto& tensor, std::int64_t bytes) {
+    return tensor.data_location() == onnx::TensorProto::EXTERNAL ? external.locate(tensor, bytes)
+                                                                 : find_lifted(tensor, spans);
+  });
+  model.path = path;
+  model.external_data = external.was_used();
+  return model;
+}
+
+}  // namespace
 
 Model load_model(const std::string& path) {
-  onnx::ModelProto proto;
-  std::ifstream file(path, std::ios::binary);
-  if (!proto.ParseFromIstream(&file) || !proto.has_graph()) throw InputError(cat(path, ": not an ONNX model"));
-  Model model = read_model(proto, nullptr);
-  model.path = path;
-  return model;
+  try {
+    return in_file(path, [&] { return read_model_file(path); });
+  } catch (const std::bad_alloc&) {
+    throw SystemError(cat(escape(path), ": there is too little memory to load it; allow the process more"));
+  }
 }
 
 Model parse_model_text(std::string_view text) {
   const std::string terminated(text);
   onnx::ModelProto proto;
   const auto status = onnx::OnnxParser::Parse(proto, terminated.c_str());
-  if (!status.IsOK()) throw InputError(status.ErrorMessage());
+  if (!status.IsOK()) throw InputError(escape(join(split(status.ErrorMessage(), '\n'), " ")));
   return read_model(proto, nullptr);
 }
 
 TensorPtr read_tensor_file(const std::string& path, std::string* name) {
-  onnx::TensorProto proto;
-  std::ifstream file(path, std::ios::binary);
-  if (!proto.ParseFromIstream(&file)) throw InputError(cat(path, ": not a tensor"));
-  if (name) *name = proto.name();
-  return from_proto(proto);
+  return in_file(path, [&] {
+    Source source = Source::of_file(path);
+    onnx::TensorProto proto;
+    if (source.size() > kMostMessageBytes || !proto.ParseFromString(source.view(0, source.size())) ||
+        proto.data_type() == 0) {
+      throw InputError("it is no TensorProto, or is truncated; write it with onnx.save_tensor");
+    }
+    if (name) *name = proto.name();
+    return from_proto(proto);
+  });
 }
 
 }  // namespace onnxfit

@@ -14,14 +14,10 @@ namespace onnxfit {
 /// Where a tensor's elements are, if the message does not hold them. They should be `bytes` long.
 using LocateTensor = std::function<std::optional<FileSpan>(const onnx::TensorProto& proto, std::int64_t bytes)>;
 
-/// The field of a TensorProto, unknown to ONNX, in which a number stands in for large `raw_data`.
-inline constexpr int kStandInField = 0x1fff'0f17;
-
 /// Puts the fields of an `extra` string back into their message.
 void restore(const std::string& extra, google::protobuf::Message& message);
 
 DataType checked_type(std::int32_t number);
-void check_rank(std::int64_t rank);
 /// Whether the sizes other than 0 multiply to no more than `kMostElements`.
 bool is_addressable(const Ints& dims);
 

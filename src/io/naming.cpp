@@ -5,22 +5,37 @@
 #include "support/text.h"
 
 namespace onnxfit {
+namespace {
+
+/// The length of the character that `text` starts with; 0 if that is a control character or no UTF-8.
+std::size_t printable_length(std::string_view text) {
+  const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(text[index]); };
+  if (byte(0) < 0x80) return byte(0) >= 0x20 && byte(0) != 0x7f ? 1 : 0;
+  for (std::size_t length = 2; length <= 4 && length <= text.size(); ++length) {
+    if (utf8_range_IsValid(text.data(), length)) return byte(0) == 0xc2 && byte(1) < 0xa0 ? 0 : length;
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::string escape(std::string_view text) {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::string escaped;
+  while (!text.empty()) {
+    const std::size_t length = printable_length(text);
+    const auto byte = static_cast<unsigned char>(text[0]);
+    escaped += length > 0 ? std::string(text.substr(0, length)) : cat("\\x", kDigits[byte >> 4], kDigits[byte & 15]);
+    text.remove_prefix(length > 0 ? length : 1);
+  }
+  return escaped;
+}
 
 std::string quote(std::string_view name) {
   constexpr std::size_t kMostBytes = 200;
-  constexpr std::string_view kDigits = "0123456789abcdef";
-  const std::string_view shown = name.substr(0, kMostBytes);
-  const std::size_t valid = utf8_range_ValidPrefix(shown.data(), shown.size());
-  std::string text;
-  for (std::size_t i = 0; i < shown.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(shown[i]);
-    if (byte < 0x20 || byte == 0x7f || (byte > 0x7f && i >= valid)) {
-      text += cat("\\x", kDigits[byte >> 4], kDigits[byte & 15]);
-    } else {
-      text += shown[i];
-    }
-  }
-  return cat("'", text, shown.size() < name.size() ? "...'" : "'");
+  return cat("'", escape(name.substr(0, kMostBytes)), name.size() > kMostBytes ? "...'" : "'");
 }
+
+void malformed(const std::string& cause) { throw InputError(cause + "; fix what wrote the model, or export it again"); }
 
 }  // namespace onnxfit

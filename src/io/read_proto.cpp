@@ -1,11 +1,12 @@
 // From messages to the graph. Each field is cleared once it is modelled, and what remains becomes `extra`.
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
 #include <iterator>
 #include <limits>
 #include <map>
+#include <memory_resource>
+#include <unordered_map>
 
+#include "io/functions.h"
 #include "io/limits.h"
 #include "io/messages.h"
 #include "io/naming.h"
@@ -21,14 +22,14 @@ std::string_view plain_domain(std::string_view domain) { return domain == "ai.on
 class Scope {
  public:
   Scope(Scope* outer, std::size_t size) : outer_(outer), depth_(outer ? outer->depth_ + 1 : 0) {
-    if (depth_ > kMostNesting) throw InputError(cat("its subgraphs nest deeper than the limit of ", kMostNesting));
+    check_nesting(depth_);
     definitions_.reserve(size);
   }
 
   void define(Value& value, int producer = kNoNode) {
-    if (value.name.empty()) throw InputError("an input or initializer has no name");
+    if (value.name.empty()) malformed("an input or initializer has no name");
     if (!definitions_.try_emplace(value.name, Definition{&value, producer}).second) {
-      throw InputError(cat("the value ", quote(value.name), " is defined twice"));
+      malformed(cat("the value ", quote(value.name), " is defined twice"));
     }
   }
 
@@ -55,7 +56,7 @@ class Scope {
     for (auto place = nodes.begin(); place != nodes.end(); ++place) places.push_back(place);
     const Ordering ordering = order_items(std::ssize(places), dependencies_);
     if (ordering.on_cycle) {
-      throw InputError(
+      malformed(
           cat("the graph has a cycle: node ", quote(label(*places[*ordering.on_cycle])), " depends on its own output"));
     }
     for (const int index : ordering.items) nodes.splice(nodes.end(), nodes, places[index]);
@@ -72,7 +73,8 @@ class Scope {
   Scope* outer_;
   int depth_;
   int user_ = kNoNode;
-  absl::flat_hash_map<std::string_view, Definition> definitions_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::pmr::unordered_map<std::string_view, Definition> definitions_{&memory_};
   std::vector<Dependency> dependencies_;
 };
 
@@ -120,7 +122,7 @@ class Reader {
     read_nodes(proto, graph, scope);
     for (onnx::ValueInfoProto& output : *proto.mutable_output()) {
       Value* value = scope.use(output.name());
-      if (!value) throw InputError(cat("the output ", quote(output.name()), " is undefined: no node computes it"));
+      if (!value) malformed(cat("the output ", quote(output.name()), " is undefined: no node computes it"));
       graph.sink().set_input(graph.outputs().size(), value);
       if (&value->graph() == &graph) declare(*value, output);
     }
@@ -204,7 +206,7 @@ class Reader {
     inputs.reserve(proto.input_size());
     for (const std::string& name : proto.input()) {
       if (inputs.emplace_back(scope.use(name)) || name.empty()) continue;
-      throw InputError(cat("the value ", quote(name), ", which node ", quote(label(node)), " reads, is undefined"));
+      malformed(cat("the value ", quote(name), ", which node ", quote(label(node)), " reads, is undefined"));
     }
     node.set_inputs(std::move(inputs));
 
@@ -227,7 +229,8 @@ class Reader {
 
   Attribute::Payload take_payload(onnx::AttributeProto& proto, Scope* scope) {
     using Proto = onnx::AttributeProto;
-    if (!proto.graphs().empty()) throw InputError("attributes that hold a list of graphs are not supported");
+    if (!proto.graphs().empty())
+      throw InputError("attributes that hold a list of graphs are not supported; give each graph its own");
     Attribute::Payload payload;
     switch (kind_of(proto)) {
       case Proto::INT:
@@ -277,8 +280,7 @@ class Reader {
 
 OpsetImport read_import(const onnx::OperatorSetIdProto& proto) {
   if (proto.version() < 0 || proto.version() > std::numeric_limits<int>::max()) {
-    throw InputError(
-        cat("it imports the domain ", quote(proto.domain()), " at the impossible version ", proto.version()));
+    malformed(cat("it imports the domain ", quote(proto.domain()), " at the impossible version ", proto.version()));
   }
   return {proto.domain(), static_cast<int>(proto.version())};
 }
@@ -286,6 +288,7 @@ OpsetImport read_import(const onnx::OperatorSetIdProto& proto) {
 }  // namespace
 
 Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
+  check_functions(proto);
   Model model;
   model.ir_version = proto.ir_version();
   std::ranges::transform(proto.opset_import(), std::back_inserter(model.imports), read_import);

@@ -1,18 +1,25 @@
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 
 #include "graph/model.h"
+#include "io/limits.h"
 
 namespace onnxfit {
 
 /// A model on disk beside its destination, under a temporary name. Unless committed, it is removed again.
+/// Throws SystemError if it cannot be written, and InputError if the files that hold its tensors have changed.
 class StagedModel {
  public:
-  /// Writes `model`, all of whose values must have names. Throws SystemError.
-  static StagedModel write(const Model& model, const std::string& destination);
-  /// Copies the file that `model` was loaded from byte for byte, or as near to that as its external data allows.
+  /// Writes `model`, all of whose values must have names. Large tensors go to a data file of its own if the model
+  /// has `external_data`, or if its file would otherwise be longer than `most_bytes`.
+  static StagedModel write(const Model& model, const std::string& destination,
+                           std::int64_t most_bytes = kMostMessageBytes);
+  /// Copies the file that `model` was loaded from byte for byte. That file is loaded and written anew instead if it
+  /// has external data, or if `sparse_initializers` has been cleared since.
   static StagedModel copy(const Model& model, const std::string& destination);
 
   StagedModel(StagedModel&&) noexcept;
@@ -21,7 +28,7 @@ class StagedModel {
 
   /// Where it can be loaded and run in the meantime.
   const std::string& path() const;
-  /// Renames it into place.
+  /// Renames it into place. A model that was loaded from there, or from `path`, can no longer read its large tensors.
   void commit();
 
  private:
@@ -30,5 +37,12 @@ class StagedModel {
 
   std::unique_ptr<Files> files_;
 };
+
+/// Replaces the file whole or not at all, making its folders first. Throws SystemError.
+void write_file_safely(const std::string& path, std::string_view text);
+
+/// From now on SIGINT, SIGTERM and SIGHUP remove this process's temporary files before they end it, and passing a limit
+/// on file sizes is an error like a full disk. For a program's `main`; forked workers inherit it.
+void remove_temporaries_on_signals();
 
 }  // namespace onnxfit

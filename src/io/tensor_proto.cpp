@@ -4,7 +4,8 @@
 
 #include "io/limits.h"
 #include "io/messages.h"
-#include "onnxfit/error.h"
+#include "io/naming.h"
+#include "io/wire.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -14,9 +15,9 @@ Ints checked_dims(const google::protobuf::RepeatedField<std::int64_t>& field) {
   check_rank(field.size());
   Ints dims(field.begin(), field.end());
   if (std::ranges::any_of(dims, [](std::int64_t dim) { return dim < 0; })) {
-    throw InputError(cat("its shape ", dims, " has a negative size"));
+    malformed(cat("its shape ", dims, " has a negative size"));
   }
-  if (!is_addressable(dims)) throw InputError(cat("its sizes ", dims, " overflow"));
+  if (!is_addressable(dims)) malformed(cat("its sizes ", dims, " overflow"));
   return dims;
 }
 
@@ -50,8 +51,7 @@ std::string typed_bytes(const onnx::TensorProto& proto, DataType type) {
 
 TensorPtr read_strings(const onnx::TensorProto& proto, Ints dims) {
   if (proto.string_data_size() != element_count(dims)) {
-    throw InputError(
-        cat("its data does not match its shape: ", counted(proto.string_data_size(), "string"), " for ", dims));
+    malformed(cat("its data does not match its shape: ", counted(proto.string_data_size(), "string"), " for ", dims));
   }
   return Tensor::of_strings(std::move(dims), {proto.string_data().begin(), proto.string_data().end()});
 }
@@ -60,8 +60,7 @@ TensorPtr read_strings(const onnx::TensorProto& proto, Ints dims) {
 Ints flat_positions(const Tensor& indices, std::int64_t count, const Ints& dims) {
   const bool flat = indices.dims() == Ints{count};
   if (indices.type() != DataType::Int64 || (!flat && indices.dims() != Ints{count, std::ssize(dims)})) {
-    throw InputError(
-        cat("its indices, ", indices.type(), indices.dims(), ", do not match its ", counted(count, "value")));
+    malformed(cat("its indices, ", indices.type(), indices.dims(), ", do not match its ", counted(count, "value")));
   }
   const Ints bounds = flat ? Ints{*element_count(dims)} : dims;
   Ints positions(count);
@@ -69,7 +68,7 @@ Ints flat_positions(const Tensor& indices, std::int64_t count, const Ints& dims)
   for (std::int64_t& position : positions) {
     for (const std::int64_t bound : bounds) {
       const std::int64_t index = indices.integer(next++);
-      if (index < 0 || index >= bound) throw InputError(cat("its index ", index, " is outside its shape ", dims));
+      if (index < 0 || index >= bound) malformed(cat("its index ", index, " is outside its shape ", dims));
       position = position * bound + index;
     }
   }
@@ -80,13 +79,10 @@ Ints flat_positions(const Tensor& indices, std::int64_t count, const Ints& dims)
 
 DataType checked_type(std::int32_t number) {
   if (number < 0 || number >= kDataTypeCount) {
-    throw InputError(cat("its element type, number ", number, ", is unknown to this version of onnxfit"));
+    throw InputError(cat("its element type, number ", number,
+                         ", is unknown to this version of onnxfit; update it, or export for an older opset"));
   }
   return static_cast<DataType>(number);
-}
-
-void check_rank(std::int64_t rank) {
-  if (rank > kMostRank) throw InputError(cat("its rank is ", rank, ", past the limit of ", kMostRank));
 }
 
 bool is_addressable(const Ints& dims) {
@@ -99,21 +95,22 @@ bool is_addressable(const Ints& dims) {
 
 TensorPtr read_tensor(const onnx::TensorProto& proto, const LocateTensor& locate) {
   const DataType type = checked_type(proto.data_type());
-  if (type == DataType::Undefined) throw InputError("it has no element type");
+  if (type == DataType::Undefined) malformed("it has no element type");
   Ints dims = checked_dims(proto.dims());
   if (type == DataType::String) return read_strings(proto, std::move(dims));
 
   const std::int64_t needed = byte_count(type, dims);
   const auto check_length = [&](std::int64_t length) {
     if (length == needed) return;
-    throw InputError(cat("its data does not match its shape: ", type, dims, " takes ", counted(needed, "byte"),
-                         ", and it has ", length));
+    malformed(cat("its data does not match its shape: ", type, dims, " takes ", counted(needed, "byte"),
+                  ", and it has ", length));
   };
   if (std::optional<FileSpan> span = locate ? locate(proto, needed) : std::nullopt) {
     check_length(span->length);
     return Tensor::of_file(type, std::move(dims), std::move(*span));
   }
-  if (proto.data_location() == onnx::TensorProto::EXTERNAL) throw InputError("its data is in another file");
+  if (proto.data_location() == onnx::TensorProto::EXTERNAL)
+    throw InputError("its data is in another file; save it with its data inside");
   std::string bytes = proto.raw_data().empty() ? typed_bytes(proto, type) : proto.raw_data();
   check_length(std::ssize(bytes));
   return Tensor::of_bytes(type, std::move(dims), std::move(bytes));
@@ -123,12 +120,12 @@ TensorPtr read_sparse_tensor(const onnx::SparseTensorProto& proto, const LocateT
   const TensorPtr values = read_tensor(proto.values(), locate);
   const DataType type = values->type();
   const std::size_t width = bit_width(type) / 8;
-  if (width == 0) throw InputError(cat("sparse tensors of ", type, " are not supported"));
+  if (width == 0) throw InputError(cat("sparse tensors of ", type, " are not supported; save it as a dense one"));
   Ints dims = checked_dims(proto.dims());
   budget -= byte_count(type, dims);
   if (budget < 0) {
     throw InputError(cat("as a dense ", type, dims, " it takes the sparse initializers past the limit of ",
-                         kMostDensifiedBytes >> 20, " MiB"));
+                         kMostDensifiedBytes >> 20, " MiB; save them as dense ones"));
   }
   std::string bytes(byte_count(type, dims), '\0');
   if (values->size() > 0) {

@@ -1,7 +1,8 @@
 #include <algorithm>
 
+#include "io/limits.h"
 #include "io/messages.h"
-#include "onnxfit/error.h"
+#include "io/naming.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -102,7 +103,7 @@ onnx::TypeProto to_proto(const Facts& facts) {
 std::shared_ptr<const Declaration> read_declaration(onnx::ValueInfoProto& proto, bool is_input) {
   Facts facts = from_proto(proto.type());
   if (facts.shape && overflows(*facts.shape)) {
-    if (is_input) throw InputError(cat("its sizes ", *facts.shape, " overflow"));
+    if (is_input) malformed(cat("its sizes ", *facts.shape, " overflow"));
     std::ranges::generate(*facts.shape, Dim::unknown);
   }
   proto.clear_name();

@@ -1,0 +1,162 @@
+#include "io/file.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+
+#include "io/naming.h"
+#include "support/text.h"
+
+namespace onnxfit {
+namespace {
+
+constexpr std::int64_t kLeastWindow = 16 << 10;
+constexpr std::int64_t kBlock = 1 << 20;
+constexpr std::string_view kChanged = "the file changed while it was being read; try again";
+
+std::string_view way_out(int error) {
+  switch (error) {
+    case ENOSPC:
+    case EDQUOT:
+    case EFBIG:
+      return "make room, or write to another disk";
+    default:
+      return "write to another place";
+  }
+}
+
+}  // namespace
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) close(number_);
+}
+
+Source Source::of_file(const std::string& path) {
+  Source source;
+  // Opening a named pipe would otherwise wait for a writer.
+  source.descriptor_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (!source.descriptor_ || fstat(source.descriptor_.get(), &status) != 0) {
+    const int error = errno;
+    throw InputError(
+        cat("cannot open it (", std::strerror(error), "); check its ", error == EACCES ? "permissions" : "path"));
+  }
+  if (S_ISDIR(status.st_mode)) throw InputError("it is a folder; name a file in it");
+  if (!S_ISREG(status.st_mode)) throw InputError("it is a pipe or a device; save it as a file first");
+  source.size_ = status.st_size;
+  return source;
+}
+
+Source Source::of_bytes(std::string bytes) {
+  Source source;
+  source.size_ = std::ssize(bytes);
+  source.window_ = std::move(bytes);
+  return source;
+}
+
+std::string_view Source::view(std::int64_t offset, std::int64_t length) {
+  length = std::min(length, size_ - offset);
+  if (length <= 0) return {};
+  if (offset < window_offset_ || offset + length > window_offset_ + std::ssize(window_)) {
+    window_offset_ = offset;
+    window_.resize(std::min(std::max(length, kLeastWindow), size_ - offset));
+    for (std::size_t done = 0; done < window_.size();) {
+      const ssize_t count = pread(descriptor_.get(), &window_[done], window_.size() - done, offset + done);
+      if (count == 0) throw InputError(std::string(kChanged));
+      if (count < 0 && errno != EINTR)
+        throw InputError(cat("cannot read it (", std::strerror(errno), "); check the disk"));
+      done += std::max<ssize_t>(count, 0);
+    }
+  }
+  return std::string_view(window_).substr(offset - window_offset_, length);
+}
+
+void Source::read(std::int64_t offset, std::int64_t length, const std::function<void(std::string_view)>& take) {
+  if (length > size_ - offset) throw InputError(std::string(kChanged));
+  for (std::int64_t done = 0; done < length; done += kBlock) take(view(offset + done, std::min(kBlock, length - done)));
+}
+
+Source& TensorReader::open(const std::string& path) {
+  if (path != path_) {
+    source_ = in_file(path, [&] { return Source::of_file(path); });
+    path_ = path;
+  }
+  return source_;
+}
+
+void TensorReader::read(const Tensor& tensor, const std::function<void(std::string_view)>& take) {
+  if (tensor.span()) return read(*tensor.span(), take);
+  for (std::int64_t done = 0; done < tensor.byte_size(); done += kBlock) take(tensor.bytes().substr(done, kBlock));
+}
+
+void TensorReader::read(const FileSpan& span, const std::function<void(std::string_view)>& take) {
+  Source& source = open(span.path);
+  in_file(span.path, [&] { source.read(span.offset, span.length, take); });
+}
+
+FileSpan TensorReader::copy_to([[maybe_unused]] const Descriptor& file, FileSpan span) {
+#ifdef __linux__
+  const int from = open(span.path).descriptor().get();
+  while (span.length > 0) {
+    off_t offset = span.offset;
+    const ssize_t count = copy_file_range(from, &offset, file.get(), nullptr, span.length, 0);
+    if (count <= 0) break;  // Plain reading and writing either works, or tells which of the two is at fault.
+    span.offset += count;
+    span.length -= count;
+  }
+#endif
+  return span;
+}
+
+void fail_to_write(const std::string& path) {
+  const int error = errno;
+  throw SystemError(cat(escape(path), ": cannot write it (", std::strerror(error), "); ", way_out(error)));
+}
+
+OutputFile::OutputFile(const std::string& path, std::string destination)
+    : destination_(std::move(destination)), descriptor_(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
+  if (!descriptor_) fail_to_write(destination_);
+}
+
+void OutputFile::append(std::string_view bytes) {
+  size_ += std::ssize(bytes);
+  if (buffer_.size() + bytes.size() >= kBlock) flush();
+  if (bytes.size() >= kBlock) return write(bytes);
+  buffer_ += bytes;
+}
+
+void OutputFile::append(const FileSpan& span) {
+  FileSpan rest = span;
+  if (span.length >= kBlock) {
+    flush();
+    rest = reader_.copy_to(descriptor_, span);
+    size_ += span.length - rest.length;
+  }
+  reader_.read(rest, [&](std::string_view block) { append(block); });
+}
+
+void OutputFile::append(const Tensor& tensor) { tensor.span() ? append(*tensor.span()) : append(tensor.bytes()); }
+
+void OutputFile::finish() {
+  flush();
+  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) fail_to_write(destination_);  // EINVAL: it is no disk.
+}
+
+void OutputFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(descriptor_.get(), bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail_to_write(destination_);
+    bytes.remove_prefix(std::max<ssize_t>(count, 0));
+  }
+}
+
+void OutputFile::flush() {
+  write(buffer_);
+  buffer_.clear();
+}
+
+}  // namespace onnxfit

@@ -1,0 +1,95 @@
+// Reading and writing files of any size in bounded memory.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+#include <utility>
+
+#include "graph/tensor.h"
+
+namespace onnxfit {
+
+/// Owns a file descriptor, or holds -1.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+/// Bytes in memory, or a window on a file's. A mapping would count against memory limits, and crash if the file shrank.
+/// Its errors are InputErrors that leave the file unnamed.
+class Source {
+ public:
+  static Source of_file(const std::string& path);
+  static Source of_bytes(std::string bytes);
+
+  std::int64_t size() const { return size_; }
+  const Descriptor& descriptor() const { return descriptor_; }
+
+  /// Valid until the next call. It stops short at the end of the source.
+  std::string_view view(std::int64_t offset, std::int64_t length);
+  /// Passes a range that the source must have to `take`, a block at a time.
+  void read(std::int64_t offset, std::int64_t length, const std::function<void(std::string_view)>& take);
+
+ private:
+  Descriptor descriptor_;
+  std::int64_t size_ = 0;
+  std::int64_t window_offset_ = 0;
+  std::string window_;
+};
+
+/// Passes on a tensor's bytes a block at a time, without keeping those that are on disk.
+class TensorReader {
+ public:
+  void read(const Tensor& tensor, const std::function<void(std::string_view)>& take);
+  void read(const FileSpan& span, const std::function<void(std::string_view)>& take);
+  /// Has the kernel append as much of `span` to a file as it will. Returns what is left.
+  FileSpan copy_to(const Descriptor& file, FileSpan span);
+
+ private:
+  Source& open(const std::string& path);
+
+  std::string path_;
+  Source source_;
+};
+
+/// Throws the SystemError for `errno`, as met while writing `path`.
+[[noreturn]] void fail_to_write(const std::string& path);
+
+class OutputFile {
+ public:
+  /// Errors speak of `destination`, since that is the name which the user knows.
+  OutputFile(const std::string& path, std::string destination);
+
+  std::int64_t size() const { return size_; }
+  void append(std::string_view bytes);
+  void append(const FileSpan& span);
+  void append(const Tensor& tensor);
+  /// Returns once all of it is on the disk.
+  void finish();
+
+ private:
+  void write(std::string_view bytes);
+  void flush();
+
+  std::string destination_;
+  Descriptor descriptor_;
+  std::string buffer_;
+  std::int64_t size_ = 0;
+  TensorReader reader_;
+};
+
+}  // namespace onnxfit

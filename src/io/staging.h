@@ -1,0 +1,49 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string>
+
+#include "io/file.h"
+
+namespace onnxfit {
+
+/// A file or an empty folder that is removed when this object goes, or when the process is interrupted.
+class Temporary {
+ public:
+  explicit Temporary(std::string path);
+  Temporary(const Temporary&) = delete;
+  Temporary& operator=(const Temporary&) = delete;
+  ~Temporary();
+
+  const std::string& path() const { return path_; }
+
+ private:
+  std::string path_;
+  int slot_ = -1;
+};
+
+/// A hidden folder beside a destination, where files are completed before they are renamed into place. It is locked
+/// while in use, so one that a killed process left is told from a busy one, and is cleared and used again.
+/// Throws SystemError.
+class Staging {
+ public:
+  /// Makes the folders above `destination` too.
+  explicit Staging(std::string destination);
+
+  const std::string& destination() const { return destination_; }
+  /// The path for a new file of this name.
+  const std::string& add(const std::string& name);
+  /// Makes the file `name` the destination, after moving `companion`, if any, next to it.
+  void publish(const std::string& name, const std::string& companion = "");
+
+ private:
+  bool claim(const std::string& folder);
+
+  std::string destination_;
+  Descriptor lock_;
+  std::optional<Temporary> folder_;
+  std::list<Temporary> files_;
+};
+
+}  // namespace onnxfit
