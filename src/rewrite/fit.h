@@ -4,12 +4,11 @@
 #include <functional>
 #include <map>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "graph/model.h"
-#include "onnxfit/report.h"
+#include "onnxfit/note.h"
 #include "rewrite/rule.h"
 #include "target/legality.h"
 
@@ -20,6 +19,7 @@ struct FitOptions {
   bool allow_retype = false;
   bool exact = false;
   std::vector<std::string> disabled_rules;
+  std::function<void(const std::string&)> trace;  ///< If set, it is told of every rule that is tried.
 };
 
 /// A finding that no rule removed.

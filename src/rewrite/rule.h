@@ -8,7 +8,7 @@ namespace onnxfit {
 
 class Builder;
 class Match;
-class Replacement;
+struct Replacement;
 struct PassContext;
 
 /// How a rule's result relates to what it replaces, from the best to the worst.
@@ -30,12 +30,15 @@ enum class Stage {
 /// A rewrite, with its manual page. Rules have no state, and name no backend.
 struct Rule {
   std::string_view name;
-  std::string_view ops;  ///< The op types that it starts from, with spaces between; "*" for any.
+  std::string_view ops;  ///< What it starts from: "[DOMAIN::]OP" with spaces between, or "*" for any standard op.
   Fidelity fidelity = Fidelity::Exact;
   Stage stage = Stage::Lower;
   /// By default a rule sees only valid nodes, respelled in the newest opset. With this, it also gets those that are
   /// invalid, or whose meaning the newest opset spells otherwise, as they stand.
   bool any_form = false;
+  /// Its half-float inputs arrive as float32, and its results are cast back. For rules that square, exponentiate or
+  /// sum.
+  bool in_float32 = false;
   std::string_view summary;  ///< One line.
   std::string_view details;  ///< Markdown: before and after, and any assumption or error bound.
   Replacement (*rewrite)(Builder&, const Match&) = nullptr;

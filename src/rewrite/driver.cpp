@@ -1,0 +1,109 @@
+#include "rewrite/driver.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "analysis/analyse.h"
+
+namespace onnxfit {
+namespace {
+
+// A round can uncover more work: a constant that is known now, a type past a repaired node. Real models need three.
+constexpr int kMostRounds = 12;
+
+bool is_unread(const Node& node) {
+  return std::ranges::all_of(node.outputs(), [](const Value* value) { return !value || value->uses().empty(); });
+}
+
+}  // namespace
+
+Driver::Driver(Fitted& fitted, const Setting& setting, const RuleBook& rules, Search::Trace trace)
+    : fitted_(fitted), setting_(setting), search_(setting, rules, std::move(trace)) {}
+
+void Driver::run() {
+  Graph& graph = *fitted_.model.graph;
+  for (int round = 0; round < kMostRounds; ++round) {
+    progressed_ = false;
+    faulty_.clear();
+    failures_.clear();
+    replace_idioms(graph);
+    mark_shape_values(graph);
+    lower(graph);
+    if (!progressed_) return;
+  }
+}
+
+/// Runs forwards, so that the nodes after a repair are analysed with what the repair tells.
+void Driver::replace_idioms(Graph& graph) {
+  for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
+    Node& node = *next++;
+    if (infer(node) && node.made_by.empty()) faulty_.insert(node.origin);
+    spell(node, setting_.opset, Reach::Model);
+    Outcome outcome = search_.match_idiom(node, [&](const Node& covered) { return is_refused(covered); });
+    if (outcome.patch) {
+      apply(node, *outcome.patch);
+      continue;
+    }
+    if (!outcome.failure.why.empty()) failures_.emplace(node.origin, outcome.failure.why);
+    for (Graph* subgraph : node.subgraphs()) replace_idioms(*subgraph);
+  }
+}
+
+void Driver::lower(Graph& graph) {
+  sweep_backwards(graph, [&](Node& node) { return lower(node); });
+}
+
+/// Returns how many nodes stand in its place.
+std::size_t Driver::lower(Node& node) {
+  if (refusal(node, setting_, Reach::Model) || is_faulty(node)) {
+    if (is_unread(node)) {
+      Patch nothing;
+      return apply(node, nothing);
+    }
+    // Lowering keeps a node's meaning, and a faulty one has none to keep. Only an idiom can repair it.
+    Outcome outcome = is_faulty(node) ? Outcome{} : search_.lower(node);
+    if (outcome.patch) return apply(node, *outcome.patch);
+    if (!outcome.failure.why.empty()) failures_.emplace(node.origin, outcome.failure.why);
+  }
+  for (Graph* subgraph : node.subgraphs()) lower(*subgraph);
+  return 1;
+}
+
+std::size_t Driver::apply(Node& node, Patch& patch) {
+  const std::size_t added = patch.graph.nodes().size();
+  const int origin = node.origin;
+  std::vector<int> erased = splice(node, patch, Reach::Model);
+  if (std::ranges::count(erased, origin) == 0) erased.push_back(origin);
+  record(patch.record, erased);
+  return added;
+}
+
+void Driver::record(const Record& record, const std::vector<int>& erased) {
+  progressed_ = true;
+  for (const Rule* rule : record.rules) ++fitted_.rewrites[std::string(rule->name)];
+  add_notes(fitted_.assumptions, record.assumptions);
+  add_notes(fitted_.warnings, record.warnings);
+  add_notes(fitted_.fp16_hazards, record.fp16_hazards);
+  for (const int origin : erased) {
+    Trace& trace = fitted_.traces[origin];
+    for (const Rule* rule : record.rules) {
+      if (std::ranges::count(trace.rules, rule->name) == 0) trace.rules.emplace_back(rule->name);
+    }
+    add_notes(trace.assumptions, record.assumptions);
+  }
+}
+
+bool Driver::is_faulty(const Node& node) const { return node.made_by.empty() && faulty_.contains(node.origin); }
+
+bool Driver::is_refused(const Node& node) const {
+  if (is_faulty(node) || (node.domain.empty() && node.opset != setting_.opset)) return true;
+  return std::ranges::any_of(review(node, setting_.target), [](const Finding& finding) { return !finding.warning; });
+}
+
+std::string Driver::why(const Node& node) const {
+  if (size_follows_data(node)) return kSizeFollowsData;
+  const auto found = failures_.find(node.origin);
+  return found == failures_.end() ? "" : found->second;
+}
+
+}  // namespace onnxfit

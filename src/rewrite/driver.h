@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+
+#include "rewrite/fit.h"
+#include "rewrite/search.h"
+
+namespace onnxfit {
+
+/// Rewrites the nodes of one model for one opset, and keeps the account of it.
+class Driver {
+ public:
+  Driver(Fitted& fitted, const Setting& setting, const RuleBook& rules, Search::Trace trace);
+
+  /// Analyses, replaces idioms and lowers refused nodes, until nothing changes.
+  void run();
+  /// Adds a rewrite to the account. `erased` are the origins of the user's nodes that it removed.
+  void record(const Record& record, const std::vector<int>& erased);
+  /// Why the rules could not remove this node. Empty if none is meant for it.
+  std::string why(const Node& node) const;
+
+ private:
+  void replace_idioms(Graph& graph);
+  void lower(Graph& graph);
+  std::size_t lower(Node& node);
+  std::size_t apply(Node& node, Patch& patch);
+  bool is_refused(const Node& node) const;
+  bool is_faulty(const Node& node) const;
+
+  Fitted& fitted_;
+  const Setting& setting_;
+  Search search_;
+  bool progressed_ = false;
+  std::set<int> faulty_;                 // The origins of the user's nodes that cannot run on their inputs.
+  std::map<int, std::string> failures_;  // By origin, for the current round.
+};
+
+}  // namespace onnxfit

@@ -1,0 +1,32 @@
+// What a rule of Stage::Model works with.
+#pragma once
+
+#include <set>
+#include <vector>
+
+#include "graph/model.h"
+#include "rewrite/builder.h"
+#include "rewrite/patch.h"
+#include "target/target.h"
+
+namespace onnxfit {
+
+/// The model is analysed before each such rule, and its nodes are still in their own opsets. A node that the rule
+/// adds needs `made_by`, and the `origin` and the name of the node that it is for.
+struct PassContext {
+  Model& model;
+  const Setting& setting;
+  /// Whether inputs and outputs may change their element types. That is offered only after an attempt without it.
+  bool retype;
+  /// The origins of the nodes that this earlier attempt left refused, or rewrote only under an assumption.
+  const std::set<int>& troubled;
+
+  Record record;
+  std::vector<int> rewritten;  ///< The origins of the nodes that the rule removed or changed.
+  std::vector<Note> interface_changes;
+};
+
+/// Declares an input or output of the main graph with another element type, and notes that for the report.
+void redeclare(PassContext& context, Value& value, DataType type);
+
+}  // namespace onnxfit

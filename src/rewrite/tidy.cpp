@@ -1,0 +1,123 @@
+#include "rewrite/tidy.h"
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "opset/schema.h"
+#include "support/text.h"
+
+namespace onnxfit {
+namespace {
+
+constexpr std::int64_t kMostBytesShared = 1 << 20;
+
+void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit) {
+  visit(graph);
+  for_each_node(graph, [&](Node& node) {
+    for (Graph* subgraph : node.subgraphs()) visit(*subgraph);
+  });
+}
+
+void share_constants(Graph& graph) {
+  std::unordered_map<std::string, Value*> first;
+  for (Value* value : graph.initializers()) {
+    if (!value->name.empty()) continue;
+    const Tensor& tensor = *value->facts.constant;
+    if (!value->uses().empty()) {
+      if (tensor.byte_size() > kMostBytesShared || tensor.type() == DataType::String) continue;
+      const auto [entry, is_new] = first.emplace(cat(tensor.type(), tensor.dims(), tensor.bytes()), value);
+      if (is_new) continue;
+      replace_uses(*value, *entry->second);
+    }
+    graph.erase(*value);
+  }
+}
+
+void share_nodes(Graph& graph) {
+  std::unordered_map<std::string, std::vector<Node*>> earlier;
+  for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
+    Node& node = *next++;
+    const bool ours = !node.made_by.empty();
+    if (!(ours || node.is("Shape")) || node.outputs().size() != 1 || !node.output() || is_random(node)) continue;
+
+    std::string key = cat(node.domain, ":", node.op, ":", node.opset);
+    for (const Value* input : node.inputs()) key += cat(" ", reinterpret_cast<std::uintptr_t>(input));
+    std::vector<Node*>& alike = earlier[key];
+    const auto twin = std::ranges::find(alike, node.attributes, &Node::attributes);
+    if (twin == alike.end()) {
+      alike.push_back(&node);
+    } else if (ours && node.output()->name.empty()) {
+      Value& kept = *(*twin)->output();
+      kept.promised = kept.promised.intersect(node.output()->promised);
+      replace_uses(*node.output(), kept);
+      graph.erase(node);
+    }
+  }
+}
+
+class Names {
+ public:
+  /// Whether the name was still free.
+  bool take(const std::string& name) { return taken_.insert(name).second; }
+
+  std::string unique(const std::string& stem) {
+    std::string name = stem;
+    for (int& repeats = repeats_[stem]; !take(name);) name = cat(stem, "_", ++repeats);
+    return name;
+  }
+
+ private:
+  std::unordered_set<std::string> taken_;
+  std::unordered_map<std::string, int> repeats_;
+};
+
+void name_nodes(Graph& graph) {
+  Names names;
+  std::vector<Node*> pending;
+  for_each_node(graph, [&](Node& node) {
+    if (!node.made_by.empty() || (!node.name.empty() && !names.take(node.name))) pending.push_back(&node);
+  });
+  for (Node* node : pending)
+    node->name = names.unique(node->made_by.empty() ? node->name : cat(node->name, "/", node->op));
+}
+
+void name_values(Graph& graph) {
+  Names names;
+  for_each_graph(graph, [&](const Graph& each) {
+    for (const Value* value : each.inputs) names.take(value->name);
+    for (const Value* value : each.initializers()) names.take(value->name);
+  });
+  for_each_node(graph, [&](const Node& node) {
+    for (const Value* value : node.outputs()) {
+      if (value) names.take(value->name);
+    }
+  });
+  for_each_node(graph, [&](const Node& node) {
+    for (Value* value : node.inputs()) {
+      if (value && value->name.empty()) value->name = names.unique(cat(label(node), "_const"));
+    }
+    for (Value* value : node.outputs()) {
+      if (value && value->name.empty()) value->name = names.unique(cat(node.name, "_output"));
+    }
+  });
+}
+
+}  // namespace
+
+void share_duplicates(Graph& graph) {
+  share_constants(graph);
+  share_nodes(graph);
+  for (Node& node : graph.nodes()) {
+    for (Graph* subgraph : node.subgraphs()) share_duplicates(*subgraph);
+  }
+}
+
+void assign_names(Graph& graph) {
+  name_nodes(graph);
+  name_values(graph);
+}
+
+}  // namespace onnxfit

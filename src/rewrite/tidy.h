@@ -1,0 +1,14 @@
+// The last touches to the nodes and values that rules made.
+#pragma once
+
+#include "graph/graph.h"
+
+namespace onnxfit {
+
+/// Lets the rewrites share their constants and their common steps. The user's own nodes stay.
+void share_duplicates(Graph& graph);
+
+/// Names new nodes and values after the node that they replace, and makes repeated node names unique.
+void assign_names(Graph& graph);
+
+}  // namespace onnxfit
