@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
+add_executable(onnxfit ${sources})
+set_target_properties(onnxfit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS LIBONNX_VERSION="${ONNX_VERSION}")
+target_link_libraries(onnxfit PRIVATE onnxfit_pipeline onnxfit_report CLI11::CLI11 spdlog::spdlog)

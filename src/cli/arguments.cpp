@@ -1,0 +1,240 @@
+#include "cli/arguments.h"
+
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "onnxfit/error.h"
+#include "support/text.h"
+#include "support/wording.h"
+
+namespace onnxfit {
+namespace {
+
+constexpr int kOptionColumn = 34;
+constexpr int kDescriptionColumn = 66;
+
+constexpr const char* kFooter = R"(Examples:
+  onnxfit check model.onnx --target tensorrt-8.2
+  onnxfit convert model.onnx --target tensorrt-8.2
+  onnxfit convert --help
+
+Exit codes: 0 fits, 1 does not fit, 2 wrong usage or an unreadable model,
+3 the numbers differ, 4 onnxfit or the machine failed.)";
+
+constexpr const char* kConvertFooter = R"(Examples:
+  onnxfit convert model.onnx --target tensorrt-7.2
+  onnxfit convert bert.onnx --target onnxjs --shape input_ids:1x128 --allow-retype -o web.onnx
+  onnxfit convert zoo --target jetpack-4.6 -o fitted --report summary.md)";
+
+constexpr const char* kCheckFooter = R"(Examples:
+  onnxfit check model.onnx --target tensorrt-7.2
+  onnxfit check model.onnx --target 'tensorrt-*'
+  onnxfit check zoo --target onnxjs,ort-1.7 --fail-on unfixable --report results.xml)";
+
+constexpr const char* kVerifyFooter = R"(Examples:
+  onnxfit verify model.onnx model.onnxjs.onnx
+  onnxfit verify model.onnx optimized.onnx --data samples --rtol 1e-2)";
+
+constexpr const char* kTargetsFooter = R"(Examples:
+  onnxfit targets
+  onnxfit targets tensorrt-8.2 > my-board.toml)";
+
+constexpr const char* kRulesFooter = R"(Examples:
+  onnxfit rules
+  onnxfit rules gather-nd)";
+
+Format format_of_file(const std::string& path) {
+  const std::map<std::string, Format> by_extension = {
+      {".txt", Format::Text}, {".json", Format::Json}, {".md", Format::Markdown}, {".xml", Format::JUnit}};
+  for (const auto& [extension, format] : by_extension) {
+    if (path.ends_with(extension)) return format;
+  }
+  throw InputError(cat("--report ", path, ": the name must end in .txt, .json, .md or .xml, which gives the format"));
+}
+
+int print_help(const Arguments& arguments) {
+  print(arguments.help);
+  return 0;
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.footer(kFooter);
+    app_.require_subcommand(0, 1);
+    const std::shared_ptr<CLI::FormatterBase> formatter = app_.get_formatter();
+    formatter->column_width(kOptionColumn);
+    formatter->right_column_width(kDescriptionColumn);
+    formatter->enable_footer_formatting(false);
+    app_.add_flag_callback(
+        "--version", [this] { arguments_.command = run_version; },
+        "Print our version, and those of ONNX and ONNX Runtime");
+    declare_convert();
+    declare_check();
+    declare_verify();
+    declare_listings();
+  }
+
+  Arguments parse(int argc, const char* const* argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+      return {.command = print_help, .help = app_.help()};
+    } catch (const CLI::ParseError& error) {
+      throw InputError(explain(error));
+    }
+    if (!arguments_.command) throw InputError("no command was given; `onnxfit --help` lists them, with examples");
+    return arguments_;
+  }
+
+ private:
+  CLI::App& add_command(const char* name, int (*run)(const Arguments&), const char* description, const char* footer) {
+    CLI::App& command = *app_.add_subcommand(name, description);
+    command.footer(footer)->callback([this, run] { arguments_.command = run; });
+    return command;
+  }
+
+  /// An option that takes one value each time, so that it cannot swallow the model's path.
+  static CLI::Option* add_list(CLI::App& command, const char* name, const char* value, std::vector<std::string>& into,
+                               const char* description) {
+    return command.add_option(name, into, description)->option_text(value)->allow_extra_args(false);
+  }
+
+  void declare_convert() {
+    CLI::App& command = add_command("convert", run_convert,
+                                    "Rewrite a model for a target, check it, verify it and save it", kConvertFooter);
+    add_models(command, "A name such as tensorrt-7.2 or onnxjs, or a target file");
+    command
+        .add_option("-o,--output", arguments_.output,
+                    "A file ending in .onnx, or a folder. By default NAME.TARGET.onnx, beside the model")
+        ->option_text("OUT");
+    command.add_flag("--partial", arguments_.options.partial, "Save the best effort although blockers remain");
+    add_rewriting(command);
+    add_verification(command);
+    command.add_flag_callback(
+               "--no-verify", [this] { arguments_.options.verify = false; }, "Do not run the models")
+        ->group("VERIFICATION");
+    add_reporting(command);
+  }
+
+  void declare_check() {
+    CLI::App& command =
+        add_command("check", run_check, "List what a target refuses, and whether convert removes it", kCheckFooter);
+    add_models(command, "A name or a target file; several as a,b,c or 'tensorrt-*' or all");
+    const auto choose = [this](const std::string& value) { arguments_.fixable_passes = value == "unfixable"; };
+    command
+        .add_option_function<std::string>("--fail-on", choose, "With unfixable, exit with 0 for what convert would fix")
+        ->check(CLI::IsMember(std::vector<std::string>{"any", "unfixable"}))
+        ->option_text("any|unfixable");
+    add_rewriting(command);
+    add_reporting(command);
+  }
+
+  void declare_verify() {
+    CLI::App& command =
+        add_command("verify", run_verify, "Run two models on the same inputs and compare them", kVerifyFooter);
+    command.add_option("MODELS", arguments_.models, "The original, and the one to compare with it")
+        ->required()
+        ->expected(2)
+        ->option_text("A B");
+    add_verification(command);
+    add_reporting(command);
+  }
+
+  void declare_listings() {
+    CLI::App& targets = add_command("targets", run_targets, "List the targets, or print one as a file to copy and edit",
+                                    kTargetsFooter);
+    targets.add_option("TARGET", arguments_.name, "A name or a target file")->option_text(" ");
+    add_format(targets, {"text", "json", "markdown"});
+    CLI::App& rules = add_command("rules", run_rules, "List the rewrite rules, or explain one", kRulesFooter);
+    rules.add_option("RULE", arguments_.name, "A rule's name")->option_text(" ");
+    add_format(rules, {"text", "json", "markdown"});
+  }
+
+  void add_models(CLI::App& command, const char* targets) {
+    command.add_option("MODEL", arguments_.models, "ONNX files, or folders of them")->required()->option_text("...");
+    command.add_option("-t,--target", arguments_.options.target, cat(targets, ". See `onnxfit targets`"))
+        ->required()
+        ->option_text("TARGET");
+  }
+
+  void add_rewriting(CLI::App& command) {
+    Options& options = arguments_.options;
+    command.option_defaults()->group("REWRITING");
+    add_list(command, "--shape", "NAME:SIZES", options.shapes, "Fix an input's sizes, as in x:1x3x224x224");
+    add_list(command, "--dim", "NAME=SIZE", options.dims, "Fix a named size everywhere, as in batch=1");
+    command.add_option("--opset", options.opset, "Write this opset, not the one that the target would choose")
+        ->option_text("N");
+    command.add_flag("--allow-retype", options.allow_retype, "An input or output may change its element type");
+    command.add_flag("--exact", options.exact, "Use no rule that approximates or needs an assumption");
+    add_list(command, "--allow-op", "[DOMAIN::]OP", options.allow_ops, "Keep this op: you have a plugin for it");
+    add_list(command, "--deny-op", "[DOMAIN::]OP", options.deny_ops, "Rewrite this op although the target takes it");
+    add_list(command, "--disable-rule", "RULE", options.disabled_rules, "Do without this rule");
+    add_list(command, "--tensor", "NAME:TYPE:SIZES", options.tensors,
+             "Say what a plugin gives, as in boxes:float:1x100x4");
+    command.add_flag("--assume-known-opset", options.assume_known_opset,
+                     "Read an opset newer than we know as our newest");
+  }
+
+  void add_verification(CLI::App& command) {
+    VerifyOptions& options = arguments_.options.verification;
+    command.option_defaults()->group("VERIFICATION");
+    command.add_option("--data", options.data, "Inputs and expected outputs: test_data_set_N/input_i.pb, .npy or .npz")
+        ->option_text("PATH");
+    command.add_option("--rtol", options.rtol, "Relative tolerance. By default it follows the element type")
+        ->option_text("X");
+    command.add_option("--atol", options.atol, "Absolute tolerance. By default it follows the output's scale")
+        ->option_text("X");
+    command.add_option("--seed", options.seed, "Seed for the generated inputs")->option_text("N");
+    command.add_flag("--require-verified", options.required, "Fail unless all of the model was verified");
+  }
+
+  void add_reporting(CLI::App& command) {
+    command.option_defaults()->group("REPORT");
+    add_format(command, {"text", "json", "markdown", "junit"});
+    add_list(command, "--report", "FILE", report_paths_, "Write the report to a .txt, .json, .md or .xml file as well")
+        ->each([this](const std::string& path) { arguments_.reports.push_back({path, format_of_file(path)}); });
+    command.add_flag("-v,--verbose", arguments_.verbose, "Trace each step on standard error");
+  }
+
+  void add_format(CLI::App& command, const std::vector<std::string>& names) {
+    const auto choose = [this](const std::string& name) {
+      const std::map<std::string, Format> formats = {
+          {"text", Format::Text}, {"json", Format::Json}, {"markdown", Format::Markdown}, {"junit", Format::JUnit}};
+      arguments_.format = formats.at(name);
+    };
+    command.add_option_function<std::string>("--format", choose, cat("Of standard output: ", join(names)))
+        ->check(CLI::IsMember(names))
+        ->option_text("FORMAT");
+  }
+
+  /// A word that was not understood says more than what is missing for want of it.
+  std::string explain(const CLI::ParseError& error) const {
+    const std::vector<CLI::App*> chosen = app_.get_subcommands();
+    const CLI::App& command = chosen.empty() ? app_ : *chosen.front();
+    const std::string see_help = cat("see `onnxfit ", chosen.empty() ? "" : command.get_name() + " ", "--help`");
+    const std::vector<std::string> stray = app_.remaining(true);
+    if (stray.empty()) return cat(error.what(), "; ", see_help);
+    std::vector<std::string> known;
+    for (const CLI::App* each : command.get_subcommands({})) known.push_back(each->get_name());
+    for (const CLI::Option* option : command.get_options()) {
+      for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    const std::string word = stray.front().substr(0, stray.front().find('='));
+    const std::string hint = did_you_mean(word, known);
+    const char* kind = chosen.empty() ? "unknown command " : "unexpected argument ";
+    return cat(word.starts_with('-') ? "unknown option " : kind, in_quotes(word), "; ", hint.empty() ? see_help : hint);
+  }
+
+  CLI::App app_{"Makes an ONNX model fit the backend that has to run it.", "onnxfit"};
+  Arguments arguments_;
+  std::vector<std::string> report_paths_;
+};
+
+}  // namespace
+
+Arguments parse_arguments(int argc, const char* const* argv) { return Parser().parse(argc, argv); }
+
+}  // namespace onnxfit

@@ -1,0 +1,35 @@
+// The command line, read into plain data. Only arguments.cpp knows CLI11, which is slow to compile.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "onnxfit/options.h"
+#include "onnxfit/report.h"
+
+namespace onnxfit {
+
+struct ReportFile {
+  std::string path;
+  Format format;
+};
+
+struct Arguments {
+  /// What to do. Returns the exit code.
+  int (*command)(const Arguments&) = nullptr;
+
+  std::vector<std::string> models;
+  std::string output;
+  Options options;
+  Format format = Format::Text;
+  std::vector<ReportFile> reports;
+  bool fixable_passes = false;
+  bool verbose = false;
+  std::string name;  ///< The target or the rule to explain.
+  std::string help;  ///< The text that was asked for.
+};
+
+/// Throws InputError.
+Arguments parse_arguments(int argc, const char* const* argv);
+
+}  // namespace onnxfit

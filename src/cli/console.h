@@ -1,0 +1,24 @@
+// Standard output carries the result, and standard error everything else.
+#pragma once
+
+#include <string_view>
+
+#include "onnxfit/report.h"
+
+namespace onnxfit {
+
+/// Call it first. A closed stream stays harmless, and a reader that has gone does not end the program.
+void prepare_console();
+
+/// Colour and width if standard output is a terminal, and neither otherwise.
+TextStyle terminal_style();
+
+/// Throws SystemError, unless all that is wrong is that nobody reads any more.
+void print(std::string_view text);
+
+/// Each writes one line, in which nothing can act on a terminal.
+void log_error(std::string_view message);
+void log_warning(std::string_view message);
+void log_progress(std::string_view message);
+
+}  // namespace onnxfit

@@ -1,0 +1,230 @@
+#include "pipeline/advice.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/selection.h"
+#include "opset/schema.h"
+#include "pipeline/cut.h"
+#include "pipeline/example_sizes.h"
+#include "support/text.h"
+#include "support/wording.h"
+
+namespace onnxfit {
+namespace {
+
+constexpr std::size_t kMostCutTensors = 8;
+
+/// A change to the options that might help.
+struct Remedy {
+  std::string words;   ///< "with `--allow-retype`"
+  std::string caveat;  ///< What the user gives up by it.
+  std::function<void(Options&)> apply;
+};
+
+/// Every backend takes float, so only other types are worth changing.
+bool could_retype(const Job& job, const Model& model) {
+  const auto is_other = [](const Value* value) { return value->facts.type != DataType::Float; };
+  return !job.options.allow_retype && (std::ranges::any_of(fed_inputs(*model.graph), is_other) ||
+                                       std::ranges::any_of(model.graph->outputs(), is_other));
+}
+
+std::optional<Remedy> fixed_sizes(const Job& job) {
+  const auto load = [&] { return job.load_edited(); };
+  std::vector<std::string> shapes;
+  for (const NamedShape& shape : example_sizes(load(), load)) shapes.push_back(to_text(shape));
+  if (shapes.empty()) return std::nullopt;
+  return Remedy{"with fixed input sizes", " Put in the sizes that you will use.", [shapes](Options& options) {
+                  options.shapes.insert(options.shapes.end(), shapes.begin(), shapes.end());
+                }};
+}
+
+/// What the user asked for on purpose comes first, since the search below gives up the earlier ones first.
+std::vector<Remedy> remedies(const Job& job, const Model& original) {
+  const Options& given = job.options;
+  std::vector<Remedy> all;
+  if (given.opset) all.push_back({"without `--opset`", "", [](Options& options) { options.opset.reset(); }});
+  if (!given.disabled_rules.empty()) {
+    all.push_back({"without `--disable-rule`", "", [](Options& options) { options.disabled_rules.clear(); }});
+  }
+  if (given.exact) {
+    all.push_back({"without `--exact`", " It then approximates or assumes something, and says what.",
+                   [](Options& options) { options.exact = false; }});
+  }
+  if (!given.assume_known_opset && original.opset() > newest_opset()) {
+    all.push_back({"with `--assume-known-opset`", cat(" That reads it as opset ", newest_opset(), "."),
+                   [](Options& options) { options.assume_known_opset = true; }});
+  }
+  if (std::optional<Remedy> sizes = fixed_sizes(job)) all.push_back(std::move(*sizes));
+  if (could_retype(job, original)) {
+    all.push_back({"with `--allow-retype`", " An input or output then changes its element type.",
+                   [](Options& options) { options.allow_retype = true; }});
+  }
+  return all;
+}
+
+Job with(Job job, const std::vector<Remedy>& remedies) {
+  for (const Remedy& remedy : remedies) remedy.apply(job.options);
+  return job;
+}
+
+/// Tries all remedies at once, since some help only together, and then does without each that makes no difference.
+std::optional<Step> other_options(const Job& job, const Model& original, const Fitted& fitted) {
+  std::vector<Remedy> chosen = remedies(job, original);
+  if (chosen.empty()) return std::nullopt;
+  std::size_t left = with(job, chosen).attempt().obstacles.size();
+  if (left >= fitted.obstacles.size()) return std::nullopt;
+  for (std::size_t i = 0; i < chosen.size() && chosen.size() > 1;) {
+    std::vector<Remedy> fewer = chosen;
+    fewer.erase(fewer.begin() + i);
+    if (const std::size_t without = with(job, fewer).attempt().obstacles.size(); without <= left) {
+      chosen = std::move(fewer);
+      left = without;
+    } else {
+      ++i;
+    }
+  }
+  std::vector<std::string> words;
+  std::string caveats;
+  for (const Remedy& remedy : chosen) {
+    words.push_back(remedy.words);
+    caveats += remedy.caveat;
+  }
+  const std::string how = join(words, " and ");
+  const std::string command = with(job, chosen).command();
+  if (left == 0) return Step{"options", cat("It fits ", how, ".", caveats), command};
+  return Step{
+      "options-help",
+      cat("It comes closer ", how, ": ", counted(left, "blocker"), " left of ", fitted.obstacles.size(), ".", caveats),
+      command};
+}
+
+/// Tries one version: the first that takes every node that stays, or else the newest.
+std::optional<Step> later_version(const Job& job, const std::vector<Blocker>& blockers) {
+  const std::vector<std::string> versions = job.target().later_versions();
+  if (versions.empty()) return std::nullopt;
+  auto version = versions.begin();
+  for (const Blocker& blocker : blockers) {
+    if (blocker.fixable || blocker.follows >= 0) continue;
+    version = std::max(version, std::find(versions.begin(), versions.end() - 1, blocker.accepted_from));
+  }
+  Job later = job;
+  later.options.target = job.targets->related(*version).name();
+  later.output.clear();
+  if (later.options.opset && !later.target().takes_opset(*later.options.opset)) later.options.opset.reset();
+  const Fitted fitted = later.attempt();
+  if (!fitted.obstacles.empty()) return std::nullopt;
+  if (!fitted.changed) return Step{"later-version", cat("If you can upgrade: it fits ", *version, " as it is.")};
+  return Step{"later-version", cat("If you can upgrade: it fits ", *version, " after `convert`."), later.command()};
+}
+
+std::optional<Step> fixed_size_selection(const Model& original, const std::vector<Blocker>& blockers) {
+  std::set<int> stuck;
+  for (const Blocker& blocker : blockers) {
+    if (!blocker.fixable) stuck.insert(blocker.node_index);
+  }
+  std::optional<Step> step;
+  for_each_node(*original.graph, [&](const Node& node) {
+    if (step || !node.output()) return;
+    const std::optional<Selection> selection = as_selection(*node.output());
+    const auto is_stuck = [&](const Node* part) { return stuck.contains(part->origin); };
+    if (!selection || std::ranges::none_of(selection->nodes, is_stuck)) return;
+    step = Step{"fixed-size-selection",
+                cat("The model picks the elements of ", in_quotes(selection->data->name), " where ",
+                    in_quotes(plain_mask(selection->mask)->name),
+                    " is true, as `x[mask]` does. Export it so that sizes stay fixed: return the tensor and the mask, "
+                    "and pick on the host; or use `torch.where(mask, x, 0)` if zeros will do.")};
+  });
+  return step;
+}
+
+std::optional<Step> cut_before(const Job& job, const Model& original, const std::vector<Blocker>& blockers) {
+  const Cut cut = find_cut(original, blockers);
+  const bool worthwhile = cut.nodes_after > 0 && cut.nodes_before * 2 >= cut.nodes_after;
+  if (!worthwhile || cut.tensors.empty() || cut.tensors.size() > kMostCutTensors) return std::nullopt;
+  std::vector<std::string> names = cut.tensors;
+  for (std::string& name : names) name = in_quotes(name);
+  return Step{
+      "cut",
+      cat("Cut the model at ", join(names), ", and compute the last ", counted(cut.nodes_after, "node"),
+          " on the host. This saves the ", counted(cut.nodes_before, "node"), " before the cut as a model to convert:"),
+      extraction_command(cut, job.path, default_output(job.path, "head"))};
+}
+
+/// Ops that the standard lacks can be plugins anywhere, and standard ones where the backend looks plugins up by name.
+std::optional<Step> plugin(const Job& job, const std::vector<Blocker>& blockers) {
+  const Target& target = job.target();
+  std::set<std::string> options;
+  for (const Blocker& blocker : blockers) {
+    if (blocker.fixable || blocker.op.empty() || target.has_op(blocker.op, blocker.domain)) continue;
+    if (op_exists(blocker.op, blocker.domain) && target.info().family != "tensorrt") continue;
+    if (blocker.op == "ATen" || std::ranges::count(job.options.deny_ops, blocker.op) > 0) continue;
+    options.insert(
+        cat("`--allow-op ", shell_word(cat(blocker.domain, blocker.domain.empty() ? "" : "::", blocker.op)), "`"));
+  }
+  if (options.empty()) return std::nullopt;
+  return Step{"plugin", cat("If you have a plugin of your own for ", options.size() == 1 ? "the op" : "the ops",
+                            ", say so with ", first_few({options.begin(), options.end()}), ".")};
+}
+
+/// The first tensor without a type or a rank that an op outside the standard hands to another node.
+std::optional<Step> declare_tensor(const Job& job, const Model& original, const Fitted& fitted) {
+  const auto is_undecided = [](const Obstacle& obstacle) { return obstacle.finding.undecided; };
+  if (std::ranges::none_of(fitted.obstacles, is_undecided)) return std::nullopt;
+  std::optional<Step> step;
+  for_each_node(*original.graph, [&](const Node& node) {
+    if (step || op_exists(node.op, node.domain) || !job.target().has_op(node.op, node.domain)) return;
+    for (const Value* output : node.outputs()) {
+      if (!output || (output->facts.type != DataType::Undefined && output->facts.shape)) continue;
+      if (std::ranges::all_of(output->uses(), [](const Use& use) { return use.node->is_sink(); })) continue;
+      step = Step{"declare-tensor", cat("Say what ", node.op, " gives, with `--tensor ",
+                                        shell_word(output->name + ":TYPE:SIZES"), "`, as in NAME:float:1x100x4.")};
+      return;
+    }
+  });
+  return step;
+}
+
+}  // namespace
+
+std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitted& fitted,
+                              const std::vector<Blocker>& blockers) {
+  const std::optional<Step> options = other_options(job, original, fitted);
+  if (options && options->code == "options") return {*options};
+  std::vector<Step> steps;
+  for (const std::optional<Step>& step :
+       {declare_tensor(job, original, fitted), options, fixed_size_selection(original, blockers),
+        cut_before(job, original, blockers), later_version(job, blockers), plugin(job, blockers)}) {
+    if (step) steps.push_back(*step);
+  }
+  return steps;
+}
+
+std::vector<Step> ways_to_assume_less(const Job& job, const Model& original, const Fitted& fitted) {
+  if (fitted.assumptions.empty() || !could_retype(job, original)) return {};
+  Job retyping = job;
+  retyping.options.allow_retype = true;
+  const Fitted other = retyping.attempt();
+  if (!other.obstacles.empty() || other.assumptions.size() >= fitted.assumptions.size()) return {};
+  return {{"retype",
+           cat("With `--allow-retype`, which changes the element type of an input or output, it needs ",
+               other.assumptions.empty() ? "no assumption." : "fewer assumptions."),
+           retyping.command()}};
+}
+
+std::vector<Step> ways_to_verify(const Job& job, const Verification& verification) {
+  if (verification.status != Verification::Status::Failed) {
+    return {
+        {"data", "Give inputs and the outputs that you expect with `--data DIR`, or do without `--require-verified`."}};
+  }
+  std::vector<Step> steps;
+  if (!verification.rule.empty()) {
+    Job without = job;
+    without.options.disabled_rules.push_back(verification.rule);
+    steps.push_back({"disable-rule", "Try it without that rule:", without.command()});
+  }
+  steps.push_back({"tolerance", "If the difference is small enough for you, allow it with `--rtol` and `--atol`."});
+  return steps;
+}
+
+}  // namespace onnxfit

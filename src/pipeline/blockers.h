@@ -1,0 +1,20 @@
+// From what the checker and the driver found to what the report says.
+#pragma once
+
+#include <vector>
+
+#include "pipeline/job.h"
+
+namespace onnxfit {
+
+Blocker to_blocker(const Finding& finding);
+
+/// A blocker for each of the `findings` on `original`, which are not warnings, with what the attempt `fitted` made of
+/// it. Then one for each obstacle that came up only in that attempt.
+std::vector<Blocker> explain(const Job& job, const Model& original, const std::vector<Finding>& findings,
+                             const Fitted& fitted);
+
+/// One note for all findings of a kind.
+std::vector<Note> summarize_warnings(const std::vector<Finding>& warnings);
+
+}  // namespace onnxfit

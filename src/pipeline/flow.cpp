@@ -1,0 +1,249 @@
+// load -> review -> rewrite -> stage -> check -> verify -> commit
+#include "pipeline/flow.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <unordered_set>
+
+#include "io/load.h"
+#include "io/save.h"
+#include "pipeline/advice.h"
+#include "pipeline/blockers.h"
+#include "pipeline/overrides.h"
+#include "pipeline/target_notes.h"
+#include "pipeline/trtexec.h"
+#include "support/text.h"
+#include "verify/verify.h"
+
+namespace onnxfit {
+namespace {
+
+template <typename Item>
+void append(std::vector<Item>& to, const std::vector<Item>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+Outline outline(const Model& model) {
+  Outline outline{.opset = model.opset()};
+  for_each_node(*model.graph, [&](const Node&) { ++outline.nodes; });
+  return outline;
+}
+
+std::string& metadata(Model& model, std::string_view key) {
+  const auto found = std::ranges::find_if(model.metadata, [&](const auto& entry) { return entry.first == key; });
+  return (found == model.metadata.end() ? model.metadata.emplace_back(key, "") : *found).second;
+}
+
+/// The assumptions of an earlier conversion still hold, so they stay.
+void sign(Model& model, const Target& target, const std::vector<Note>& assumptions) {
+  metadata(model, "onnxfit.version") = version();
+  metadata(model, "onnxfit.target") = target.name();
+  if (assumptions.empty()) return;
+  std::string& lines = metadata(model, "onnxfit.assumptions");
+  for (const Note& assumption : assumptions) lines += cat(lines.empty() ? "" : "\n", assumption.message);
+}
+
+class Flow {
+ public:
+  Flow(const Job& job, ModelReport& report) : job_(job), report_(report), original_(job.load()) {}
+
+  void run() {
+    check_names();
+    report_.before = outline(original_);
+    note_successor(job_, original_, report_);
+    for (Finding& finding : review_model(original_, job_.target())) {
+      (finding.warning ? warnings_ : blocking_).push_back(std::move(finding));
+    }
+    job_.trace(cat(job_.path, ": ", counted(blocking_.size(), "blocker"), " for ", report_.target));
+    if (blocking_.empty() && !asked_for_changes()) return keep();
+    Fitted fitted = job_.attempt();
+    if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && fitted.changed)) return keep();
+    describe(fitted);
+    if (converting() && (fitted.obstacles.empty() || job_.options.partial)) save(fitted);
+  }
+
+ private:
+  bool converting() const { return !job_.output.empty(); }
+
+  bool asked_for_changes() const {
+    const Options& options = job_.options;
+    return !options.shapes.empty() || !options.dims.empty() ||
+           options.opset.value_or(original_.opset()) != original_.opset();
+  }
+
+  void check_names() {
+    for (const std::string& complaint : Overrides(job_.options).unknown_names(original_)) {
+      if (!job_.in_batch) throw InputError(complaint);
+      report_.warnings.push_back({"unused-option", complaint});
+    }
+  }
+
+  /// The model fits as it is.
+  void keep() {
+    report_.status = Status::Fits;
+    append(report_.warnings, summarize_warnings(warnings_));
+    note_narrowed_types(job_, original_, report_);
+    if (!converting()) return;
+    StagedModel staged = StagedModel::copy(original_, job_.output);
+    if (job_.options.verify && job_.options.verification.data.empty()) {
+      report_.verification = {Verification::Status::Passed, "The model is unchanged, so nothing had to be run."};
+    } else {
+      compare_with(original_);
+    }
+    commit(staged, original_);
+  }
+
+  void describe(const Fitted& fitted) {
+    const bool fits = fitted.obstacles.empty();
+    report_.status = Status::DoesNotFit;
+    if (fits) report_.status = converting() ? Status::Fits : Status::Fixable;
+    report_.blockers = explain(job_, original_, blocking_, fitted);
+    if (fitted.changed) report_.after = outline(fitted.model);
+    for (const auto& [rule, count] : fitted.rewrites) report_.rewrites.push_back({rule, count});
+    report_.assumptions = fitted.assumptions;
+    report_.interface_changes = fitted.interface_changes;
+    describe_warnings(fitted);
+    if (!fits) {
+      report_.next_steps = ways_to_fit(job_, original_, fitted, report_.blockers);
+      return;
+    }
+    note_narrowed_types(job_, fitted.model, report_);
+    if (!converting()) report_.next_steps.push_back({"convert", "Convert it:", job_.command()});
+    append(report_.next_steps, ways_to_assume_less(job_, original_, fitted));
+  }
+
+  /// Those about the user's own nodes that are still there after rewriting, and the driver's.
+  void describe_warnings(const Fitted& fitted) {
+    std::unordered_set<int> kept;
+    for_each_node(*fitted.model.graph, [&](const Node& node) {
+      if (node.made_by.empty()) kept.insert(node.origin);
+    });
+    std::erase_if(warnings_,
+                  [&](const Finding& warning) { return warning.node && !kept.contains(warning.node->origin); });
+    append(report_.warnings, summarize_warnings(warnings_));
+    append(report_.warnings, fitted.warnings);
+    if (job_.target().info().family == "tensorrt") append(report_.warnings, fitted.fp16_hazards);
+  }
+
+  void save(Fitted& fitted) {
+    if (fitted.changed) sign(fitted.model, job_.target(), fitted.assumptions);
+    job_.trace("writing " + job_.output);
+    StagedModel staged =
+        fitted.changed ? StagedModel::write(fitted.model, job_.output) : StagedModel::copy(original_, job_.output);
+    fitted.model.path = staged.path();
+    if (report_.status == Status::Fits) check_saved(staged.path());
+    if (report_.status == Status::DoesNotFit && !job_.options.partial) return;
+    compare_with(fitted.model);
+    commit(staged, fitted.model);
+  }
+
+  /// Trusts nothing that the driver believed: the file is read back, and judged by us and by libonnx.
+  void check_saved(const std::string& path) {
+    job_.trace("checking what was written");
+    std::vector<Blocker> found = review_saved(path);
+    if (found.empty()) {
+      const std::optional<std::string> fault = official_check(path, job_.target());
+      if (!fault) return;
+      found.push_back({.code = "invalid-model", .message = "ONNX's own checker refuses it: " + *fault});
+    }
+    for (Blocker& blocker : found) {
+      blocker.after_rewriting = true;
+      blocker.reason = "This showed only in the last check, of the file as it was written.";
+    }
+    append(report_.blockers, found);
+    report_.status = Status::DoesNotFit;
+    report_.next_steps.clear();
+    if (!job_.options.partial) report_.next_steps.push_back({"partial", "To look at that file, add `--partial`."});
+  }
+
+  std::vector<Blocker> review_saved(const std::string& path) const {
+    Model saved;
+    try {
+      saved = load_model(path);
+    } catch (const InputError& error) {
+      throw std::logic_error(cat("the rewritten model cannot be read back: ", error.what()));
+    }
+    Overrides(job_.options).declare(saved);
+    std::vector<Blocker> found;
+    for (const Finding& finding : review_model(saved, job_.target())) {
+      if (!finding.warning) found.push_back(to_blocker(finding));
+    }
+    return found;
+  }
+
+  void compare_with(const Model& result) {
+    const VerifyOptions& options = job_.options.verification;
+    if (!job_.options.verify) {
+      report_.verification.message = "`--no-verify` was given.";
+      return;
+    }
+    job_.trace("comparing the numbers on ONNX Runtime");
+    record(verify_models(original_, result, options, report_.assumptions), options, report_);
+    if (report_.status == Status::Mismatch) report_.next_steps = ways_to_verify(job_, report_.verification);
+  }
+
+  void commit(StagedModel& staged, const Model& model) {
+    if (report_.status == Status::Mismatch) return;
+    if (report_.status == Status::Fits) {
+      if (std::optional<Step> step = trtexec_step(job_, model, staged.path())) report_.next_steps.push_back(*step);
+    }
+    staged.commit();
+    report_.output = job_.output;
+  }
+
+  const Job& job_;
+  ModelReport& report_;
+  Model original_;
+  std::vector<Finding> blocking_;
+  std::vector<Finding> warnings_;
+};
+
+bool has_older_output(const Job& job) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(job.output, ignored) &&
+         !std::filesystem::equivalent(job.output, job.path, ignored);
+}
+
+}  // namespace
+
+ModelReport run(const Job& job) {
+  ModelReport report{.path = job.path};
+  report.verification.message = job.output.empty() ? "`check` does not run the model." : "There was no model to run.";
+  introduce_target(job, report);
+  catching_errors(report, [&] { Flow(job, report).run(); });
+  if (report.output.empty() && has_older_output(job)) {
+    report.warnings.push_back({"stale-output", cat(job.output, " is from an earlier run, and was left as it was.")});
+  }
+  return report;
+}
+
+void catching_errors(ModelReport& report, const std::function<void()>& work) {
+  const auto fail = [&](Status status, const std::string& why) {
+    const bool names_file = why.find(report.path) != std::string::npos ||
+                            (!report.compared_with.empty() && why.starts_with(report.compared_with));
+    report.status = status;
+    report.error = names_file ? why : cat(report.path, ": ", why);
+    report.next_steps.clear();
+  };
+  try {
+    work();
+  } catch (const InputError& error) {
+    fail(Status::BadInput, error.what());
+  } catch (const SystemError& error) {
+    fail(Status::Failed, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(Status::Failed, "out of memory");
+  } catch (const std::exception& error) {
+    fail(Status::Failed, cat("onnxfit failed, which is a bug: ", error.what()));
+  }
+}
+
+void record(Verification verification, const VerifyOptions& options, ModelReport& report) {
+  using Verified = Verification::Status;
+  const bool too_little = options.required && report.status == Status::Fits && verification.status != Verified::Passed;
+  if (verification.status == Verified::Failed || too_little) report.status = Status::Mismatch;
+  append(report.warnings, verification.warnings);
+  report.verification = std::move(verification);
+}
+
+}  // namespace onnxfit

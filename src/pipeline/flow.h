@@ -1,0 +1,18 @@
+#pragma once
+
+#include <functional>
+
+#include "pipeline/job.h"
+
+namespace onnxfit {
+
+/// Checks one model, and converts it if the job has an output. Whatever goes wrong ends up in the report.
+ModelReport run(const Job& job);
+
+/// Calls `work`, and makes any exception the report's error.
+void catching_errors(ModelReport& report, const std::function<void()>& work);
+
+/// Takes a verification's outcome into a report whose status is so far Fits or DoesNotFit.
+void record(Verification verification, const VerifyOptions& options, ModelReport& report);
+
+}  // namespace onnxfit

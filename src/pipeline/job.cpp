@@ -1,0 +1,109 @@
+#include "pipeline/job.h"
+
+#include <algorithm>
+#include <cctype>
+
+#include "io/load.h"
+#include "opset/schema.h"
+#include "passes/rules.h"
+#include "pipeline/overrides.h"
+#include "support/text.h"
+#include "support/wording.h"
+
+namespace onnxfit {
+namespace {
+
+void prepend(const std::vector<Note>& notes, std::vector<Note>& to) {
+  to.insert(to.begin(), notes.begin(), notes.end());
+}
+
+/// A path that cannot be taken for an option.
+std::string path_word(const std::string& path) { return shell_word(path.starts_with('-') ? "./" + path : path); }
+
+}  // namespace
+
+const Target& Targets::find(const std::string& name, bool strict) {
+  if (const auto found = found_.find(name); found != found_.end()) return found->second;
+  Target target = Target::find(name);
+  for (const std::string& op : allowed_) target.allow(op);
+  for (const std::string& op : denied_) {
+    if (strict || op_exists(op) || target.has_op(op)) target.deny(op);
+  }
+  return found_.emplace(name, std::move(target)).first->second;
+}
+
+void Job::trace(const std::string& line) const {
+  if (listener->trace) listener->trace(line);
+}
+
+Model Job::load() const {
+  Model model = load_model(path);
+  Overrides(options).declare(model);
+  return model;
+}
+
+Model Job::load_edited() const {
+  Model model = load();
+  Overrides(options).edit(model);
+  return model;
+}
+
+Fitted Job::attempt() const {
+  trace("rewriting in memory, as for: " + command());
+  const Overrides overrides(options);
+  Edits edits;
+  const auto load_and_edit = [&] {
+    Model model = load();
+    edits = overrides.edit(model);
+    return model;
+  };
+  FitOptions fit_options;
+  fit_options.opset = options.opset;
+  fit_options.allow_retype = options.allow_retype;
+  fit_options.exact = options.exact;
+  fit_options.disabled_rules = options.disabled_rules;
+  Fitted fitted = fit(load_and_edit, target(), all_rules(), fit_options);
+  if (!edits.interface_changes.empty()) declare_static_outputs(fitted.model);
+  fitted.changed = fitted.changed || edits.any();
+  prepend(edits.interface_changes, fitted.interface_changes);
+  prepend(edits.assumptions, fitted.assumptions);
+  return fitted;
+}
+
+std::string Job::command() const {
+  std::string line = cat("onnxfit convert ", path_word(path), " --target ", path_word(options.target));
+  const auto add = [&](std::string_view option, const std::vector<std::string>& values) {
+    for (const std::string& value : values) line += cat(" ", option, " ", shell_word(value));
+  };
+  if (!output.empty() && output != default_output(path, target().name())) line += " -o " + path_word(output);
+  add("--shape", options.shapes);
+  add("--dim", options.dims);
+  if (options.opset) line += cat(" --opset ", *options.opset);
+  if (options.assume_known_opset) line += " --assume-known-opset";
+  if (options.allow_retype) line += " --allow-retype";
+  if (options.exact) line += " --exact";
+  add("--allow-op", options.allow_ops);
+  add("--deny-op", options.deny_ops);
+  add("--disable-rule", options.disabled_rules);
+  add("--tensor", options.tensors);
+  const VerifyOptions& verification = options.verification;
+  if (!options.verify) line += " --no-verify";
+  if (!verification.data.empty()) line += " --data " + path_word(verification.data);
+  if (verification.rtol) line += cat(" --rtol ", *verification.rtol);
+  if (verification.atol) line += cat(" --atol ", *verification.atol);
+  if (verification.seed != 0) line += cat(" --seed ", verification.seed);
+  if (verification.required) line += " --require-verified";
+  return line;
+}
+
+std::string default_output(const std::string& path, const std::string& target) {
+  constexpr std::string_view kExtension = ".onnx";
+  // A target file can give itself any name, "../x" included.
+  std::string infix = target;
+  std::ranges::replace_if(
+      infix, [](unsigned char letter) { return !std::isalnum(letter) && letter != '.' && letter != '_'; }, '-');
+  return cat(path.substr(0, path.size() - (path.ends_with(kExtension) ? kExtension.size() : 0)), ".", infix,
+             kExtension);
+}
+
+}  // namespace onnxfit

@@ -1,0 +1,55 @@
+// One model, one target and the options: what the rest of the pipeline works on.
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "onnxfit/onnxfit.h"
+#include "rewrite/fit.h"
+#include "target/target.h"
+
+namespace onnxfit {
+
+/// The targets of one run, each read once, with --allow-op and --deny-op applied.
+class Targets {
+ public:
+  explicit Targets(const Options& options) : allowed_(options.allow_ops), denied_(options.deny_ops) {}
+
+  /// One that the user named. Throws InputError.
+  const Target& requested(const std::string& name) { return find(name, true); }
+  /// A built-in one that we look at to give advice. It need not know the plugins that the user denied.
+  const Target& related(const std::string& name) { return find(name, false); }
+
+ private:
+  const Target& find(const std::string& name, bool strict);
+
+  std::vector<std::string> allowed_;
+  std::vector<std::string> denied_;
+  std::map<std::string, Target> found_;
+};
+
+struct Job {
+  const Target& target() const { return targets->requested(options.target); }
+  void trace(const std::string& line) const;
+
+  /// The model as its file has it.
+  Model load() const;
+  /// The model as the options would have it.
+  Model load_edited() const;
+  /// Rewrites a fresh copy in memory. What the options changed counts among the changes.
+  Fitted attempt() const;
+  /// The `onnxfit convert` line for this job.
+  std::string command() const;
+
+  std::string path;
+  Options options;        ///< With one target.
+  std::string output;     ///< Where `convert` writes. Empty for `check`.
+  bool in_batch = false;  ///< The options are meant for other models too.
+  Targets* targets = nullptr;
+  const Listener* listener = nullptr;
+};
+
+/// NAME.TARGET.onnx, beside the model.
+std::string default_output(const std::string& path, const std::string& target);
+
+}  // namespace onnxfit

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "rewrite/rule.h"
+
+namespace onnxfit {
+
+/// Throws InputError, with the nearest right names.
+const Rule& find_rule(std::string_view name);
+
+}  // namespace onnxfit

@@ -1,0 +1,1 @@
+onnxfit_suite(report onnxfit_report)
