@@ -1,0 +1,1 @@
+"""Generators, in one file for each folder of passes/."""
