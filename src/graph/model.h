@@ -42,6 +42,8 @@ struct Model {
   std::vector<std::pair<std::string, std::string>> metadata;
   bool external_data = false;  ///< Its weights are in files beside it. They are saved that way unless this is cleared.
   bool sparse_initializers = false;  ///< Its file has some. They are loaded, and so saved, as dense ones.
+  bool typed_halves = false;         ///< Its file has float16 data in `int32_data`. That is saved as `raw_data`.
+  bool out_of_order = false;         ///< Its file lists a node ahead of one that it reads from, which ONNX forbids.
   std::string extra;                 ///< The ModelProto's other fields, serialized.
 };
 

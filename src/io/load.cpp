@@ -64,11 +64,14 @@ Model read_model_file(const std::string& path) {
   require_imports(proto);
 
   ExternalReader external(path);
+  bool typed_halves = false;
   Model model = read_model(proto, [&](const onnx::TensorProto& tensor, std::int64_t bytes) {
+    typed_halves |= tensor.data_type() == onnx::TensorProto::FLOAT16 && !tensor.int32_data().empty();
     return tensor.data_location() == onnx::TensorProto::EXTERNAL ? external.locate(tensor, bytes)
                                                                  : find_lifted(tensor, spans);
   });
   model.path = path;
+  model.typed_halves = typed_halves;
   model.external_data = external.was_used();
   return model;
 }

@@ -3,6 +3,7 @@
 #include <utf8_range.h>
 
 #include "support/text.h"
+#include "support/wording.h"
 
 namespace onnxfit {
 namespace {
@@ -20,12 +21,10 @@ std::size_t printable_length(std::string_view text) {
 }  // namespace
 
 std::string escape(std::string_view text) {
-  constexpr std::string_view kDigits = "0123456789abcdef";
   std::string escaped;
   while (!text.empty()) {
     const std::size_t length = printable_length(text);
-    const auto byte = static_cast<unsigned char>(text[0]);
-    escaped += length > 0 ? std::string(text.substr(0, length)) : cat("\\x", kDigits[byte >> 4], kDigits[byte & 15]);
+    escaped += length > 0 ? std::string(text.substr(0, length)) : "\\x" + hex(text[0], 2);
     text.remove_prefix(length > 0 ? length : 1);
   }
   return escaped;

@@ -3,80 +3,18 @@
 #include <iterator>
 #include <limits>
 #include <map>
-#include <memory_resource>
-#include <unordered_map>
 
 #include "io/functions.h"
 #include "io/limits.h"
 #include "io/messages.h"
 #include "io/naming.h"
-#include "io/order.h"
+#include "io/scope.h"
 #include "support/text.h"
 
 namespace onnxfit {
 namespace {
 
 std::string_view plain_domain(std::string_view domain) { return domain == "ai.onnx" ? "" : domain; }
-
-/// The names that one graph defines, and which of its nodes read which.
-class Scope {
- public:
-  Scope(Scope* outer, std::size_t size) : outer_(outer), depth_(outer ? outer->depth_ + 1 : 0) {
-    check_nesting(depth_);
-    definitions_.reserve(size);
-  }
-
-  void define(Value& value, int producer = kNoNode) {
-    if (value.name.empty()) malformed("an input or initializer has no name");
-    if (!definitions_.try_emplace(value.name, Definition{&value, producer}).second) {
-      malformed(cat("the value ", quote(value.name), " is defined twice"));
-    }
-  }
-
-  Value* find_own(std::string_view name) const {
-    const auto found = definitions_.find(name);
-    return found == definitions_.end() ? nullptr : found->second.value;
-  }
-
-  /// From here on, uses are those of this node or its subgraphs.
-  void enter(int node) { user_ = node; }
-  void leave() { user_ = kNoNode; }
-
-  /// Null if neither this graph nor one around it defines the name.
-  Value* use(std::string_view name) {
-    const auto found = definitions_.find(name);
-    if (found == definitions_.end()) return outer_ ? outer_->use(name) : nullptr;
-    if (user_ != kNoNode && found->second.producer != kNoNode) dependencies_.push_back({user_, found->second.producer});
-    return found->second.value;
-  }
-
-  void sort(std::list<Node>& nodes) const {
-    if (std::ranges::all_of(dependencies_, [](const Dependency& edge) { return edge.used < edge.user; })) return;
-    std::vector<std::list<Node>::iterator> places;
-    for (auto place = nodes.begin(); place != nodes.end(); ++place) places.push_back(place);
-    const Ordering ordering = order_items(std::ssize(places), dependencies_);
-    if (ordering.on_cycle) {
-      malformed(
-          cat("the graph has a cycle: node ", quote(label(*places[*ordering.on_cycle])), " depends on its own output"));
-    }
-    for (const int index : ordering.items) nodes.splice(nodes.end(), nodes, places[index]);
-  }
-
- private:
-  static constexpr int kNoNode = -1;
-
-  struct Definition {
-    Value* value;
-    int producer;
-  };
-
-  Scope* outer_;
-  int depth_;
-  int user_ = kNoNode;
-  std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::unordered_map<std::string_view, Definition> definitions_{&memory_};
-  std::vector<Dependency> dependencies_;
-};
 
 /// Before IR 2, and in some hand-made models, only the field that is set tells.
 onnx::AttributeProto::AttributeType kind_of(const onnx::AttributeProto& proto) {
@@ -99,6 +37,7 @@ class Reader {
     for (const OpsetImport& import : imports) opsets_.emplace(plain_domain(import.domain), import.version);
   }
 
+  bool met_disorder() const { return met_disorder_; }
   bool met_sparse_initializers() const { return met_sparse_initializers_; }
 
   std::string rest_of(google::protobuf::Message& message) const {
@@ -198,6 +137,8 @@ class Reader {
       connect(*proto.mutable_node(index++), node, scope);
     }
     scope.leave();
+    if (scope.is_sorted()) return;
+    met_disorder_ = true;
     scope.sort(graph.nodes());
   }
 
@@ -275,6 +216,7 @@ class Reader {
   LocateTensor locate_;
   std::map<std::string, int, std::less<>> opsets_;
   std::int64_t dense_budget_ = kMostDensifiedBytes;
+  bool met_disorder_ = false;
   bool met_sparse_initializers_ = false;
 };
 
@@ -296,6 +238,7 @@ Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
 
   Reader reader(model.imports, locate);
   reader.read(*proto.mutable_graph(), *model.graph, nullptr);
+  model.out_of_order = reader.met_disorder();
   model.sparse_initializers = reader.met_sparse_initializers();
   int origin = 0;
   for_each_node(*model.graph, [&](Node& node) { node.origin = origin++; });

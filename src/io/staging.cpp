@@ -21,6 +21,9 @@ namespace {
 
 namespace fs = std::filesystem;
 
+/// Far more than the processes that write into one folder at a time.
+constexpr int kMostAttempts = 10'000;
+
 /// A temporary's path, where a signal handler can read it without locks or allocation.
 struct Slot {
   std::atomic<bool> taken;
@@ -30,11 +33,11 @@ struct Slot {
 std::array<Slot, 32> slots;
 
 extern "C" void remove_temporaries_and_die(int signal) {
-  for (const Slot& slot : slots) {
-    if (slot.owner == getpid()) unlink(slot.path.data());
-  }
-  for (const Slot& slot : slots) {
-    if (slot.owner == getpid()) rmdir(slot.path.data());
+  // A folder can go only after what is in it.
+  for (bool progress = true; std::exchange(progress, false);) {
+    for (const Slot& slot : slots) {
+      if (slot.owner == getpid()) progress |= unlink(slot.path.data()) == 0 || rmdir(slot.path.data()) == 0;
+    }
   }
   std::signal(signal, SIG_DFL);
   raise(signal);
@@ -79,18 +82,29 @@ Staging::Staging(std::string destination) : destination_(std::move(destination))
     throw SystemError(cat(escape(destination_), ": cannot write it (it is a folder or a device); name a file"));
   }
   const fs::path parent = folder_of(destination_);
-  std::error_code error;
-  fs::create_directories(parent, error);
-  errno = error.value();
-  if (error) fail_to_write(destination_);
   for (int number = 0; !folder_; ++number) {
+    if (number == kMostAttempts) fail_to_write(destination_);
+    make_folders(parent);  // Each time, since another process may have made them and then given up.
     if (const std::string folder = parent / cat(".onnxfit-", number); claim(folder)) folder_.emplace(folder);
+  }
+}
+
+void Staging::make_folders(const std::string& folder) {
+  fs::path above;
+  for (const fs::path& part : fs::path(folder)) {
+    above /= part;
+    if (access(above.c_str(), F_OK) == 0) continue;
+    if (mkdir(above.c_str(), 0777) == 0) {
+      made_folders_.emplace_front(above);
+    } else if (errno != EEXIST && errno != ENOENT) {
+      fail_to_write(destination_);
+    }
   }
 }
 
 bool Staging::claim(const std::string& folder) {
   const bool is_new = mkdir(folder.c_str(), 0700) == 0;
-  if (!is_new && errno != EEXIST) fail_to_write(destination_);
+  if (!is_new && errno != EEXIST && errno != ENOENT) fail_to_write(destination_);
   Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
   if (!lock && is_new && errno != ENOENT) fail_to_write(destination_);
   if (!lock) return false;
@@ -131,6 +145,7 @@ void Staging::publish(const std::string& name, const std::string& companion) {
   move(staged / name, destination_);
   files_.clear();
   folder_.reset();
+  made_folders_.clear();  // They stay, as they are not empty.
 }
 
 void write_file_safely(const std::string& path, std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <forward_list>
 #include <list>
 #include <optional>
 #include <string>
@@ -28,7 +29,7 @@ class Temporary {
 /// Throws SystemError.
 class Staging {
  public:
-  /// Makes the folders above `destination` too.
+  /// Makes the folders above `destination` too. They go again if nothing is published into them.
   explicit Staging(std::string destination);
 
   const std::string& destination() const { return destination_; }
@@ -38,9 +39,11 @@ class Staging {
   void publish(const std::string& name, const std::string& companion = "");
 
  private:
+  void make_folders(const std::string& folder);
   bool claim(const std::string& folder);
 
   std::string destination_;
+  std::forward_list<Temporary> made_folders_;  // The deepest first.
   Descriptor lock_;
   std::optional<Temporary> folder_;
   std::list<Temporary> files_;

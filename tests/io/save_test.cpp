@@ -83,6 +83,11 @@ TEST_F(Save, ShowsNothingUntilCommitted) {
   EXPECT_EQ(content("out/out.onnx"), "earlier");
 }
 
+TEST_F(Save, LeavesNoFoldersIfNotCommitted) {
+  StagedModel::write(from_proto(with_weights(1)), at("new/folders/out.onnx"));
+  EXPECT_THAT(listing(), ElementsAre());
+}
+
 TEST_F(Save, TwoAtOnceKeepApart) {
   StagedModel first = StagedModel::write(from_proto(with_weights(1, 1)), at("a.onnx"));
   StagedModel second = StagedModel::write(from_proto(with_weights(1, 2)), at("b.onnx"));
@@ -96,6 +101,20 @@ TEST_F(Save, CopiesByteForByte) {
   put("in.onnx", proto_of("g () => (w) <float[1] w = {1}> {}"));
   StagedModel::copy(load_model(at("in.onnx")), at("new/folders/out.onnx")).commit();
   EXPECT_EQ(content("new/folders/out.onnx"), content("in.onnx"));
+}
+
+TEST_F(Save, ACopyHasItsNodesInOrder) {
+  const Model model = load_model(put("in.onnx", proto_of("g (float[1] x) => (float[1] y) { y = Abs(a) a = Neg(x) }")));
+  EXPECT_TRUE(model.out_of_order);
+  StagedModel::copy(model, at("out.onnx")).commit();
+  EXPECT_NO_THROW(onnx::checker::check_model(at("out.onnx")));
+}
+
+TEST_F(Save, ACopyLosesTypedHalvesOnRequest) {
+  Model model = load_model(put("in.onnx", proto_of("g () => (w) <float16[1] w = {15361}> {}")));
+  EXPECT_TRUE(std::exchange(model.typed_halves, false));
+  StagedModel::copy(model, at("out.onnx")).commit();
+  EXPECT_EQ(parsed("out.onnx").graph().initializer(0).raw_data(), "\x01\x3c");
 }
 
 TEST_F(Save, ACopyHasItsOwnExternalDataOrNone) {
@@ -171,6 +190,8 @@ TEST_F(Save, NoticesThatTheInputShrank) {
 TEST_F(Save, RefusesADestinationThatCannotBeAFile) {
   const Model model = load_model(put("in.onnx", with_weights(1)));
   EXPECT_THROW(StagedModel::write(model, at("")), SystemError);
+  fs::create_directory_symlink("nowhere", at("link"));
+  EXPECT_THROW(StagedModel::write(model, at("link/out.onnx")), SystemError);
   EXPECT_THROW(StagedModel::write(model, at("in.onnx/out.onnx")), SystemError);
 }
 
