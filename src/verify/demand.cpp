@@ -74,7 +74,7 @@ class Tracer {
 
   void visit(const Use& use, const Lead& lead) {
     const Node& node = *use.node;
-    if (node.is_sink() || is_any(node, {"Shape", "Size"})) return;
+    if ((node.is_sink() && !node.graph().owner) || is_any(node, {"Shape", "Size", "IsNaN", "IsInf"})) return;
     if (moves_elements(use)) return follow_move(use, lead);
     demand_.computed_with = true;
     if (add_index_use(use, lead)) return;
@@ -105,7 +105,7 @@ class Tracer {
       return;
     }
     if (is_plain(type) && type != lead.value->facts.type) {
-      demand_.computed_with = demand_.computed_with || is_float(type);
+      demand_.computed_with = demand_.computed_with || is_float(type) || is_float(lead.value->facts.type);
       if (is_float(lead.value->facts.type)) demand_.range = demand_.range.intersect(finite_range(type));
     }
     place(use, lead);
@@ -178,6 +178,10 @@ class Tracer {
       const auto depth = static_cast<std::int64_t>(scalar_of(node.input(1)).value_or(0));
       return add_indexer(node, lead, {depth > 0 ? depth : kSmallestTriedSize}, node.opset >= 11, depth > 0);
     }
+    if (node.is("RotaryEmbedding") && use.index == 3) {
+      const Ints cache = dims_at(node.input(1), sizes_).value_or(Ints());
+      return add_indexer(node, lead, {cache.empty() ? kSmallestTriedSize : cache.front()}, false);
+    }
     if (use.index != 1) return add_leftover_use(use, lead);
 
     const auto* reduction = node.get<std::string>("reduction");
@@ -189,6 +193,10 @@ class Tracer {
     if (is_any(node, {"Gather", "GatherElements", "Scatter", "ScatterElements"})) {
       if (overwrites) demand_.distinct_axis = integer_attribute(node, "axis");
       return add_indexer(node, lead, {length(node, integer_attribute(node, "axis"))}, node.opset >= 11);
+    }
+    if (node.is("MaxUnpool")) {
+      demand_.distinct_rows = true;
+      return add_indexer(node, lead, {element_count(dims_).value_or(1)}, false);
     }
     if (is_any(node, {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"})) {
       return add_indexer(node, lead, {length(node, 1)}, false);

@@ -14,7 +14,7 @@ struct Demand {
   bool whole = false;
   bool nonzero = false;
   bool mask = false;               ///< 0 and 1 stand for false and true.
-  bool computed_with = false;      ///< It is not merely moved about.
+  bool computed_with = false;      ///< It is not merely moved about, so extreme values may be unfair.
   std::vector<double> thresholds;  ///< Constants that it is compared with.
   std::optional<Ints> recipe;      ///< All its elements, where it is a shape, a list of axes or the like.
 

@@ -44,6 +44,13 @@ bool borders_a_rewrite(const Value& value) {
   return !value.producer()->made_by.empty() || std::ranges::any_of(value.uses(), rewritten);
 }
 
+/// An output on which a trial has failed.
+struct Mismatch {
+  std::string tensor;
+  Datum expected;
+  std::string how;
+};
+
 struct Found {
   const Value* value = nullptr;
   std::string how;
@@ -81,8 +88,8 @@ Verification excuse(const Found& found) {
   return {.status = Status::Partial, .warnings = {{"rounding-grows", message, name}}};
 }
 
-Verification diagnose(const Task& task, Part original, Part rewritten, const Trial& trial, const std::string& tensor,
-                      const std::string& how) {
+Verification diagnose(const Task& task, Part original, Part rewritten, const Trial& trial, const Mismatch& mismatch) {
+  const std::string& tensor = mismatch.tensor;
   const ValueIndex twins = index_values(*rewritten.model->graph);
   std::vector<const Value*> shared = shared_tensors(original, rewritten, twins);
   const std::set<std::string> ends = original.outputs;
@@ -99,10 +106,14 @@ Verification diagnose(const Task& task, Part original, Part rewritten, const Tri
     });
     expected = run_shared(original, trial.inputs);
   }
+  if (expected.outputs.contains(tensor) && difference(mismatch.expected, expected.outputs.at(tensor), task.tolerance)) {
+    const std::string message = cat("the original does not give the same ", quote(tensor), " twice on ", trial.label);
+    return {.status = Status::Partial, .warnings = {{"unrepeatable", message, tensor}}};
+  }
   const RunResult actual = expected.ok() ? run_shared(rewritten, trial.inputs) : expected;
   const Found first =
       actual.ok() ? first_difference(shared, expected.outputs, actual.outputs, task.tolerance) : Found();
-  if (!first.value || !rewritten.outputs.contains(tensor)) return failure(*twins.at(tensor), how, trial, {});
+  if (!first.value || !rewritten.outputs.contains(tensor)) return failure(*twins.at(tensor), mismatch.how, trial, {});
 
   Data inputs = trial.inputs;
   for (const auto& [name, datum] : expected.outputs) {
@@ -147,7 +158,7 @@ bool judge(const Task& task, const Part& original, const Part& rewritten, const 
   for (const auto& [name, datum] : expected) {
     const auto how = actual.contains(name) ? difference(datum, actual.at(name), task.tolerance) : std::nullopt;
     if (!how) continue;
-    Verification found = diagnose(task, original, rewritten, trial, name, *how);
+    Verification found = diagnose(task, original, rewritten, trial, {name, datum, *how});
     if (found.status == Status::Failed) {
       verdict = std::move(found);
       return true;

@@ -1,6 +1,7 @@
 #include "verify/elements.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numeric>
 
@@ -8,6 +9,7 @@ namespace onnxfit::verify {
 namespace {
 
 constexpr std::int64_t kBeyondFloats = (1 << 24) + 1;  // The first integer that a float cannot hold.
+constexpr std::array<double, 3> kNotFinite = {NAN, INFINITY, -INFINITY};
 
 double near_threshold(const Demand& demand, Random& random) {
   const double threshold = demand.thresholds[random.below(std::ssize(demand.thresholds))];
@@ -101,7 +103,8 @@ std::vector<double> make_elements(const Demand& demand, const Ints& dims, Style 
     const double number = demand.tables.empty()
                               ? any_number(demand, style, random)
                               : any_index(demand, demand.tables[i % demand.tables.size()], style, random);
-    values[i] = folded_into(number, demand);
+    const bool extreme = style == Style::Edges && !demand.whole && !demand.computed_with && random.one_in(8);
+    values[i] = extreme ? kNotFinite[random.below(kNotFinite.size())] : folded_into(number, demand);
   }
   return values;
 }

@@ -106,7 +106,7 @@ class PartialCheck {
       if (cut.compared.empty()) break;
       if (auto verdict = check(cut)) return *verdict;
     }
-    return {Status::Skipped, cat(obstacles(), "; --data with expected outputs can check a model that runs")};
+    return {Status::Skipped, cat(obstacles(), advice())};
   }
 
  private:
@@ -172,6 +172,16 @@ class PartialCheck {
       if (&node != hole.node && same_kernel(node, *hole.node)) holes.push_back({&node, hole.why});
     }
     return std::nullopt;
+  }
+
+  /// With nothing to compare it to, whether the rewritten model runs at all is still worth knowing.
+  std::string advice() const {
+    if (!rewritten_holes_.empty()) return "";
+    Runner runner(task_.rewritten);
+    const Trials trials = run_trials(task_, task_.inputs, runner);
+    if (trials.ran.empty())
+      return cat("; the rewritten model does not run either: ", trials.failed.front().result.message);
+    return "; the rewritten model runs, and --data with expected outputs would check it";
   }
 
   std::string obstacles() const {

@@ -110,9 +110,9 @@ Demand InputMaker::demand_for(const Port& port, const Ints& dims, const Sizes& s
   }
   fit_type(demand, port.facts(), retyped);
 
+  demand.computed_with = demand.computed_with || retyped || !assumed_.empty();
   if (assumed_.contains(port.original) || assumed_.contains(port.rewritten)) {
     demand.negative_defined = demand.outside_defined = false;
-    demand.computed_with = true;
     if (demand.whole) demand.range.min = std::max(demand.range.min, std::min(0.0, demand.range.max));
   }
   return demand;

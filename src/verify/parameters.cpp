@@ -37,6 +37,7 @@ constexpr auto kDomains = std::to_array<Domain>({
     {"SplitToSequence", 1, {1, 2}}, {"CenterCropPad", 1, {2, 9}}, {"Resize", 1, {0, 1}},
     {"NonMaxSuppression", 2, {1, 4}}, {"NonMaxSuppression", 3, {0.25, 0.75}}, {"NonMaxSuppression", 4, {0, 0.5}},
     {"RoiAlign", 1, {0, 9}}, {"RoiAlign", 2, {0, 0}}, {"DFT", 1, {2, 8}}, {"STFT", 1, {1, 4}},
+    {"Attention", 6, {1, 2}}, {"TensorScatter", 2, {0, 1}},
     {"HannWindow", 0, {4, 12}}, {"HammingWindow", 0, {4, 12}}, {"BlackmanWindow", 0, {4, 12}},
 });
 // clang-format on
@@ -115,8 +116,13 @@ bool has_whole_exponent(const Node& pow) {
 
 void add_parameter_demand(Demand& demand, const Use& use, std::int64_t count, const Sizes& sizes) {
   const Node& node = *use.node;
-  if (!node.domain.empty()) return;
   const auto keep_within = [&](const Range& range) { demand.range = demand.range.intersect(range); };
+  if (!node.domain.empty()) {
+    // The integers that such an op reads may be positions, which its kernel need not check.
+    const DataType type = node.input(use.index)->facts.type;
+    if (type == DataType::Int32 || type == DataType::Int64) keep_within({0, 1});
+    return;
+  }
 
   for (const Domain& domain : kDomains) {
     if (domain.op == node.op && domain.input == use.index) keep_within(domain.range);

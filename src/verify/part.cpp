@@ -42,7 +42,9 @@ class Copier {
     }
     if (node.domain.empty() && op_version(node.op, node.opset) != op_version(node.op, opset_)) {
       respelled = true;
-      if (respell(node, opset_)) node.op += "_too_new";  // ONNX Runtime will refuse it by name, like any unknown op.
+      const auto why = respell(node, opset_);
+      if (why && obstacle.empty())
+        obstacle = cat("to run ", name, ", ONNX Runtime needs it in opset ", opset_, ": ", *why);
     }
   }
 
@@ -61,6 +63,7 @@ class Copier {
 
   Data weights;
   bool respelled = false;
+  std::string obstacle;  ///< Why a node could not be respelled.
 
  private:
   void adopt(const Value& source, Value& value) {
@@ -184,6 +187,8 @@ Runner::Runner(const Part& part) {
     if (output->producer()) output->declared = std::make_shared<Declaration>();
     graph.sink().set_input(graph.outputs().size(), output);
   }
+  obstacle_ = std::move(copier.obstacle);
+  if (!obstacle_.empty()) return;
   name_new_values(graph);
 
   Program program = Program::on_disk(source);  // For its limits.
@@ -195,6 +200,7 @@ Runner::Runner(const Part& part) {
 }
 
 RunResult Runner::run(const Data& inputs) {
+  if (!session_) return {Fault::Unsupported, obstacle_};
   Data fed;
   for (const Input& input : inputs_) {
     if (const auto found = inputs.find(input.name); found != inputs.end()) {

@@ -39,7 +39,7 @@ class Runner {
 
   /// Converts each input to the element type that this model takes.
   RunResult run(const Data& inputs);
-  bool loaded() const { return session_->loaded().ok(); }
+  bool loaded() const { return session_ && session_->loaded().ok(); }
   /// The node of a part that a fault's message names, if any. The message then names it as the model does.
   const Node* culprit(std::string& message) const;
   /// Whether some node of a part is in another version of its op than in the model.
@@ -55,6 +55,7 @@ class Runner {
   std::vector<Input> inputs_;
   std::vector<const Node*> nodes_;  // A node of the copy is named after its place here.
   bool respelled_ = false;
+  std::string obstacle_;  // Why there is no session, if there is none.
   std::unique_ptr<Session> session_;
 };
 

@@ -53,9 +53,18 @@ bool mentions(const std::string& message, std::initializer_list<std::string_view
                              [&](std::string_view phrase) { return message.find(phrase) != std::string::npos; });
 }
 
+/// Drops "/path/file.cc:52 void Function(int) condition was false. ", which means nothing to a user.
+std::string without_source_location(std::string message) {
+  constexpr std::string_view kEnd = " was false. ";
+  const std::size_t end = message.find(kEnd);
+  const std::size_t start = message.find(" /");
+  if (end != std::string::npos && start < end) message.replace(start, end + kEnd.size() - start, " ");
+  return message;
+}
+
 /// ONNX Runtime's error codes do not tell these apart, so its words must.
 RunResult faulted(const std::string& message, Fault otherwise) {
-  RunResult run{otherwise, join(split(message, '\n'), " ")};
+  RunResult run{otherwise, without_source_location(join(split(message, '\n'), " "))};
   if (mentions(message,
                {"bad_alloc", "bad_array_new_length", "Failed to allocate", "Integer overflow", "size overflow"})) {
     run.fault = Fault::TooLarge;

@@ -12,6 +12,7 @@ namespace onnxfit::verify {
 namespace {
 
 constexpr std::int64_t kMostInputElements = std::int64_t{1} << 26;
+constexpr std::int64_t kEnoughBytes = 1 << 29;  // Trials are kept for the second model, so large ones must be few.
 constexpr std::size_t kMostInputsNamed = 4;
 
 bool is_affordable(const Sizes& sizes) {
@@ -21,6 +22,14 @@ bool is_affordable(const Sizes& sizes) {
     if (left < 0) return false;
   }
   return true;
+}
+
+std::int64_t byte_size(const Data& data) {
+  std::int64_t bytes = 0;
+  for (const auto& [name, datum] : data) {
+    for (const TensorPtr& item : datum.items) bytes += item->byte_size();
+  }
+  return bytes;
 }
 
 class Search {
@@ -51,6 +60,7 @@ class Search {
   bool attempt(std::string label, Data inputs) {
     RunResult result = runner_.run(inputs);
     const bool ok = result.ok();
+    if (ok) kept_bytes_ += byte_size(inputs) + byte_size(result.outputs);
     if (!ok && !trials_.failed.empty()) inputs.clear();
     (ok ? trials_.ran : trials_.failed).push_back({std::move(label), std::move(inputs), std::move(result)});
     return ok;
@@ -70,7 +80,7 @@ class Search {
   }
 
   bool attempt(const Sizes& sizes, Style style) {
-    if (is_hopeless()) return false;
+    if (is_hopeless() || kept_bytes_ > kEnoughBytes) return false;
     if (!is_affordable(sizes)) {
       give_up(Fault::TooLarge, cat("its inputs would have more than ", kMostInputElements, " elements"));
       return false;
@@ -128,6 +138,7 @@ class Search {
   SizePlanner planner_;
   InputMaker maker_;
   Trials trials_;
+  std::int64_t kept_bytes_ = 0;
 };
 
 /// What is dull about the output, or "" if nothing is.

@@ -91,6 +91,15 @@ TEST_F(Finds, IntegersThatPassThroughAFloat) {
               HasStatus(Status::Failed));
 }
 
+TEST_F(Finds, AWhereThatLeaksInfinitiesUnlessThoseAreAssumedAway) {
+  const std::string signature = "(bool[40] m, float[40] a, float[40] b) => (float[40] y)";
+  const std::string blend =
+      "n = Not(m) f = Cast<to = 1>(m) g = Cast<to = 1>(n) p = Mul(f, a) q = Mul(g, b) y = Add(p, q)";
+  EXPECT_THAT(check(signature, "y = Where(m, a, b)", blend), HasStatus(Status::Failed));
+  assumptions = {{"finite", "both sides are finite", "a"}};
+  EXPECT_THAT(check(signature, "y = Where(m, a, b)", blend), HasStatus(Status::Passed));
+}
+
 TEST_F(Finds, ARewrittenModelThatDoesNotLoad) {
   const Verification found = check(kUnary, "y = Relu(x)", "i = Cast<to = 7>(x) [by_a] y = Add(x, i)");
   EXPECT_THAT(found, HasStatus(Status::Failed));
@@ -176,6 +185,15 @@ TEST_F(Accepts, AScatterThatAddsInsteadSinceNoIndexComesTwice) {
       HasStatus(Status::Passed));
 }
 
+TEST_F(Accepts, PositionsThatTheRuntimeDoesNotCheck) {
+  opset = 23;
+  const std::string body = "y = RotaryEmbedding(x, c, s, p)";
+  const Verification verdict =
+      check("(float[2, 4, 3, 8] x, float[5, 4] c, float[5, 4] s, int64[2, 3] p) => (float[2, 4, 3, 8] y)", body, body);
+  EXPECT_THAT(verdict, HasStatus(Status::Passed));
+  EXPECT_THAT(verdict.warnings, testing::IsEmpty());
+}
+
 TEST_F(Accepts, AConstantOutputAsWeakEvidence) {
   EXPECT_THAT(check(kUnary, "y = Sub(x, x)", "y = Sub(x, x)"), Warns("weak-evidence"));
   const std::string nan = "z = Sub(x, x) y = Div(z, z)";
@@ -224,7 +242,9 @@ TEST_F(InParts, AStampThatIsTooNewIsNoObstacle) {
 }
 
 TEST_F(InParts, NothingToCompareIsSkipped) {
-  EXPECT_THAT(check(kUnary, "y = plugins.Mystery(x)", "y = Relu(x)"), HasStatus(Status::Skipped));
+  const Verification verdict = check(kUnary, "y = plugins.Mystery(x)", "y = Relu(x)");
+  EXPECT_THAT(verdict, HasStatus(Status::Skipped));
+  EXPECT_THAT(verdict.message, HasSubstr("the rewritten model runs"));
 }
 
 TEST_F(Survives, TerabytesOfInputsOrOfIntermediates) {
