@@ -70,7 +70,7 @@ class Case:
         self.opset = self.pick(opsets)
         self.target = target
         self.dynamic_sizes = 0
-        self.inputs, self.constants, self.nodes = [], [], []
+        self.inputs, self.outputs, self.constants, self.nodes = [], [], [], []
         self.functions, self.domains = [], {}
         self.expected = None
         self.tolerance = None
