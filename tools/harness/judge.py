@@ -81,8 +81,8 @@ def judge(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) 
     """Each data set gets its own session, since ONNX.js keeps to the sizes of its first run."""
     if runner.backend.builds_only:
         return judge_build(runner, model, data_sets)
-    if not data_sets or not data_sets[0].outputs:
-        return Outcome(Verdict.UNJUDGED, "the case has no expected outputs")
+    if not data_sets:
+        return Outcome(Verdict.UNJUDGED, "the case has no data")
     for data in data_sets:
         try:
             feed = feed_for(model, data.inputs, runner.backend)
@@ -94,6 +94,8 @@ def judge(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) 
             [outputs] = runner.run(model.SerializeToString(), [feed])
         except Refusal as error:
             return Outcome(Verdict.REFUSED, str(error))
+        if not data.outputs:
+            return Outcome(Verdict.UNJUDGED, "it runs, but the case has no expected outputs")
         if len(outputs) != len(data.outputs):
             return Outcome(Verdict.WRONG, f"{len(outputs)} outputs, expected {len(data.outputs)}")
         for i, (got, expected) in enumerate(zip(outputs, data.outputs, strict=True)):

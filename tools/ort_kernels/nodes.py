@@ -74,10 +74,12 @@ class Variable:
 
 
 class OpVersion:
-    def __init__(self, schema: OpSchema) -> None:
+    """An op as it is at one opset."""
+
+    def __init__(self, schema: OpSchema, opset: int) -> None:
         self.schema = schema
         self.name: str = schema.name
-        self.opset: int = max(schema.since_version, LOWEST_OPSET)
+        self.opset = opset
         self.type_attribute = next((name for name in TYPE_ATTRIBUTES if name in schema.attributes), None)
         self.variables = list(self._find_variables())
 
@@ -138,11 +140,16 @@ class OpVersion:
         return attributes
 
 
+def history(name: str, first_opset: int) -> Iterator[OpVersion]:
+    """Each version of the op. One with a function body is there at every opset, as the body loads only at some."""
+    for opset in range(first_opset, onnx.defs.onnx_opset_version() + 1):
+        schema = onnx.defs.get_schema(name, opset)
+        has_body = schema.has_function or schema.has_context_dependent_function
+        if opset in (first_opset, schema.since_version) or has_body:
+            yield OpVersion(schema, opset)
+
+
 def op_histories() -> dict[str, list[OpVersion]]:
-    """Each standard op's versions, oldest first, from the one that is in force at LOWEST_OPSET."""
     schemas = [schema for schema in onnx.defs.get_all_schemas_with_history() if schema.domain == ""]
-    histories: dict[str, dict[int, OpVersion]] = {}
-    for schema in sorted(schemas, key=lambda schema: (schema.name, schema.since_version)):
-        version = OpVersion(schema)
-        histories.setdefault(version.name, {})[version.opset] = version
-    return {name: list(versions.values()) for name, versions in histories.items()}
+    first_opsets = {s.name: s.since_version for s in sorted(schemas, key=lambda s: -s.since_version)}
+    return {name: list(history(name, max(first_opsets[name], LOWEST_OPSET))) for name in sorted(first_opsets)}

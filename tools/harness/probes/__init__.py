@@ -45,9 +45,11 @@ def lay_out(out: Path) -> None:
     """The families try combinations freely. Those that are not valid ONNX are dropped here."""
     with Runner(STAND_IN) as runner:
         for probe in all_probes():
-            if not probe.infer_output_types() or (outputs := expected_outputs(probe, runner)) is None:
+            if not probe.infer_output_types():
                 continue
-            outputs = probe.declare_outputs(outputs)
+            # Without expected outputs, a probe still shows whether a backend refuses it.
+            outputs = expected_outputs(probe, runner)
+            outputs = probe.declare_outputs(outputs) if outputs else []
             if is_valid(probe.model):
                 write_case(out / probe.name, probe.model, DataSet(probe.inputs, outputs))
 

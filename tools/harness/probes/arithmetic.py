@@ -81,7 +81,8 @@ def reductions() -> Iterator[Probe]:
         for axes, keepdims in product((None, [0], [-1], [0, 2], [2, 0], [0, 1, 2]), (0, 1)):
             yield node(op, 11, Fed((2, 3, 4), low=low), axes=axes, keepdims=keepdims)
         for shape, axes, keepdims in product(ODD_SHAPES, (None, [0]), (0, 1)):
-            yield node(op, 11, Fed(shape, low=low), axes=axes, keepdims=keepdims)
+            if op != "ReduceMean" or 0 not in shape:  # The mean of nothing is undefined.
+                yield node(op, 11, Fed(shape, low=low), axes=axes, keepdims=keepdims)
         for opset, noop in product((13, 18), (0, 1)):
             yield node(op, opset, Fed((2, 3), low=low), noop_with_empty_axes=noop)
             yield node(op, opset, Fed((2, 3), low=low), [], noop_with_empty_axes=noop)

@@ -1,6 +1,7 @@
 """What goes wrong between nodes: in a loader, in a cache of textures, in integers that are held as floats."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 
@@ -12,6 +13,16 @@ VIEWS = {
     "Flatten": "Flatten <axis = 0> (a)",
     "Unsqueeze": "Unsqueeze <axes = [0]> (a)",
     "Squeeze": "Squeeze <axes = [1]> (a)",
+}
+RESHAPES = (((2, 6), (3, 4)), ((2, 3, 4), (6, 4)), ((6,), (1, 6)), ((6,), (6, 1)), ((2, 3, 4), (1, 2, 1, 3, 4)))
+READERS = {
+    "Abs": "y = Abs(b)",
+    "Add": "y = Add(b, v)",
+    "Cast": "c = Cast <to = 1> (b) y = Abs(c)",
+    "Clip": "y = Clip <min = -1.0, max = 1.0> (b)",
+    "Mul": "c = Constant <value = float {2}> () y = Mul(b, c)",
+    "Softmax": "y = Softmax(b)",
+    "Sum": "y = Sum(b, v)",
 }
 # Each makes the integers j from the integers i, which are 1 or 2.
 INTEGER_STEPS = {
@@ -65,9 +76,14 @@ def views() -> Iterator[Probe]:
             f"{op}-twice", 9, f"{start} b = Flatten(a) z = Transpose(y) w = Transpose(b)", "z w", x=x, shape=shape
         )
         yield graph(f"{op}-of-input", 9, f"b = {view} y = Transpose(b) z = Transpose(a)", "y z", a=x, shape=shape)
+    for before, after in RESHAPES:
+        x, start = Fed(before), "a = Neg(x) b = Reshape(a, shape)"
+        for op, text in READERS.items():
+            yield graph(f"{before}-as-{after}-{op}", 9, f"{start} {text}", x=x, shape=list(after), v=Fed(after))
+    yield graph("depth-to-space-read", 9, "a = DepthToSpace <blocksize = 2> (x) y = Abs(a)", x=Fed((1, 4, 2, 3)))
     text = "a = Conv(x, w) b = Reshape(a, shape) y = Add(b, v)"
     yield graph("conv-view", 9, text, x=Fed((1, 2, 3, 5)), w=Fed((3, 2, 1, 1)), shape=[5, 9], v=Fed((5, 9)))
-    for activation in ("Relu(a)", "Sigmoid(a)", "Clip <min = 0.0, max = 1.0> (a)"):
+    for activation in ("Relu(a)", "Sigmoid(a)", "Clip <min = 0.0, max = 1.0> (a)", "Clip <min = 0.0> (a)"):
         text = f"a = Conv(x, w) y = {activation}"
         for outputs in ("y", "a y"):
             yield graph(f"conv-{activation}-{outputs}", 9, text, outputs, x=Fed((1, 2, 3, 3)), w=Fed((3, 2, 1, 1)))
@@ -89,7 +105,18 @@ def integers() -> Iterator[Probe]:
     yield graph("computed-repeats", 9, "r = Add(a, a) y = Tile(x, r)", x=X, a=[1, 2])
     yield graph("computed-bound", 10, "e = Add(a, a) y = Slice(x, a, e)", x=X, a=[1])
     yield graph("logic", 9, "a = Less(x, z) b = Greater(x, z) c = Not(b) y = And(a, c)", x=X, z=X)
+    for name, to in (("int32", 6), ("bool", 9)):
+        yield graph(f"float-through-{name}", 9, f"a = Cast <to = {to}> (x) y = Cast <to = 1> (a)", x=X)
     yield graph("mask", 9, "a = Less(x, z) b = Cast <to = 1> (a) y = Mul(b, x)", x=X, z=X)
+
+
+def halves() -> Iterator[Probe]:
+    """ONNX Runtime wraps most ops on float16 in casts of its own, and then tidies the casts up."""
+    x = Fed((2, 3), "float16")
+    steps = {"Abs": "Abs", "Softmax": "Softmax", "Transpose": "Transpose", "Cast": "Cast <to = 10>"}
+    for names in product(steps, repeat=3):
+        first, second, third = (steps[name] for name in names)
+        yield graph(f"float16-{'-'.join(names)}", 13, f"a = {first}(x) b = {second}(a) y = {third}(b)", x=x)
 
 
 def sizes() -> Iterator[Probe]:
@@ -101,5 +128,5 @@ def sizes() -> Iterator[Probe]:
 
 
 def probes() -> Iterator[Probe]:
-    for family in (removed_nodes, views, integers, sizes):
+    for family in (removed_nodes, views, integers, halves, sizes):
         yield from family()

@@ -19,16 +19,10 @@ def each_op(x: Fed) -> Iterator[Probe]:
     yield node("Expand", 9, x, [2, *[1] * rank])
     yield node("Flatten", 9, x, axis=0)
     yield node("Flatten", 9, x, axis=rank)
-    yield node("Gather", 9, x, [0, 0])
-    yield node("Gather", 9, x, 0)
-    yield node("GatherElements", 11, x, np.zeros(x.shape, np.int64))
-    yield node("GatherND", 11, x, [[0]])
     yield node("Pad", 9, x, pads=[1] * 2 * rank or None)
     yield node("Pad", 13, x, [1] * 2 * rank)
     yield node("Reshape", 9, x, [-1])
     yield node("Reshape", 9, x, [])
-    yield node("ScatterElements", 11, x, np.zeros((1,) * rank, np.int64), Fed((1,) * rank, x.dtype))
-    yield node("ScatterND", 11, x, [[0]], Fed((1, *x.shape[1:]), x.dtype))
     yield node("Slice", 9, x, starts=[0], ends=[1], axes=[0])
     yield node("Slice", 10, x, [0], [1], [0])
     yield node("Split", 9, x, outputs=2)
@@ -42,6 +36,13 @@ def each_op(x: Fed) -> Iterator[Probe]:
     yield node("Unique", 11, x)
     yield node("Unsqueeze", 9, x, axes=[0])
     yield node("Unsqueeze", 13, x, [0])
+    if x.shape and x.shape[0] > 0:  # There is something at index 0.
+        yield node("Gather", 9, x, [0, 0])
+        yield node("Gather", 9, x, 0)
+        yield node("GatherElements", 11, x, np.zeros(x.shape, np.int64))
+        yield node("GatherND", 11, x, [[0]])
+        yield node("ScatterElements", 11, x, np.zeros(x.shape, np.int64)[:1], Fed((1, *x.shape[1:]), x.dtype))
+        yield node("ScatterND", 11, x, [[0]], Fed((1, *x.shape[1:]), x.dtype))
 
 
 def slices() -> Iterator[Probe]:

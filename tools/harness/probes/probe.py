@@ -61,7 +61,7 @@ class Probe:
         except onnx.shape_inference.InferenceError:
             return False
         for value, found in zip(self.model.graph.output, inferred.graph.output, strict=True):
-            value.type.tensor_type.elem_type = found.type.tensor_type.elem_type
+            value.type.CopyFrom(found.type)
         return all(value.type.tensor_type.elem_type for value in self.model.graph.output)
 
     def declare_outputs(self, outputs: list[Array]) -> list[Array]:
