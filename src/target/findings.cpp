@@ -37,7 +37,7 @@ std::string with_op(std::string message, std::string_view op) {
 
 std::string doubt_sentence(const Doubt& doubt, const Subject& subject) {
   const std::string owner = doubt.of && subject.node ? cat(" of ", role_of(doubt.of, *subject.node)) : "";
-  return cat(" Whether that is so here depends on ", doubt.fact, owner, ", which ",
+  return cat(" Whether that applies here depends on ", doubt.fact, owner, ", which ",
              doubt.dynamic_size ? "is dynamic." : "is not known.");
 }
 

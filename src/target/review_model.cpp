@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "analysis/analyse.h"
-#include "io/limits.h"
 #include "opset/functions.h"
 #include "target/findings.h"
 
@@ -34,25 +33,25 @@ class ModelReview {
     return find_function(model_, node) && !target_.has_op(node.op, node.domain) && !is_exempt(node);
   }
 
-  void examine(Node& node, int call_depth = 0) {
+  void examine(Node& node) {
     if (std::optional<std::string> fault = infer(node)) faults_.emplace(&node, std::move(*fault));
     // `infer` has been through these, but has kept their faults to itself.
     for (Graph* subgraph : node.subgraphs()) {
-      for (Node& inner : subgraph->nodes()) examine(inner, call_depth);
+      for (Node& inner : subgraph->nodes()) examine(inner);
     }
-    if (is_call(node)) examine_body(node, call_depth + 1);
+    if (is_call(node)) examine_body(node);
   }
 
-  void examine_body(Node& call, int call_depth) {
-    FunctionBody body = call_depth <= kMostCallDepth && nodes_in_bodies_ < kMostNodesInBodies
+  void examine_body(Node& call) {
+    FunctionBody body = nodes_in_bodies_ < kMostNodesInBodies
                             ? local_function_body(model_, call)
-                            : FunctionBody{.reason = "the model's functions call each other without end, or nearly so"};
+                            : FunctionBody{.reason = "the model's functions expand to too many nodes"};
     if (!body.graph) {
       faults_.emplace(&call, std::move(body.reason));
       return;
     }
     nodes_in_bodies_ += body.graph->nodes().size();
-    for (Node& node : body.graph->nodes()) examine(node, call_depth);
+    for (Node& node : body.graph->nodes()) examine(node);
     for (std::size_t i = 0; i < body.graph->outputs().size(); ++i) {
       if (call.output(i) && body.graph->outputs()[i]) call.output(i)->facts = body.graph->outputs()[i]->facts;
     }

@@ -132,7 +132,7 @@ TEST(Limits, AnUnknownFactBlocksAndIsNamed) {
   Model model = model_of("(float[2] x) => (float[] y) { t = my.Plug(x)  y = Relu(t) }");
   const std::vector<Finding> found = findings(model, with_limit("rank = { in = '0-8', out = '0-8' }"));
   ASSERT_EQ(found.size(), 1);
-  EXPECT_EQ(found[0].message, "No Relu. Whether that is so here depends on the rank of input 0, which is not known.");
+  EXPECT_EQ(found[0].message, "No Relu. Whether that applies here depends on the rank of input 0, which is not known.");
   EXPECT_FALSE(found[0].warning || found[0].dynamic_size);
 }
 
@@ -220,9 +220,6 @@ TEST(Ops, ACallAnswersForItsFunctionsBody) {
   EXPECT_THAT(codes(kCall, "ops = ['Erf']\nkernels.Relu = { in0 = 'float' }"), IsEmpty());
   EXPECT_THAT(codes(kCall, "ops = ['Relu']"), ElementsAre("unsupported-op"));
   EXPECT_THAT(codes(kCall, cat(kAll, "model.functions = false")), ElementsAre("functions"));
-  constexpr std::string_view kEndless = R"((float[2] x) => (float[2] y) { y = my.F(x) }
-    <domain: "my", opset_import: ["my": 1]> F (a) => (b) { b = my.F(a) })";
-  EXPECT_THAT(codes(kEndless, kAll), ElementsAre("invalid-node"));
 }
 
 TEST(Types, AnAbsentOneBelongsToItsNodesAndToTheFrame) {

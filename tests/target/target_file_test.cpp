@@ -101,6 +101,8 @@ TEST(BuiltinTargets, OpsetTargetsCapTheOpsetAndTheIrVersion) {
   EXPECT_THAT(nine.preferred_opsets(), ElementsAre(9, 8, 7));
   EXPECT_EQ(nine.highest_ir_version(), 4);
   EXPECT_FALSE(nine.has_op("Gelu", "com.microsoft"));
+  EXPECT_TRUE(nine.has_op("Where"));   // From opset 9.
+  EXPECT_FALSE(nine.has_op("Range"));  // From opset 11.
   EXPECT_EQ(Target::find("opset-13").highest_ir_version(), 7);
   EXPECT_THAT(builtin_targets(), Contains(cat("opset-", newest_opset())));
 }
@@ -179,6 +181,9 @@ TEST(TargetFile, AnErrorHasItsLineAndTheNearestName) {
   EXPECT_THAT(file_error("ops = ['Add']\nopsets = '11-7'"), HasSubstr("must be a range"));
   EXPECT_THAT(file_error("ops = 'Add, Relu'"), HasSubstr("quotes of its own"));
   EXPECT_THAT(file_error("Add\nRelu"), StartsWith("t.toml:1: this is not TOML"));
+  EXPECT_THAT(file_error("ops = [Ц]\né = 1"), StartsWith("t.toml:1: this is not TOML"));
+  EXPECT_THAT(file_error("é = 1"), StartsWith("t.toml:1: this is not TOML"));
+  EXPECT_THAT(file_error("limit = [{ id = 'x', message = '' }]"), HasSubstr("cannot be empty"));
   EXPECT_THAT(file_error(""), HasSubstr("no ops"));
   EXPECT_THAT(limit_error("written = ['mdoe']"),
               StartsWith(R"(t.toml:6: unknown attribute "mdoe". Did you mean 'mode)"));

@@ -87,8 +87,8 @@ Term number_range(Arguments x) {
   const double first = x.size() == 2 ? x[0].bounds.min : 0;
   const double count = x.back().bounds.min - first;
   if (count > kMostListItems) return Term::unknown({"the outcome of a condition on so many elements"});
-  std::vector<Term> numbers;
-  for (int i = 0; i < count; ++i) numbers.push_back(Term::number(first + i));
+  std::vector<Term> numbers(count > 0 ? static_cast<std::size_t>(std::ceil(count)) : 0);
+  for (std::size_t i = 0; i < numbers.size(); ++i) numbers[i] = Term::number(first + static_cast<double>(i));
   return Term::of_list(std::move(numbers));
 }
 

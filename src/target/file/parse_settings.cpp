@@ -1,13 +1,8 @@
-// toml++ recurses on nesting. It also asserts on some malformed text ahead of the check that reports it.
-#define TOML_MAX_NESTED_VALUES 16
-#define TOML_ASSERT(condition) static_assert(true)
-#define TOML_ENABLE_FORMATTERS 0
-#include <toml++/toml.h>
-
 #include <algorithm>
 
 #include "support/text.h"
 #include "target/file/setting.h"
+#include "target/file/toml_library.h"
 
 namespace onnxfit {
 namespace {

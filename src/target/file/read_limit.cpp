@@ -153,6 +153,7 @@ Limit read_limit(const Setting& setting, const TypeSets& sets) {
   Limit limit{.id = setting.required("id").as_text(), .message = setting.required("message").as_text()};
   if (const Setting* kind = setting.find("kind"))
     limit.kind = static_cast<Limit::Kind>(kind->as_choice(Limit::kKindNames));
+  if (limit.id.empty() || limit.message.empty()) setting.fail("a limit's id and message cannot be empty.");
   read_scope(setting, limit);
   if (const Setting* when = setting.find("when")) limit.when = parse_condition(*when, limit.places.empty());
   RequirementReader reader(sets, limit);

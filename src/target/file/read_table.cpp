@@ -7,6 +7,7 @@
 
 #include "onnxfit/error.h"
 #include "opset/schema.h"
+#include "opset/signature.h"
 #include "support/text.h"
 #include "target/file/catalog.h"
 #include "target/file/layer.h"
@@ -51,6 +52,9 @@ Table opset_table(const std::string& version) {
   table.info.description = cat("Valid ONNX at an opset up to ", opset, ", with the standard's own ops");
   table.opsets = {kOldestOpset, opset};
   table.ir_versions.max = ir_version_for(opset);
+  std::erase_if(table.ops, [&](const auto& entry) {
+    return OpName::parse(entry.first).domain.empty() && !find_signature(entry.first, opset);
+  });
   return table;
 }
 

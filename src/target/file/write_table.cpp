@@ -68,6 +68,7 @@ std::vector<std::string> listed_ops(const Table& table) {
 
 std::string kernel_text(const Kernel& kernel) {
   std::vector<std::string> entries;
+  entries.reserve(kernel.types.size() + 1);
   for (const auto& [slot, types] : kernel.types) {
     entries.push_back(cat(toml_key(to_text(slot)), " = ", toml_string(short_spelling(types))));
   }
