@@ -113,12 +113,17 @@ class Case:
         return axis - rank if self.chance(0.4) and self.opset >= 11 else axis
 
     def dtype(self, op, among=values.ANY, input=0):
-        """A type that this input of the op takes at the case's opset."""
+        """A type that this input of the op takes at the case's opset, drawn as `common` does."""
         schema = find_schema(op, self.opset)
         if schema is None:
             raise Discard(f"no {op} at this opset")
         spelled = {name: f"tensor({onnx.TensorProto.DataType.Name(values.code(name)).lower()})" for name in among}
-        return self.pick([name for name in among if spelled[name] in schema.inputs[input].types])
+        return self.common([name for name in among if spelled[name] in schema.inputs[input].types])
+
+    def common(self, among=values.ANY):
+        """One of these types. For a real backend it is mostly a common one, so that few cases fail on their type."""
+        usual = [name for name in among if name in ("float32", "int32", "int64", "bool")]
+        return self.pick(among if self.chance(0.15) or self.target.startswith("opset") or not usual else usual)
 
     # Sizes.
 

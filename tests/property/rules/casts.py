@@ -1,0 +1,73 @@
+import numpy as np
+
+from .. import ANY, FLOATS, INDICES, NUMBERS, assumption, generator
+from ..assumptions import integers_within
+
+
+def castable(c, dtype, *destinations, shape=None):
+    """A float that an integer type cannot hold has no defined Cast."""
+    bounded = np.dtype(dtype).kind == "f" and any(np.dtype(to).kind in "iu" for to in destinations)
+    return c.tensor(dtype, c.shape() if shape is None else shape, **({"low": 0, "high": 120} if bounded else {}))
+
+
+@generator("cast-noop", on="opset-24", deny="Cast", cases=100)
+def cast_there_and_back(c):
+    dtype = c.pick(ANY)
+    between = c.pick([dtype, c.pick(ANY), c.pick(ANY)])
+    return c.op("Identity", c.cast(c.cast(castable(c, dtype, between), between), dtype))
+
+
+@generator("cast-like", opsets="15+", on="opset-24 opset-9", deny="CastLike")
+def cast_like(c):
+    dtype, to = c.pick(ANY), c.pick(ANY)
+    return c.op("CastLike", castable(c, dtype, to), c.tensor(to, c.shape(0, 2)))
+
+
+@generator("cast-from-bool", opsets="9+", on="opset-24", deny="Cast", cases=12)
+def from_bool(c):
+    return c.cast(c.tensor("bool", c.shape()), c.pick(NUMBERS))
+
+
+@generator("cast-to-bool", opsets="11+", on="opset-24", deny="Cast", cases=40)
+def to_bool(c):
+    x = c.tensor(NUMBERS, c.shape())
+    return c.cast(c.op("Abs", x) if c.chance(0.3) else x, "bool")
+
+
+@generator("cast-input", opsets="9-13", on="opset-24 onnxjs", deny="Cast", options="--allow-retype")
+def cast_of_input(c):
+    to = c.common(FLOATS * 2 + INDICES)
+    x = castable(c, c.common(), to, shape=c.shape(1, 3, static=c.target == "onnxjs"))
+    moved = c.pick([lambda: x, lambda: c.op("Unsqueeze", x, axes=[0]), lambda: c.op("Transpose", x)])()
+    return [c.op("Neg", c.cast(moved, to))] + ([c.op("Identity", moved)] if c.chance(0.2) else [])
+
+
+@generator("compare-uncast", opsets="12+", on="opset-24", deny="Cast", cases=48)
+def compare_in_double(c):
+    bound = c.pick([0.1, -0.1, 0.5, 0.7, -0.7, 1 / 3, 1e-50, 1e50])
+    nearest = np.float32(bound)
+    around = [nearest, *(np.nextafter(nearest, np.float32(end)) for end in (-np.inf, np.inf)), np.nan, 0]
+    shape = c.shape(1, 2, low=3)
+    x = c.given(lambda rng: rng.choice(np.array(around, np.float32), shape), shape)
+    operands = c.shuffled([c.cast(x, "float64"), c.constant(bound, "float64")])
+    return c.op(c.pick(["Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Equal"]), *operands)
+
+
+@assumption("value-range")
+def fits_the_table(arrays):
+    return integers_within(arrays, 0, 1023)
+
+
+@generator("cast-table", opsets="12+", on="opset-24", deny="Cast", disable="cast-digits")
+def cast_small_integers(c):
+    dtype, to = c.pick(INDICES), c.pick(FLOATS + INDICES)
+    if c.chance():
+        return c.cast(c.tensor(dtype, c.shape(), low=0, high=1023), to)
+    bounds = [c.constant(c.int(-9, 2), dtype), c.constant(c.int(3, 9), dtype)]
+    return c.cast(c.op("Clip", c.tensor(dtype, c.shape(), scale=2), *bounds), to)
+
+
+@generator("cast-digits", opsets="9+", on="opset-24", deny="Cast", disable="cast-table")
+def cast_large_integers(c):
+    limit = c.pick([5000, 2**23, 2**31])
+    return c.cast(c.tensor(INDICES, c.shape(1, 3), low=-limit, high=limit - 1), c.pick(["float32", "float64"]))
