@@ -4,9 +4,10 @@
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
-#include <fstream>
-#include <string>
+#include <optional>
 #include <string_view>
+
+#include "onnxfit/error.h"
 
 namespace onnxfit {
 
@@ -19,8 +20,14 @@ inline void require(bool holds, const char* claim) {
   std::abort();
 }
 
-inline void write_file(const std::string& path, std::string_view bytes) {
-  std::ofstream(path, std::ios::binary) << bytes;
+/// What `parse` returns, or nothing if it refuses its input.
+template <typename Parse>
+auto unless_refused(const Parse& parse) -> std::optional<decltype(parse())> {
+  try {
+    return parse();
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace onnxfit

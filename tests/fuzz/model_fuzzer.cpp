@@ -1,4 +1,5 @@
 // A file is refused in one line, or else it loads, saves and loads again as the same model.
+#include <fstream>
 #include <optional>
 
 #include "io/load.h"
@@ -23,8 +24,8 @@ std::optional<Model> load_or_refuse(const std::string& path) {
 }  // namespace
 
 void fuzz(std::string_view input) {
-  [[maybe_unused]] static const bool has_data = (write_file("data", std::string(8192, '\1')), true);
-  write_file("in.onnx", input);
+  static const bool has_data = static_cast<bool>(std::ofstream("data") << std::string(8192, '\1'));
+  require(has_data && std::ofstream("in.onnx", std::ios::binary) << input, "the folder is writable");
   const std::optional<Model> model = load_or_refuse("in.onnx");
   if (!model) return;
   const StagedModel staged = StagedModel::write(*model, "out.onnx");

@@ -1,6 +1,7 @@
 """Write a fuzzer's first inputs: seeds.py NAME FOLDER."""
 
 import io
+import re
 import sys
 from pathlib import Path
 
@@ -45,7 +46,27 @@ def model():
     yield with_tensors(sparse=[helper.make_sparse_tensor(values, indices, [2, 3])])
 
 
+def npy():
+    arrays = [np.arange(6, dtype=dtype).reshape(2, 3) for dtype in ["<f4", ">f8", "<f2", "i1", ">i8"]]
+    for array in [*arrays, np.asfortranarray(arrays[0]), np.array(True), np.zeros((0, 2))]:
+        for save in [np.save, np.savez, np.savez_compressed]:
+            file = io.BytesIO()
+            save(file, array)
+            yield file.getvalue()
+
+
+def shape():
+    yield from [b"x:1x3x224x224", b"'a:0':1,-1,3 b:[2,?],c:scalar", b"batch=1,n=2", b"boxes:float:[batch,100,4]"]
+
+
+def target():
+    examples = re.findall(rb"```toml\n(.*?)```", (ROOT / "docs/target-files.md").read_bytes(), re.DOTALL)
+    yield from examples
+    for table in sorted(ROOT.glob("targets/**/*.toml")):
+        yield from re.findall(rb"\[\[limit\]\]\n.*?\n\n", table.read_bytes(), re.DOTALL)
+
+
 if __name__ == "__main__":
     name, folder = sys.argv[1:]
-    for number, seed in enumerate({"model": model}[name]()):
+    for number, seed in enumerate({"model": model, "npy": npy, "shape": shape, "target": target}[name]()):
         Path(folder, f"seed-{number}").write_bytes(seed)
