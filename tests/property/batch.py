@@ -83,7 +83,7 @@ class Trial:
             raise Violation("does not fit", tool.reasons(checked))
         self.expect_same_bytes("two runs differ", repeated)
         self.expect_same_bytes("converting again changes it", reconverted)
-        right = Judge(self.sample, self.result, self.report, tool.rule_classes()).compare_runs(ort)
+        right = Judge(self.sample, self.result, self.report, tool.rule_classes()).compare_runs()
         self.close("right" if right else "unproven")
 
     def listing(self):
