@@ -25,6 +25,7 @@ constexpr auto kFeatureMessages = std::to_array<std::string_view>({
     "takes no graph output that is a stored constant.",
     "takes no graph output that is also an input.",
     "needs the standard domain to be imported by the empty name.",
+    "misreads float16 constants that are stored in int32_data, not raw_data.",
 });
 
 std::string with_op(std::string message, std::string_view op) {
@@ -111,6 +112,7 @@ Finding feature_finding(Feature feature, const Table& table) {
   const auto index = static_cast<std::size_t>(feature);
   Finding finding{.code = kFeatureKeys[index], .message = cat(table.backend(), " ", kFeatureMessages.at(index))};
   std::ranges::replace(finding.code, '_', '-');
+  finding.silently_wrong = feature == Feature::TypedHalves;
   finding.dynamic_size = feature == Feature::DynamicDimensions;
   return finding;
 }

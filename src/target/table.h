@@ -43,11 +43,12 @@ enum class Feature {
   StoredOutputs,
   InputOutputs,
   SpelledDomain,
+  TypedHalves,
 };
 inline const std::vector<std::string> kFeatureKeys = {
     "functions",           "subgraphs",      "sequences",          "external_data",       "sparse_initializers",
     "repeated_node_names", "omitted_inputs", "unnamed_dimensions", "negative_dimensions", "dynamic_dimensions",
-    "missing_shapes",      "stored_outputs", "input_outputs",      "spelled_domain",
+    "missing_shapes",      "stored_outputs", "input_outputs",      "spelled_domain",      "typed_halves",
 };
 
 struct Target::Table {

@@ -260,6 +260,14 @@ TEST(Frame, OpsetsAndTheIrVersion) {
   EXPECT_THAT(found[0].message, HasSubstr("--assume-known-opset"));
 }
 
+TEST(Frame, HowTheFileIsWritten) {
+  Model halves = model_of(kRelu);
+  halves.typed_halves = true;
+  EXPECT_THAT(findings(halves, kAll), IsEmpty());
+  EXPECT_THAT(codes_of(findings(halves, cat(kAll, "model.typed_halves = false"))), ElementsAre("typed-halves"));
+  EXPECT_THAT(codes("(float x) => (float y) { y = Abs(t)  t = Relu(x) }", kAll), ElementsAre("node-order"));
+}
+
 TEST(Frame, EachFeatureCanBeRefused) {
   const std::pair<std::string, std::string_view> features[] = {
       {"dynamic_dimensions", kPad},
