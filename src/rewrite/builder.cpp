@@ -42,9 +42,10 @@ Ints axes_from(std::int64_t begin, std::int64_t end) {
 Builder::Builder(Patch& patch, const Setting& setting, const Rule& rule, const Node& replaced, std::size_t variant)
     : patch_(patch), setting_(setting), rule_(rule), replaced_(replaced), variant_(variant) {}
 
-/// A computed constant is read as an initializer, which backends often demand and never mind.
+/// A computed constant is read as an initializer, which backends often demand. A quantized weight stays quantized.
 Value* Builder::read(Val input) {
-  const bool store = input.is_constant() && !input.value()->is_stored() && stores(input.type());
+  const bool store = input.is_constant() && !input.value()->is_stored() && stores(input.type()) &&
+                     !input.produced_by("DequantizeLinear");
   return store ? constant(input.facts().constant).value() : input.value();
 }
 

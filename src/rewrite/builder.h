@@ -25,6 +25,8 @@ struct Setting {
   bool exact;  ///< Assumptions and approximations are ruled out.
 };
 
+inline bool is_half(DataType type) { return type == DataType::Float16 || type == DataType::BFloat16; }
+
 /// Sizes for Reshape, Expand and the like: numbers, int64 scalars and int64 lists, end to end.
 using Sizes = std::vector<Operand>;
 
@@ -58,6 +60,8 @@ class Builder {
 
   /// Nothing, if it has that type already. It looks through an earlier Cast that lost nothing.
   Val cast(Val x, DataType type);
+  /// A half float as float32, and anything else as it is. See also `Rule::in_float32`.
+  Val widen(Val x) { return is_half(x.type()) ? cast(x, DataType::Float) : x; }
   Val where(Val condition, const Operand& yes, const Operand& no);
   Val equal(const Operand& a, const Operand& b) { return binary("Equal", a, b); }
   Val min(const Operand& a, const Operand& b) { return binary("Min", a, b); }

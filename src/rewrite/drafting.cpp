@@ -9,8 +9,6 @@
 namespace onnxfit {
 namespace {
 
-bool is_half(DataType type) { return type == DataType::Float16 || type == DataType::BFloat16; }
-
 /// Whether the copy is now a valid node of the newest opset. Our own nodes may have types that their op lacks.
 bool make_canonical(Node& copy, const Node& node) {
   if (!copy.domain.empty()) return true;
@@ -20,8 +18,7 @@ bool make_canonical(Node& copy, const Node& node) {
 
 Vals in_float32(const Rule& rule, Builder& b, Node& copy, const Node& node) {
   for (std::size_t i = 0; i < copy.inputs().size(); ++i) {
-    const Val input = b.val(copy.input(i));
-    if (input && is_half(input.type())) copy.set_input(i, b.cast(input, DataType::Float).value());
+    if (copy.input(i)) copy.set_input(i, b.widen(b.val(copy.input(i))).value());
   }
   infer(copy);
   Vals results = rule.rewrite(b, Match(b, copy, node)).values;

@@ -1,0 +1,1 @@
+onnxfit_suite(rules onnxfit_pipeline onnxfit_report)
