@@ -12,8 +12,8 @@
 namespace onnxfit {
 namespace {
 
-constexpr int kOptionColumn = 34;
-constexpr int kDescriptionColumn = 66;
+constexpr int kOptionColumn = 37;
+constexpr int kDescriptionColumn = 63;
 
 constexpr const char* kFooter = R"(Examples:
   onnxfit check model.onnx --target tensorrt-8.2

@@ -18,7 +18,7 @@ Record record(const TargetInfo& target) {
           {"evidence", target.evidence}, {"sources", target.sources}};
 }
 
-/// An item for each family, described by its newest version, with its names by the evidence for them.
+/// A line for each family, described by its newest version, with its names by the evidence for them.
 Page listing(const std::vector<TargetInfo>& targets) {
   Page page = {{Kind::Heading, counted(targets.size(), "built-in target")}};
   std::map<std::string, std::vector<std::string>> names;
@@ -26,8 +26,10 @@ Page listing(const std::vector<TargetInfo>& targets) {
     names[target->evidence_phrase].push_back(target->name);
     const auto next = target + 1;
     if (next != targets.end() && !target->family.empty() && next->family == target->family) continue;
-    page.push_back({Kind::Item, target->description, target->family.empty() ? target->name : target->family + "-*"});
-    for (const auto& [evidence, alike] : names) page.push_back({Kind::Detail, cat(join(alike), " (", evidence, ")")});
+    const bool alone = target->family.empty();
+    std::string text = target->description;
+    for (const auto& [evidence, alike] : names) text += cat(alone ? "" : ". " + join(alike), " (", evidence, ")");
+    page.push_back({Kind::Field, text, alone ? target->name : target->family + "-*"});
     names.clear();
   }
   page.push_back({Kind::Paragraph,

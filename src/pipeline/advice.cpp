@@ -5,6 +5,7 @@
 
 #include "analysis/selection.h"
 #include "opset/schema.h"
+#include "pipeline/blockers.h"
 #include "pipeline/cut.h"
 #include "pipeline/example_sizes.h"
 #include "support/text.h"
@@ -118,11 +119,16 @@ std::optional<Step> later_version(const Job& job, const std::vector<Blocker>& bl
   return Step{"later-version", cat("If you can upgrade: it fits ", *version, " after `convert`."), later.command()};
 }
 
-std::optional<Step> fixed_size_selection(const Model& original, const std::vector<Blocker>& blockers) {
+/// The indices of the nodes that `convert` cannot get rid of.
+std::set<int> stuck_nodes(const std::vector<Blocker>& blockers) {
   std::set<int> stuck;
   for (const Blocker& blocker : blockers) {
     if (!blocker.fixable) stuck.insert(blocker.node_index);
   }
+  return stuck;
+}
+
+std::optional<Step> fixed_size_selection(const Model& original, const std::set<int>& stuck) {
   std::optional<Step> step;
   for_each_node(*original.graph, [&](const Node& node) {
     if (step || !node.output()) return;
@@ -138,8 +144,8 @@ std::optional<Step> fixed_size_selection(const Model& original, const std::vecto
   return step;
 }
 
-std::optional<Step> cut_before(const Job& job, const Model& original, const std::vector<Blocker>& blockers) {
-  const Cut cut = find_cut(original, blockers);
+std::optional<Step> cut_before(const Job& job, const Model& original, const std::set<int>& stuck) {
+  const Cut cut = find_cut(original, stuck);
   const bool worthwhile = cut.nodes_after > 0 && cut.nodes_before * 2 >= cut.nodes_after;
   if (!worthwhile || cut.tensors.empty() || cut.tensors.size() > kMostCutTensors) return std::nullopt;
   std::vector<std::string> names = cut.tensors;
@@ -157,23 +163,26 @@ std::optional<Step> plugin(const Job& job, const std::vector<Blocker>& blockers)
   std::set<std::string> options;
   for (const Blocker& blocker : blockers) {
     if (blocker.fixable || blocker.op.empty() || target.has_op(blocker.op, blocker.domain)) continue;
+    // No plugin cures what an exporter left broken, or left to PyTorch.
+    if (blocker.op == "ATen" || blocker.code == "invalid-node") return std::nullopt;
     if (op_exists(blocker.op, blocker.domain) && target.info().family != "tensorrt") continue;
-    if (blocker.op == "ATen" || std::ranges::count(job.options.deny_ops, blocker.op) > 0) continue;
+    if (std::ranges::count(job.options.deny_ops, blocker.op) > 0) continue;
     options.insert(
         cat("`--allow-op ", shell_word(cat(blocker.domain, blocker.domain.empty() ? "" : "::", blocker.op)), "`"));
   }
   if (options.empty()) return std::nullopt;
-  return Step{"plugin", cat("If you have a plugin of your own for ", options.size() == 1 ? "the op" : "the ops",
+  return Step{"plugin", cat("If you have ", options.size() == 1 ? "a plugin" : "plugins", " of your own",
                             ", say so with ", first_few({options.begin(), options.end()}), ".")};
 }
 
-/// The first tensor without a type or a rank that an op outside the standard hands to another node.
-std::optional<Step> declare_tensor(const Job& job, const Model& original, const Fitted& fitted) {
+/// The first tensor without a type or a rank that a plugin hands to another node.
+std::optional<Step> declare_tensor(const Model& original, const Fitted& fitted, const std::set<int>& stuck) {
   const auto is_undecided = [](const Obstacle& obstacle) { return obstacle.finding.undecided; };
   if (std::ranges::none_of(fitted.obstacles, is_undecided)) return std::nullopt;
+  const std::unordered_set<int> kept = kept_nodes(fitted);
   std::optional<Step> step;
   for_each_node(*original.graph, [&](const Node& node) {
-    if (step || op_exists(node.op, node.domain) || !job.target().has_op(node.op, node.domain)) return;
+    if (step || op_exists(node.op, node.domain) || !kept.contains(node.origin) || stuck.contains(node.origin)) return;
     for (const Value* output : node.outputs()) {
       if (!output || (output->facts.type != DataType::Undefined && output->facts.shape)) continue;
       if (std::ranges::all_of(output->uses(), [](const Use& use) { return use.node->is_sink(); })) continue;
@@ -191,10 +200,13 @@ std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitte
                               const std::vector<Blocker>& blockers) {
   const std::optional<Step> options = other_options(job, original, fitted);
   if (options && options->code == "options") return {*options};
+  const std::set<int> stuck = stuck_nodes(blockers);
+  // Any other advice would rest on what is not known yet.
+  if (std::optional<Step> declare = declare_tensor(original, fitted, stuck)) return {*declare};
   std::vector<Step> steps;
   for (const std::optional<Step>& step :
-       {declare_tensor(job, original, fitted), options, fixed_size_selection(original, blockers),
-        cut_before(job, original, blockers), later_version(job, blockers), plugin(job, blockers)}) {
+       {options, fixed_size_selection(original, stuck), cut_before(job, original, stuck), later_version(job, blockers),
+        plugin(job, blockers)}) {
     if (step) steps.push_back(*step);
   }
   return steps;

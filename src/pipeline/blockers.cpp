@@ -57,7 +57,8 @@ std::string why_it_stays(const Obstacle& obstacle) {
   if (node && makes_size_from_data(*node)) {
     return "The size of its result depends on the data, so no rewrite can replace it here.";
   }
-  return obstacle.why.empty() ? "No rule rewrites it." : obstacle.why;
+  if (!obstacle.why.empty()) return obstacle.why;
+  return node ? "No rule rewrites it." : "`convert` cannot change that by itself.";
 }
 
 /// Why a rewrite that was made did not help.
@@ -66,7 +67,9 @@ std::string why_rewrite_fails(const Obstacle& obstacle) {
   return cat("Rule ", node.made_by, " leaves a ", node.op, " node that is refused too: ", obstacle.finding.message);
 }
 
-void mark_fixable(Blocker& blocker, const Finding& finding, const Model& original, const Fitted& fitted) {
+/// `kept` are the user's nodes that the attempt left in place.
+void mark_fixable(Blocker& blocker, const Finding& finding, const Model& original, const Fitted& fitted,
+                  const std::unordered_set<int>& kept) {
   blocker.fixable = true;
   if (const auto trace = fitted.traces.find(blocker.node_index); finding.node && trace != fitted.traces.end()) {
     blocker.rules = trace->second.rules;
@@ -76,10 +79,13 @@ void mark_fixable(Blocker& blocker, const Finding& finding, const Model& origina
   const auto& changes = fitted.interface_changes;
   if (finding.dynamic_size && std::ranges::find(changes, "fixed-shape", &Note::code) != changes.end()) {
     blocker.reason = "`convert` removes it by fixing the sizes that you gave.";
-  } else if (finding.code.ends_with("opset") && fitted.model.opset() != original.opset()) {
-    blocker.reason = cat("`convert` writes opset ", fitted.model.opset(), " instead.");
+  } else if (finding.node && !kept.contains(blocker.node_index)) {
+    blocker.reason = "`convert` drops it, since its other rewrites leave no use for it.";
+  } else if (fitted.model.opset() != original.opset() && (finding.node || finding.code.ends_with("opset"))) {
+    blocker.reason =
+        cat("`convert` writes ", finding.node ? "it as in " : "", "opset ", fitted.model.opset(), " instead.");
   } else {
-    blocker.reason = "`convert` removes it.";
+    blocker.reason = "`convert` puts that right.";
   }
 }
 
@@ -106,8 +112,9 @@ std::vector<Blocker> settle(const Model& original, const std::vector<Finding>& f
     blocker.after_rewriting = true;
     blocker.reason = why_it_stays(obstacle);
   }
+  const std::unordered_set<int> kept = kept_nodes(fitted);
   for (std::size_t i = 0; i < findings.size(); ++i) {
-    if (!stays[i]) mark_fixable(blockers[i], findings[i], original, fitted);
+    if (!stays[i]) mark_fixable(blockers[i], findings[i], original, fitted, kept);
   }
   return further;
 }
@@ -149,6 +156,14 @@ void find_later_versions(const Job& job, const Model& model, const std::vector<F
 }
 
 }  // namespace
+
+std::unordered_set<int> kept_nodes(const Fitted& fitted) {
+  std::unordered_set<int> kept;
+  for_each_node(*fitted.model.graph, [&](const Node& node) {
+    if (node.made_by.empty()) kept.insert(node.origin);
+  });
+  return kept;
+}
 
 Blocker to_blocker(const Finding& finding) {
   Blocker blocker{.code = finding.code, .message = finding.message};

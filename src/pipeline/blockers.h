@@ -1,11 +1,15 @@
 // From what the checker and the driver found to what the report says.
 #pragma once
 
+#include <unordered_set>
 #include <vector>
 
 #include "pipeline/job.h"
 
 namespace onnxfit {
+
+/// The origins of the user's own nodes that are still there after an attempt.
+std::unordered_set<int> kept_nodes(const Fitted& fitted);
 
 Blocker to_blocker(const Finding& finding);
 

@@ -31,11 +31,7 @@ std::vector<const Value*> reads(const Node& node) {
 }
 
 /// The blocked nodes of the main graph, and all that depend on them.
-std::unordered_set<const Node*> downstream(const Graph& graph, const std::vector<Blocker>& blockers) {
-  std::unordered_set<int> blocked;
-  for (const Blocker& blocker : blockers) {
-    if (!blocker.fixable) blocked.insert(blocker.node_index);
-  }
+std::unordered_set<const Node*> downstream(const Graph& graph, const std::set<int>& blocked) {
   std::unordered_set<const Node*> after;
   for (const Node& node : graph.nodes()) {
     bool is_after = std::ranges::any_of(reads(node), [&](const Value* in) { return after.contains(in->producer()); });
@@ -61,9 +57,9 @@ std::string python_list(std::vector<std::string> names) {
 
 }  // namespace
 
-Cut find_cut(const Model& model, const std::vector<Blocker>& blockers) {
+Cut find_cut(const Model& model, const std::set<int>& blocked) {
   const Graph& graph = *model.graph;
-  const std::unordered_set<const Node*> after = downstream(graph, blockers);
+  const std::unordered_set<const Node*> after = downstream(graph, blocked);
   std::unordered_set<const Value*> needed_after(graph.outputs().begin(), graph.outputs().end());
   std::unordered_set<const Value*> needed_before;
   Cut cut;

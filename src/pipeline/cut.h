@@ -1,11 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <set>
 #include <string>
 #include <vector>
 
 #include "graph/model.h"
-#include "onnxfit/report.h"
 
 namespace onnxfit {
 
@@ -17,8 +17,8 @@ struct Cut {
   std::int64_t nodes_after = 0;
 };
 
-/// `model` is analysed, and `blockers` are its own.
-Cut find_cut(const Model& model, const std::vector<Blocker>& blockers);
+/// `model` is analysed, and `blocked` holds origins of its nodes.
+Cut find_cut(const Model& model, const std::set<int>& blocked);
 
 /// A line for a shell that saves the part before the cut, with ONNX's Python package.
 std::string extraction_command(const Cut& cut, const std::string& from, const std::string& to);

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <unordered_set>
 
 #include "io/load.h"
 #include "io/save.h"
@@ -114,10 +113,7 @@ class Flow {
 
   /// Those about the user's own nodes that are still there after rewriting, and the driver's.
   void describe_warnings(const Fitted& fitted) {
-    std::unordered_set<int> kept;
-    for_each_node(*fitted.model.graph, [&](const Node& node) {
-      if (node.made_by.empty()) kept.insert(node.origin);
-    });
+    const std::unordered_set<int> kept = kept_nodes(fitted);
     std::erase_if(warnings_,
                   [&](const Finding& warning) { return warning.node && !kept.contains(warning.node->origin); });
     append(report_.warnings, summarize_warnings(warnings_));

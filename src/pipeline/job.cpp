@@ -62,6 +62,7 @@ Fitted Job::attempt() const {
   fit_options.allow_retype = options.allow_retype;
   fit_options.exact = options.exact;
   fit_options.disabled_rules = options.disabled_rules;
+  fit_options.trace = listener->trace;
   Fitted fitted = fit(load_and_edit, target(), all_rules(), fit_options);
   if (!edits.interface_changes.empty()) declare_static_outputs(fitted.model);
   fitted.changed = fitted.changed || edits.any();

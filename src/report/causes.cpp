@@ -28,6 +28,13 @@ class Distinct {
   std::vector<std::string> items_;
 };
 
+/// A node's index, or else a tensor's name.
+using Site = std::pair<int, std::string_view>;
+
+Site site(const Blocker& blocker) {
+  return blocker.op.empty() ? Site(-1, blocker.tensor) : Site(blocker.node_index, "");
+}
+
 std::string place(const Blocker& blocker) {
   if (blocker.op.empty()) return blocker.tensor;
   return blocker.graph_path.empty() ? blocker.node : cat(blocker.node, " in ", join(blocker.graph_path, " > "));
@@ -38,7 +45,10 @@ std::string places(const Cause& cause) {
   const Blocker& first = cause.first();
   if (first.op.empty() && first.tensor.empty()) return "";
   std::vector<std::string> names;
-  for (const Blocker* blocker : cause.blockers) names.push_back(place(*blocker));
+  std::set<Site> seen;
+  for (const Blocker* blocker : cause.blockers) {
+    if (seen.insert(site(*blocker)).second) names.push_back(place(*blocker));
+  }
   return cat("(", counted(names.size(), first.op.empty() ? "tensor" : "node"), ": ", first_few(names), ")");
 }
 
@@ -84,9 +94,21 @@ void describe_followers(const Cause& cause, Page& page) {
                                     first_few(ops.items()), ") cannot be judged while it is there.")});
 }
 
-}  // namespace
+void describe_faults(const Cause& cause, Page& page) {
+  std::set<std::string_view> said;
+  for (const Blocker* blocker : cause.blockers) {
+    if (!said.insert(blocker->message).second) continue;
+    std::string text = cat(blocker->after_rewriting ? "After the other rewrites: " : "", blocker->message);
+    if (!text.ends_with('.')) text += '.';
+    if (blocker->silently_wrong) text += " It gives no error, only wrong results.";
+    const bool is_last = blocker->message == cause.blockers.back()->message;
+    if (is_last && !blocker->accepted_from.empty()) text += cat(" First accepted by ", blocker->accepted_from, ".");
+    page.push_back({Kind::Detail, text});
+  }
+}
 
-std::vector<Cause> causes(const std::vector<Blocker>& blockers) {
+/// One cause for each message.
+std::vector<Cause> by_message(const std::vector<Blocker>& blockers) {
   using Text = std::string_view;
   std::map<std::tuple<Text, Text, Text, Text, Text, bool, bool>, std::size_t> positions;
   std::map<int, std::size_t> position_of_node;
@@ -103,8 +125,26 @@ std::vector<Cause> causes(const std::vector<Blocker>& blockers) {
     grouped[position->second].blockers.push_back(&each);
     if (each.node_index >= 0) position_of_node.try_emplace(each.node_index, position->second);
   }
-  std::ranges::stable_partition(grouped, [](const Cause& cause) { return !cause.first().fixable; });
   return grouped;
+}
+
+}  // namespace
+
+std::vector<Cause> causes(const std::vector<Blocker>& blockers) {
+  // Several faults of the very same nodes are one problem.
+  std::map<std::tuple<std::set<Site>, std::string_view, bool>, std::size_t> positions;
+  std::vector<Cause> merged;
+  for (const Cause& cause : by_message(blockers)) {
+    std::set<Site> sites;
+    for (const Blocker* blocker : cause.blockers) sites.insert(site(*blocker));
+    const auto [position, is_new] =
+        positions.try_emplace({std::move(sites), cause.first().accepted_from, cause.first().fixable}, merged.size());
+    Cause& into = is_new ? merged.emplace_back() : merged[position->second];
+    into.blockers.insert(into.blockers.end(), cause.blockers.begin(), cause.blockers.end());
+    into.followers.insert(into.followers.end(), cause.followers.begin(), cause.followers.end());
+  }
+  std::ranges::stable_partition(merged, [](const Cause& cause) { return !cause.first().fixable; });
+  return merged;
 }
 
 std::string subject(const Cause& cause) {
@@ -126,11 +166,7 @@ std::string tally(const std::vector<Cause>& causes) {
 void describe(const Cause& cause, Page& page) {
   const Blocker& first = cause.first();
   page.push_back({Kind::Item, places(cause), subject(cause), first.fixable ? Tone::Caution : Tone::Bad});
-  std::string what = cat(first.after_rewriting ? "After the other rewrites: " : "", first.message);
-  if (!what.ends_with('.')) what += '.';
-  if (first.silently_wrong) what += " The backend gives no error, and its results are wrong.";
-  if (!first.accepted_from.empty()) what += cat(" It is accepted from ", first.accepted_from, " on.");
-  page.push_back({Kind::Detail, what});
+  describe_faults(cause, page);
   if (first.fixable) {
     describe_fix(cause, page);
   } else {

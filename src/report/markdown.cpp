@@ -54,7 +54,7 @@ std::string_view mark(Tone tone) {
 }
 
 /// The command is one line, so only a line of nothing but backticks could close the fence.
-std::string fenced(std::string_view command) { return cat("\n  ```sh\n  ", printable(command), "\n  ```\n\n"); }
+std::string fenced(std::string_view command) { return cat("  ```sh\n  ", printable(command), "\n  ```\n\n"); }
 
 std::string table(const std::vector<std::vector<Block::Cell>>& rows) {
   std::string text;
@@ -74,7 +74,7 @@ std::string as_markdown(const Page& page) {
   std::string out;
   bool in_list = false;
   for (const Block& block : page) {
-    const bool listed = block.kind == Kind::Detail || block.kind == Kind::Field || block.kind == Kind::Command;
+    const bool listed = block.kind == Kind::Detail || block.kind == Kind::Step || block.kind == Kind::Field;
     if (!out.empty() && !out.ends_with("\n\n") && !(listed && in_list)) out += "\n";
     in_list = listed;
     const std::string text = escaped(block.text);
@@ -86,6 +86,7 @@ std::string as_markdown(const Page& page) {
         out += cat("**", escaped(block.label), "**", text.empty() ? "" : " ", text, "\n");
         break;
       case Kind::Detail:
+      case Kind::Step:
         out += cat("- ", text, "\n");
         break;
       case Kind::Field:

@@ -36,7 +36,7 @@ std::string conditions(const ModelReport& model) {
 
 std::string numbers(Verified status) {
   if (status == Verified::Passed) return "same numbers on ONNX Runtime";
-  if (status == Verified::Failed) return "different numbers on ONNX Runtime";
+  if (status == Verified::Failed) return "not the same results on ONNX Runtime";
   return status == Verified::Partial ? "only partly verified" : "not verified";
 }
 
@@ -80,23 +80,24 @@ void add_rewrites(const ModelReport& model, Page& page) {
 }
 
 void add_verification(const Verification& verification, Page& page) {
+  const std::string message = sentence(verification.message);
   if (verification.status == Verified::Failed) {
-    add_field(page, "differs", verification.message, Tone::Bad);
+    add_field(page, "differs", message, Tone::Bad);
     if (verification.rule.empty()) return;
     add_field(page, "made by", cat("rule ", verification.rule, ", which computes ", in_quotes(verification.tensor)),
               Tone::Bad);
   } else if (verification.status == Verified::Skipped) {
-    add_field(page, "not verified", verification.message, Tone::Caution);
+    add_field(page, "not verified", message, Tone::Caution);
   } else {
     const bool full = verification.status == Verified::Passed;
-    add_field(page, full ? "verified" : "partly verified", verification.message, full ? Tone::Good : Tone::Caution);
+    add_field(page, full ? "verified" : "partly verified", message, full ? Tone::Good : Tone::Caution);
   }
 }
 
 void add_steps(const std::vector<Step>& steps, Page& page) {
   if (!steps.empty()) page.push_back({.kind = Kind::Item, .label = "Next"});
   for (const Step& step : steps) {
-    page.push_back({Kind::Detail, step.message});
+    page.push_back({Kind::Step, step.message});
     if (!step.command.empty()) page.push_back({Kind::Command, step.command});
   }
 }

@@ -16,8 +16,9 @@ struct Block {
     Heading,    ///< Opens a section.
     Item,       ///< Opens a group within a section, with `label` set off ahead of `text`.
     Detail,     ///< A paragraph within an item.
+    Step,       ///< One of a list of alternatives within an item.
     Field,      ///< A `label` and its `text`. Neighbours line up.
-    Command,    ///< A line to paste, which belongs to the block before it.
+    Command,    ///< A line to paste, which belongs to the step before it.
     Paragraph,  ///< Stands alone.
     Table,      ///< The first of its `rows` holds the titles.
   };

@@ -45,12 +45,15 @@ class Layout {
       case Kind::Detail:
         flow(spaces(4), 4, 4, text, colour(block.tone));
         break;
+      case Kind::Step:
+        flow("    - ", 6, 6, text);
+        break;
       case Kind::Field:
         flow(cat("  ", paint(label, bold(block.tone)), spaces(label_width_ - columns(label) + 2)), label_width_ + 4,
              label_width_ + 4, text);
         break;
       case Kind::Command:
-        out_ += cat(spaces(in_fields_ ? label_width_ + 6 : 6), paint(text, "36"), "\n");
+        out_ += cat(spaces(8), paint(text, "36"), "\n");
         break;
       case Kind::Paragraph:
         flow("", 0, 0, text, colour(block.tone));
@@ -59,7 +62,7 @@ class Layout {
         table(block.rows);
         break;
     }
-    if (block.kind != Kind::Command) in_fields_ = block.kind == Kind::Field;
+    in_fields_ = block.kind == Kind::Field;
   }
 
   std::string take() { return std::move(out_); }
@@ -76,14 +79,14 @@ class Layout {
   static int widest_label(std::span<const Block> blocks) {
     int widest = 0;
     for (const Block& block : blocks) {
-      if (block.kind != Kind::Field && block.kind != Kind::Command) break;
+      if (block.kind != Kind::Field) break;
       widest = std::max(widest, columns(printable(block.label)));
     }
     return widest;
   }
 
   bool opens_group(Kind kind) const {
-    if (out_.empty() || kind == Kind::Detail || kind == Kind::Command) return false;
+    if (out_.empty() || kind == Kind::Detail || kind == Kind::Step || kind == Kind::Command) return false;
     return kind != Kind::Field || !in_fields_;
   }
 

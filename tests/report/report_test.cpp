@@ -71,12 +71,12 @@ TEST(Text, GroupsByCauseAndPutsWhatStaysFirst) {
     Its size depends on the data.
 
   GatherND (4 nodes: n0, n1, n2, ...)
-    TensorRT has no GatherND. It is accepted from tensorrt-8.2 on.
+    TensorRT has no GatherND. First accepted by tensorrt-8.2.
     `convert` rewrites it (rule gather-nd).
 
   Next
-    Cut it:
-      python cut.py
+    - Cut it:
+        python cut.py
 )");
 }
 
@@ -86,6 +86,14 @@ TEST(Text, NodesThatOnlyFollowFromABlockerAreNoProblemsOfTheirOwn) {
   EXPECT_THAT(
       render(checked({model(Status::DoesNotFit, blockers)}), Format::Text),
       AllOf(HasSubstr("1 problem in 1 node"), HasSubstr("2 nodes after it (Add, Mul)"), Not(HasSubstr("no Add"))));
+}
+
+TEST(Text, SeveralFaultsOfOneNodeAreOneProblem) {
+  std::vector<Blocker> blockers = {blocker("Div", 0, false), blocker("Div", 0, false)};
+  blockers[1].message = "Div takes only float.";
+  EXPECT_THAT(
+      render(checked({model(Status::DoesNotFit, blockers)}), Format::Text),
+      HasSubstr("1 problem in 1 node\n\n  Div (1 node: n0)\n    TensorRT has no Div.\n    Div takes only float.\n"));
 }
 
 TEST(Text, TellsASilentFaultFromARefusal) {
