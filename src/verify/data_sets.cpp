@@ -147,7 +147,7 @@ class SetReader {
 /// Why the tensor does not suit the input, where --shape or a retype may be the cause. Throws if they cannot be.
 std::optional<std::string> misfit(const TensorPtr& tensor, const Value& input, bool is_original) {
   const Facts& facts = input.facts;
-  const std::string why =
+  std::string why =
       cat("its ", quote(input.name), " is ", tensor->type(), tensor->dims(), ", and the model takes ", facts);
   const bool convertible = tensor->type() == facts.type || (is_plain(tensor->type()) && is_plain(facts.type));
   const bool same_rank = !facts.shape || facts.shape->size() == tensor->dims().size();

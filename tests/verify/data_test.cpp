@@ -67,9 +67,9 @@ using GivenData = PairTest;
 TEST_F(GivenData, ExpectedOutputsAreAFullCheckWhereTheOriginalCannotRun) {
   for (const char* name : {"sets", "sets/test_data_set_0", "arrays", "stored.npz", "deflated.npz"}) {
     options.data = kData + name;
-    EXPECT_THAT(check(kSignature, "y = plugins.Magnitude(x)", "y = Abs(x)"), HasStatus(Status::Passed)) << name;
+    EXPECT_THAT(check(kSignature, "y = plugins.Magnitude(x)", "y = Abs(x)"), has_status(Status::Passed)) << name;
     const Verification wrong = check(kSignature, "y = plugins.Magnitude(x)", "[by_a] y = Relu(x)");
-    EXPECT_THAT(wrong, HasStatus(Status::Failed)) << name;
+    EXPECT_THAT(wrong, has_status(Status::Failed)) << name;
     EXPECT_EQ(wrong.rule, "test-rule");
   }
 }
@@ -82,15 +82,15 @@ TEST_F(GivenData, ALoneArrayFeedsALoneInputWhateverItsNameAndType) {
 TEST_F(GivenData, DataThatNeitherModelMatchesIsSuspected) {
   options.data = kData + "stored.npz";
   const Verification verdict = check(kSignature, "y = Relu(x)", "y = Relu(x)");
-  EXPECT_THAT(verdict, HasStatus(Status::Failed));
+  EXPECT_THAT(verdict, has_status(Status::Failed));
   EXPECT_THAT(verdict.message, HasSubstr("check the data"));
 }
 
 TEST_F(GivenData, ASetThatDoesNotFitFixedSizesIsSkipped) {
   options.data = kData + "sets";
   const Verification verdict = check(kSignature, "y = Abs(x)", "y = Abs(x)", "(float[5, 3] x) => (float[5, 3] y)");
-  EXPECT_THAT(verdict, HasStatus(Status::Passed));
-  EXPECT_THAT(verdict, Warns("data-skipped"));
+  EXPECT_THAT(verdict, has_status(Status::Passed));
+  EXPECT_THAT(verdict, warns("data-skipped"));
 }
 
 TEST_F(GivenData, UnusableDataIsAnErrorThatNamesTheFileAndTheCause) {

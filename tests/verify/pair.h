@@ -54,12 +54,12 @@ class PairTest : public testing::Test {
   std::vector<Note> assumptions;
 };
 
-MATCHER_P(HasStatus, status, "") {
+MATCHER_P(has_status, status, "") {
   *result_listener << "status " << static_cast<int>(arg.status) << ": " << arg.message;
   return arg.status == status;
 }
 
-MATCHER_P(Warns, code, "") {
+MATCHER_P(warns, code, "") {
   *result_listener << arg.message;
   return std::ranges::any_of(arg.warnings, [&](const Note& note) { return note.code == code; });
 }

@@ -20,7 +20,7 @@ std::string constant(const std::string& name, const std::string& tensor) {
 
 TEST_F(Finds, TheFirstTensorThatDiffersAndItsRule) {
   const Verification found = check(kUnary, "t = Abs(x) y = Tanh(t)", "[by_a] t = Relu(x) y = Tanh(t)");
-  EXPECT_THAT(found, HasStatus(Status::Failed));
+  EXPECT_THAT(found, has_status(Status::Failed));
   EXPECT_EQ(found.tensor, "t");
   EXPECT_EQ(found.rule, "test-rule");
 }
@@ -28,87 +28,87 @@ TEST_F(Finds, TheFirstTensorThatDiffersAndItsRule) {
 TEST_F(Finds, AGatherThatIsWrongForNegativeIndicesUnlessThatIsAssumed) {
   const std::string signature = "(float[n, 3] x, int64[k] i) => (float[k, 3] y)";
   const std::string wrong = "[by_a] j = Abs(i) [by_b] y = Gather(x, j)";
-  EXPECT_THAT(check(signature, "y = Gather(x, i)", wrong), HasStatus(Status::Failed));
+  EXPECT_THAT(check(signature, "y = Gather(x, i)", wrong), has_status(Status::Failed));
 
   assumptions = {{"non-negative-indices", "no index is negative", "i"}};
   const Verification assumed = check(signature, "y = Gather(x, i)", wrong);
-  EXPECT_THAT(assumed, HasStatus(Status::Passed));
+  EXPECT_THAT(assumed, has_status(Status::Passed));
   EXPECT_THAT(assumed.message, HasSubstr("not verified"));
 }
 
 TEST_F(Finds, AGatherNDThatIsWrongAtTheFarEndOfOneComponent) {
   const std::string clamped = constant("most", "int64[2] {1, 47}") + "j = Min(i, most) y = GatherND(x, j)";
   EXPECT_THAT(check("(float[2, 50] x, int64[20, 2] i) => (float[20] y)", "y = GatherND(x, i)", clamped),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, AOneHotThatWrapsIndicesOutOfRange) {
   const std::string given = constant("d", "int64 {4}") + constant("v", "float[2] {0, 1}");
   EXPECT_THAT(check("(int64[24] i) => (float[24, 4] y)", given + "y = OneHot(i, d, v)",
                     given + "j = Mod(i, d) y = OneHot(j, d, v)"),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, ARewriteThatHoldsForOneSizeOnly) {
   for (const std::string size : {"1", "2", "3"}) {
     const std::string wrong = constant("n", "float {" + size + "}") + "s = ReduceSum(x) y = Div(s, n)";
-    EXPECT_THAT(check("(float[n] x) => (float[1] y)", "y = ReduceMean(x)", wrong), HasStatus(Status::Failed));
+    EXPECT_THAT(check("(float[n] x) => (float[1] y)", "y = ReduceMean(x)", wrong), has_status(Status::Failed));
   }
 }
 
 TEST_F(Finds, ARewriteThatBreaksAtSizeOne) {
   const std::string signature = "(float[n, 1] x) => (float[n] y)";
   EXPECT_THAT(check(signature, constant("a", "int64[1] {1}") + "y = Squeeze(x, a)", "y = Squeeze(x)"),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, ARewriteThatNeedsTwoSizesToBeEqual) {
   EXPECT_THAT(check("(float[a, b] x) => (int64[1] y)", "y = Shape<end = 1>(x)", "y = Shape<start = 1>(x)"),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, ARewriteThatIgnoresEitherValueOfAMask) {
   for (const std::string side : {"a", "b"}) {
     EXPECT_THAT(
         check("(bool m, float[3] a, float[3] b) => (float[3] y)", "y = Where(m, a, b)", "y = Identity(" + side + ")"),
-        HasStatus(Status::Failed));
+        has_status(Status::Failed));
   }
 }
 
 TEST_F(Finds, AComparisonThatIsWrongOnlyAtAFarThreshold) {
   const std::string limit = constant("t", "float {1000}");
   EXPECT_THAT(check("(float[40] x) => (bool[40] y)", limit + "y = Greater(x, t)", limit + "y = GreaterOrEqual(x, t)"),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, RoundingThatIsWrongAtHalves) {
   EXPECT_THAT(check(kUnary, "y = Round(x)", constant("h", "float {0.5}") + "s = Add(x, h) y = Floor(s)"),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, IntegersThatPassThroughAFloat) {
   EXPECT_THAT(check("(int32[20] x) => (int32[20] y)", "y = Identity(x)", "f = Cast<to = 1>(x) y = Cast<to = 6>(f)"),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, AWhereThatLeaksInfinitiesUnlessThoseAreAssumedAway) {
   const std::string signature = "(bool[40] m, float[40] a, float[40] b) => (float[40] y)";
   const std::string blend =
       "n = Not(m) f = Cast<to = 1>(m) g = Cast<to = 1>(n) p = Mul(f, a) q = Mul(g, b) y = Add(p, q)";
-  EXPECT_THAT(check(signature, "y = Where(m, a, b)", blend), HasStatus(Status::Failed));
+  EXPECT_THAT(check(signature, "y = Where(m, a, b)", blend), has_status(Status::Failed));
   assumptions = {{"finite", "both sides are finite", "a"}};
-  EXPECT_THAT(check(signature, "y = Where(m, a, b)", blend), HasStatus(Status::Passed));
+  EXPECT_THAT(check(signature, "y = Where(m, a, b)", blend), has_status(Status::Passed));
 }
 
 TEST_F(Finds, ARewrittenModelThatDoesNotLoad) {
   const Verification found = check(kUnary, "y = Relu(x)", "i = Cast<to = 7>(x) [by_a] y = Add(x, i)");
-  EXPECT_THAT(found, HasStatus(Status::Failed));
+  EXPECT_THAT(found, has_status(Status::Failed));
   EXPECT_EQ(found.rule, "test-rule");
 }
 
 TEST_F(Finds, AMissingOutput) {
   EXPECT_THAT(check(kUnary, "y = Relu(x)", "z = Relu(x)", "(float[n, 6] x) => (float[n, 6] z)"),
-              HasStatus(Status::Failed));
+              has_status(Status::Failed));
 }
 
 TEST_F(Finds, TheSameWithTheSameSeedOnly) {
@@ -125,32 +125,32 @@ TEST_F(Accepts, ATieThatRoundingFlipsButNotAWrongStepAfterIt) {
   const std::string original = "t = Identity(x) g = Greater(t, x) y = Not(g)";
   const std::string nudged = constant("e", "float {1.000001}") + "[by_a] t = Mul(x, e) g = Greater(t, x)";
   const Verification tie = check(signature, original, nudged + " y = Not(g)");
-  EXPECT_THAT(tie, HasStatus(Status::Passed));
-  EXPECT_THAT(tie, Warns("tie-flipped"));
+  EXPECT_THAT(tie, has_status(Status::Passed));
+  EXPECT_THAT(tie, warns("tie-flipped"));
 
   const Verification wrong = check(signature, original, nudged + " [by_b] y = Identity(g)");
-  EXPECT_THAT(wrong, HasStatus(Status::Failed));
+  EXPECT_THAT(wrong, has_status(Status::Failed));
   EXPECT_EQ(wrong.tensor, "y");
 }
 
 TEST_F(Accepts, RoundingThatGrowsOnlyAsPartial) {
   const std::string rest = constant("k", "float {1e6}") + "d = Sub(t, x) y = Mul(d, k)";
   const std::string nudged = constant("e", "float {1.000001}") + "t = Mul(x, e)\n" + rest;
-  EXPECT_THAT(check(kUnary, "t = Identity(x)\n" + rest, nudged), HasStatus(Status::Partial));
+  EXPECT_THAT(check(kUnary, "t = Identity(x)\n" + rest, nudged), has_status(Status::Partial));
   options.rtol = 1e-3;
-  EXPECT_THAT(check(kUnary, "t = Identity(x)\n" + rest, nudged), HasStatus(Status::Failed));
+  EXPECT_THAT(check(kUnary, "t = Identity(x)\n" + rest, nudged), has_status(Status::Failed));
 }
 
 TEST_F(Accepts, RetypedInputsAndOutputs) {
   EXPECT_THAT(check("(int64[n] i, double[n] x) => (double[n] y)", "f = Cast<to = 11>(i) y = Mul(f, x)", "y = Mul(i, x)",
                     "(float[n] i, float[n] x) => (float[n] y)"),
-              HasStatus(Status::Passed));
+              has_status(Status::Passed));
 }
 
 TEST_F(Accepts, ACastThatBecameALookup) {
   EXPECT_THAT(check("(int64[n] i) => (float[n] y)", "y = Cast<to = 1>(i)",
                     constant("t", "float[3] {0, 1, 2}") + "[by_a] y = Gather(t, i)"),
-              HasStatus(Status::Passed));
+              has_status(Status::Passed));
 }
 
 TEST_F(Accepts, ModelsThatNeedParticularInputsWithoutFallingBack) {
@@ -169,8 +169,8 @@ TEST_F(Accepts, ModelsThatNeedParticularInputsWithoutFallingBack) {
   };
   for (const auto& [signature, body] : models) {
     const Verification verdict = check(signature, body, body);
-    EXPECT_THAT(verdict, HasStatus(Status::Passed)) << body;
-    EXPECT_THAT(verdict, testing::Not(Warns("weak-evidence"))) << body;
+    EXPECT_THAT(verdict, has_status(Status::Passed)) << body;
+    EXPECT_THAT(verdict, testing::Not(warns("weak-evidence"))) << body;
   }
 }
 
@@ -178,11 +178,11 @@ TEST_F(Accepts, AScatterThatAddsInsteadSinceNoIndexComesTwice) {
   const std::string zeros = constant("z", "float[3, 3] {0, 0, 0, 0, 0, 0, 0, 0, 0}");
   EXPECT_THAT(check("(int64[8, 2] i, float[8] u) => (float[3, 3] y)", zeros + "y = ScatterND(z, i, u)",
                     zeros + R"(y = ScatterND<reduction = "add">(z, i, u))"),
-              HasStatus(Status::Passed));
+              has_status(Status::Passed));
   EXPECT_THAT(
       check("(int64[3, 3] i, float[3, 3] u) => (float[3, 3] y)", zeros + "y = ScatterElements<axis = 1>(z, i, u)",
             zeros + R"(y = ScatterElements<axis = 1, reduction = "add">(z, i, u))"),
-      HasStatus(Status::Passed));
+      has_status(Status::Passed));
 }
 
 TEST_F(Accepts, PositionsThatTheRuntimeDoesNotCheck) {
@@ -190,14 +190,14 @@ TEST_F(Accepts, PositionsThatTheRuntimeDoesNotCheck) {
   const std::string body = "y = RotaryEmbedding(x, c, s, p)";
   const Verification verdict =
       check("(float[2, 4, 3, 8] x, float[5, 4] c, float[5, 4] s, int64[2, 3] p) => (float[2, 4, 3, 8] y)", body, body);
-  EXPECT_THAT(verdict, HasStatus(Status::Passed));
+  EXPECT_THAT(verdict, has_status(Status::Passed));
   EXPECT_THAT(verdict.warnings, testing::IsEmpty());
 }
 
 TEST_F(Accepts, AConstantOutputAsWeakEvidence) {
-  EXPECT_THAT(check(kUnary, "y = Sub(x, x)", "y = Sub(x, x)"), Warns("weak-evidence"));
+  EXPECT_THAT(check(kUnary, "y = Sub(x, x)", "y = Sub(x, x)"), warns("weak-evidence"));
   const std::string nan = "z = Sub(x, x) y = Div(z, z)";
-  EXPECT_THAT(check(kUnary, nan, nan), testing::AllOf(HasStatus(Status::Passed), Warns("weak-evidence")));
+  EXPECT_THAT(check(kUnary, nan, nan), testing::AllOf(has_status(Status::Passed), warns("weak-evidence")));
 }
 
 TEST_F(InParts, BothSidesOfAPluginAreCompared) {
@@ -206,7 +206,7 @@ TEST_F(InParts, BothSidesOfAPluginAreCompared) {
     return cat("a = ", before, "(x) p = plugins.Mystery(a) y = ", after, "(p)");
   };
   const Verification same = check(signature, around("Abs", "Abs"), around("Abs", "Abs"));
-  EXPECT_THAT(same, HasStatus(Status::Partial));
+  EXPECT_THAT(same, has_status(Status::Partial));
   EXPECT_THAT(same.message, HasSubstr("not covered: node 'p'"));
   EXPECT_EQ(check(signature, around("Abs", "Abs"), around("Relu", "Abs")).tensor, "a");
   EXPECT_EQ(check(signature, around("Abs", "Abs"), around("Abs", "Relu")).tensor, "y");
@@ -216,43 +216,43 @@ TEST_F(InParts, WhatFollowsARepairIsCompared) {
   const std::string signature = "(float[5, 6] x, int64[n] i) => (float[n, 6] y)";
   const std::string original = R"(s = SequenceConstruct(i) t = ATen<operator = "index">(x, s) y = Abs(t))";
   const Verification same = check(signature, original, "[by_a] t = Gather(x, i) y = Abs(t)");
-  EXPECT_THAT(same, HasStatus(Status::Partial));
-  EXPECT_THAT(check(signature, original, "[by_a] t = Gather(x, i) y = Relu(t)"), HasStatus(Status::Failed));
+  EXPECT_THAT(same, has_status(Status::Partial));
+  EXPECT_THAT(check(signature, original, "[by_a] t = Gather(x, i) y = Relu(t)"), has_status(Status::Failed));
 }
 
 TEST_F(InParts, AMissingKernelIsNoFailureAndItsRuleIsNamed) {
   const std::string signature = "(bool[8] c, bool[8] a) => (bool[8] y)";
   const Verification verdict = check(signature, "t = Or(c, a) y = Not(t)", "[by_a] t = Where(c, c, a) y = Not(t)");
-  EXPECT_THAT(verdict, HasStatus(Status::Partial));
+  EXPECT_THAT(verdict, has_status(Status::Partial));
   EXPECT_THAT(verdict.message, HasSubstr("not covered: 1 node made by rule test-rule"));
 }
 
 TEST_F(InParts, RandomOpsAreLeftOut) {
   const std::string noise = "r = RandomNormalLike(x) ";
   EXPECT_THAT(check(kUnary, noise + "y = Add(x, r)", "n = Neg(x) " + noise + "y = Sub(r, n)"),
-              HasStatus(Status::Partial));
-  EXPECT_THAT(check(kUnary, noise + "y = Add(x, r)", noise + "y = Sub(x, r)"), HasStatus(Status::Failed));
+              has_status(Status::Partial));
+  EXPECT_THAT(check(kUnary, noise + "y = Add(x, r)", noise + "y = Sub(x, r)"), has_status(Status::Failed));
 }
 
 TEST_F(InParts, AStampThatIsTooNewIsNoObstacle) {
   opset = newest_runnable_opset() + 1;
   ir_version = 13;
-  EXPECT_THAT(check(kUnary, "y = Abs(x)", "y = Abs(x)"), HasStatus(Status::Passed));
-  EXPECT_THAT(check(kUnary, "y = Abs(x)", "y = Relu(x)"), HasStatus(Status::Failed));
+  EXPECT_THAT(check(kUnary, "y = Abs(x)", "y = Abs(x)"), has_status(Status::Passed));
+  EXPECT_THAT(check(kUnary, "y = Abs(x)", "y = Relu(x)"), has_status(Status::Failed));
 }
 
 TEST_F(InParts, NothingToCompareIsSkipped) {
   const Verification verdict = check(kUnary, "y = plugins.Mystery(x)", "y = Relu(x)");
-  EXPECT_THAT(verdict, HasStatus(Status::Skipped));
+  EXPECT_THAT(verdict, has_status(Status::Skipped));
   EXPECT_THAT(verdict.message, HasSubstr("the rewritten model runs"));
 }
 
 TEST_F(Survives, TerabytesOfInputsOrOfIntermediates) {
   EXPECT_THAT(check("(float[1000000, 1000000] x) => (float[?, ?] y)", "y = Relu(x)", "y = Relu(x)"),
-              HasStatus(Status::Skipped));
+              has_status(Status::Skipped));
   const std::string huge = constant("s", "int64[2] {1000000, 1000000}") + "e = Expand(x, s) y = ReduceSum(e)";
   const Verification verdict = check("(float[1] x) => (float[1, 1] y)", huge, huge);
-  EXPECT_THAT(verdict, HasStatus(Status::Skipped));
+  EXPECT_THAT(verdict, has_status(Status::Skipped));
   EXPECT_THAT(verdict.message, HasSubstr("memory"));
 }
 
