@@ -138,5 +138,12 @@ TEST(TensorRt, ANegativeIndexBlocksOnlyIfItIsCertain) {
   EXPECT_FALSE(only_warns("g (float[3] x) => (y) <int64 i = {-1}> { y = Gather(x, i) }"));
 }
 
+TEST(TensorRt, HalvesMustBeRawBytesBefore84) {
+  Model model = parse_model_text("<ir_version: 6, opset_import: [\"\" : 11]> g (float16[1] x) => (y) { y = Relu(x) }");
+  model.typed_halves = true;
+  EXPECT_THAT(codes_of(review_model(model, Target::find("tensorrt-8.2"))), Contains("typed-halves"));
+  EXPECT_THAT(review_model(model, Target::find("tensorrt-8.4")), IsEmpty());
+}
+
 }  // namespace
 }  // namespace onnxfit
