@@ -15,6 +15,7 @@ namespace onnxfit {
 namespace {
 
 constexpr std::size_t kMostCutTensors = 8;
+constexpr std::int64_t kLeastNodesBeforeCut = 3;
 
 /// A change to the options that might help.
 struct Remedy {
@@ -100,23 +101,37 @@ std::optional<Step> other_options(const Job& job, const Model& original, const F
       command};
 }
 
-/// Tries one version: the first that takes every node that stays, or else the newest.
+std::optional<Step> fits_version(Job job, const std::string& version) {
+  job.options.target = job.targets->related(version).name();
+  job.output.clear();
+  if (job.options.opset && !job.target().takes_opset(*job.options.opset)) job.options.opset.reset();
+  const Fitted fitted = job.attempt();
+  if (!fitted.obstacles.empty()) return std::nullopt;
+  if (!fitted.changed) return Step{"later-version", cat("If you can upgrade: it fits ", version, " as it is.")};
+  return Step{"later-version", cat("If you can upgrade: it fits ", version, " after `convert`."), job.command()};
+}
+
+/// Tries the first version that takes every node that stays, or else the newest. If that works, an earlier one may too,
+/// with rules that it makes possible, and bisection finds it.
 std::optional<Step> later_version(const Job& job, const std::vector<Blocker>& blockers) {
   const std::vector<std::string> versions = job.target().later_versions();
   if (versions.empty()) return std::nullopt;
-  auto version = versions.begin();
+  auto high = versions.begin();
   for (const Blocker& blocker : blockers) {
     if (blocker.fixable || blocker.follows >= 0) continue;
-    version = std::max(version, std::find(versions.begin(), versions.end() - 1, blocker.accepted_from));
+    high = std::max(high, std::find(versions.begin(), versions.end() - 1, blocker.accepted_from));
   }
-  Job later = job;
-  later.options.target = job.targets->related(*version).name();
-  later.output.clear();
-  if (later.options.opset && !later.target().takes_opset(*later.options.opset)) later.options.opset.reset();
-  const Fitted fitted = later.attempt();
-  if (!fitted.obstacles.empty()) return std::nullopt;
-  if (!fitted.changed) return Step{"later-version", cat("If you can upgrade: it fits ", *version, " as it is.")};
-  return Step{"later-version", cat("If you can upgrade: it fits ", *version, " after `convert`."), later.command()};
+  std::optional<Step> earliest = fits_version(job, *high);
+  for (auto low = versions.begin(); earliest && low < high;) {
+    const auto middle = low + (high - low) / 2;
+    if (std::optional<Step> step = fits_version(job, *middle)) {
+      earliest = std::move(step);
+      high = middle;
+    } else {
+      low = middle + 1;
+    }
+  }
+  return earliest;
 }
 
 /// The indices of the nodes that `convert` cannot get rid of.
@@ -146,7 +161,7 @@ std::optional<Step> fixed_size_selection(const Model& original, const std::set<i
 
 std::optional<Step> cut_before(const Job& job, const Model& original, const std::set<int>& stuck) {
   const Cut cut = find_cut(original, stuck);
-  const bool worthwhile = cut.nodes_after > 0 && cut.nodes_before * 2 >= cut.nodes_after;
+  const bool worthwhile = cut.nodes_after > 0 && cut.nodes_before >= kLeastNodesBeforeCut;
   if (!worthwhile || cut.tensors.empty() || cut.tensors.size() > kMostCutTensors) return std::nullopt;
   std::vector<std::string> names = cut.tensors;
   for (std::string& name : names) name = in_quotes(name);

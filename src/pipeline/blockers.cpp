@@ -83,7 +83,7 @@ void mark_fixable(Blocker& blocker, const Finding& finding, const Model& origina
     blocker.reason = "`convert` drops it, since its other rewrites leave no use for it.";
   } else if (fitted.model.opset() != original.opset() && (finding.node || finding.code.ends_with("opset"))) {
     blocker.reason =
-        cat("`convert` writes ", finding.node ? "it as in " : "", "opset ", fitted.model.opset(), " instead.");
+        cat("`convert` ", finding.node ? "respells it for" : "writes", " opset ", fitted.model.opset(), ".");
   } else {
     blocker.reason = "`convert` puts that right.";
   }

@@ -39,6 +39,13 @@ def test_a_blocker_names_the_first_version_that_takes_it(onnxfit):
     assert "torch.where" in step(entry, "fixed-size-selection")["message"]
 
 
+def test_a_later_version_may_take_a_model_only_after_rewriting(onnxfit):
+    entry = onnxfit.entry("check", onnxfit.export("aten-bool-torch17"), *TENSORRT, code=1)
+    command = step(entry, "later-version")["command"]
+    assert command.endswith("tensorrt-8.5"), "the first with NonZero"
+    onnxfit.paste(command)
+
+
 def test_a_blocker_in_a_subgraph_has_the_way_to_it(onnxfit):
     model = onnxfit.model("""(bool c, float[4] x) => (float[4] y) {
         y = If(c) <then_branch = a () => (float[4] p) { p = Sin(x) }, else_branch = b () => (float[4] q) { q = Abs(x) }>
@@ -56,12 +63,12 @@ def test_the_cut_that_is_advised_gives_a_model_that_fits(onnxfit):
 
 
 def test_the_options_that_are_advised_make_it_fit(onnxfit):
-    entry = onnxfit.entry("check", onnxfit.export("bert-classifier-torch16"), "--target", "onnxjs", code=1)
+    entry = onnxfit.entry("check", onnxfit.export("bert-classifier-torch16"), "--target", "onnxjs-cpu", code=1)
     assert {"target-notice", "successor"} <= set(codes(entry["notes"]))
     command = step(entry, "options")["command"]
     assert "--shape" in command
     onnxfit.paste(command)
-    onnxfit("check", "model.onnxjs.onnx", "--target", "onnxjs")
+    onnxfit("check", "model.onnxjs-cpu.onnx", "--target", "onnxjs-cpu")
 
 
 def test_sizes_that_are_given_do_not_make_the_file_fit_as_it_is(onnxfit):
