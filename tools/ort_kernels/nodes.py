@@ -19,7 +19,6 @@ TYPE_ATTRIBUTES = ("to", "dtype", "output_datatype", "value")
 # Any source converts to any destination, so one row and one column of their large table say it all.
 CASTS = ("Cast", "CastLike")
 
-ONE = helper.make_tensor("", TensorProto.FLOAT, [1], [1])
 REQUIRED_BY_KIND: dict[str, Any] = {"INT": 1, "INTS": [1, 1], "FLOAT": 1.0, "FLOATS": [1.0, 1.0], "STRING": "LEFT"}
 BRANCH = onnx.parser.parse_graph("branch () => (float y) { y = Constant <value = float {1}> () }")
 BODY = onnx.parser.parse_graph("body (float[] x) => (float[] y) { y = Identity(x) }")
@@ -76,7 +75,7 @@ class Variable:
 class OpVersion:
     """An op as it is at one opset."""
 
-    def __init__(self, schema: OpSchema, opset: int) -> None:
+    def __init__(self, schema: Any, opset: int) -> None:  # The stubs of OpSchema are incomplete.
         self.schema = schema
         self.name: str = schema.name
         self.opset = opset
@@ -132,18 +131,17 @@ class OpVersion:
         attributes |= {name: value for name, value in ATTRIBUTES.get(self.name, {}).items() if name in declared}
         if self.type_attribute and any(variable.slot == "out0" for variable in self.variables):
             name = chosen[self.schema.outputs[0].type_str]
-            attributes[self.type_attribute] = {
-                "INT": lambda: element_type(name),
-                "STRING": name.upper,
-                "TENSOR": lambda: helper.make_tensor("", element_type(name), [1], [b"" if name == "string" else 1]),
-            }[declared[self.type_attribute].type.name]()
+            one: Any = b"" if name == "string" else 1
+            number = element_type(name)
+            is_tensor = self.type_attribute == "value"
+            attributes[self.type_attribute] = helper.make_tensor("", number, [1], [one]) if is_tensor else number
         return attributes
 
 
 def history(name: str, first_opset: int) -> Iterator[OpVersion]:
     """Each version of the op. One with a function body is there at every opset, as the body loads only at some."""
     for opset in range(first_opset, onnx.defs.onnx_opset_version() + 1):
-        schema = onnx.defs.get_schema(name, opset)
+        schema: Any = onnx.defs.get_schema(name, opset)
         has_body = schema.has_function or schema.has_context_dependent_function
         if opset in (first_opset, schema.since_version) or has_body:
             yield OpVersion(schema, opset)

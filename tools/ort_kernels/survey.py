@@ -49,7 +49,9 @@ def accepted_types(runner: Runner, version: OpVersion, ir_version: int) -> list[
     accepted = [types for types, why in refusals.items() if why is None]
     if not accepted and not any("Could not find an implementation" in why for why in refusals.values() if why):
         # The probe may be at fault, and not the backend.
-        print(f"{runner.backend.target} {version.name}-{version.opset}: {[*refusals.values()][0]}", file=sys.stderr)
+        print(
+            f"{runner.backend.target} {version.name}-{version.opset}: {next(iter(refusals.values()))}", file=sys.stderr
+        )
     return accepted
 
 

@@ -87,7 +87,10 @@ Term extreme_of(const Value& value, bool greatest) {
 Term readers_of(const Value& value) {
   std::vector<Term> ops;
   for (const Use& use : value.uses()) {
-    if (!use.node->is_sink()) ops.push_back(Term::of_text(use.node->op));
+    // A rewrite that is only being tried would otherwise count beside the node that it replaces.
+    const Graph& graph = use.node->graph();
+    const bool is_tentative = &graph != &value.graph() && !graph.owner;
+    if (!use.node->is_sink() && !is_tentative) ops.push_back(Term::of_text(use.node->op));
   }
   return Term::of_list(std::move(ops));
 }

@@ -69,6 +69,13 @@ def gather_v2(c):
     return c.op("GatherV2", x, indices, c.constant(c.spelled(axis, x.rank), "int32"), batch_dims=batch_dims)
 
 
+@generator("gather-scalar-index", opsets="11-12", on="onnxjs-webgl", cases=16)
+def gather_scalar(c):
+    x = c.tensor("float32", c.shape(1, 3, low=1))
+    axis = c.axis(x.rank)
+    return c.op("Gather", x, c.indices(x.shape[axis], (), INDICES, constant=c.chance()), axis=axis)
+
+
 @generator("gather-wrap", opsets="11-13", on="tensorrt-7.2 tensorrt-8.0", cases=40)
 def gather_wrap(c):
     x = c.tensor(c.common(), c.shape(1, 3, low=1))

@@ -27,3 +27,9 @@ def computed_shape(c):
 def allowzero(c):
     x = c.tensor(c.common(), (*c.shape(1, 3), 0 if c.chance(0.2) else c.size()))
     return c.op("Reshape", x, regrouped(c, x), allowzero=1)
+
+
+@generator("view-of-copy", opsets="9-12", on="onnxjs-webgl", cases=16)
+def shared_view(c):
+    x = c.tensor(c.pick(["float32", "int8", "bool"]), c.shape(1, 3, low=1))
+    return [c.op("Unsqueeze", x, axes=[0]), c.op("Flatten", x, axis=1)]

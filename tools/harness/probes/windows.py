@@ -51,7 +51,12 @@ def convolutions() -> Iterator[Probe]:
                 group=group,
                 **window,
             )
-    for extra in ({"output_padding": [1, 0]}, {"output_shape": [8, 8]}, {"output_shape": [10, 10]}):
+    extras: tuple[dict[str, Any], ...] = (
+        {"output_padding": [1, 0]},
+        {"output_shape": [8, 8]},
+        {"output_shape": [10, 10]},
+    )
+    for extra in extras:
         yield node("ConvTranspose", 11, Fed((1, 2, 4, 4)), Fed((2, 3, 3, 3)), strides=[2, 2], **extra)
 
 
@@ -85,7 +90,7 @@ def normalisations() -> Iterator[Probe]:
 
 
 def resizes() -> Iterator[Probe]:
-    images = [
+    images: list[tuple[Shape, tuple[float, ...]]] = [
         ((1, 2, 3, 4), scales) for scales in ((1, 1, 2, 2), (1, 1, 1.5, 2.5), (1, 2, 1, 2), (1, 2, 2, 1), (1, 1, 3, 3))
     ]
     images += [((3, 4), (2, 2)), ((1, 2, 3), (1, 1, 2)), ((4,), (2,)), ((1, 1, 2, 2, 2), (1, 1, 2, 2, 2))]
@@ -97,7 +102,7 @@ def resizes() -> Iterator[Probe]:
     yield from (node("Resize", 13, Fed(shape), None, floats(*scales), mode="cubic") for shape, scales in images)
     x = Fed((1, 2, 4, 4))
     for mode, way, size in product(("nearest", "linear", "cubic"), COORDINATES, (1, 2, 8)):
-        options = {"mode": mode, "coordinate_transformation_mode": way}
+        options: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": way}
         yield node("Resize", 11, x, floats(), floats(1, 1, size / 4, size / 4), **options)
         yield node("Resize", 11, x, floats(), floats(), [1, 2, size, size], **options)
     for dtype in TYPES:

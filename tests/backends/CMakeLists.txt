@@ -1,0 +1,4 @@
+find_program(ONNXFIT_PYTHON python REQUIRED)
+add_test(NAME backends COMMAND ${ONNXFIT_PYTHON} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}
+         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+set_tests_properties(backends PROPERTIES LABELS python ENVIRONMENT ONNXFIT=${PROJECT_BINARY_DIR}/onnxfit)
