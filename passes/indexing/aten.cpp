@@ -8,6 +8,11 @@
 namespace onnxfit {
 namespace {
 
+Val nonzero(Builder& b, Val mask) {
+  b.if_refused("it selects by a mask, so its output size depends on the data");
+  return b.op("NonZero", {mask});
+}
+
 /// One index for each axis, from the first on. A mask becomes the positions on each axis that it covers.
 Vals indices_by_axis(Builder& b, const Node& list) {
   Vals indices;
@@ -17,8 +22,7 @@ Vals indices_by_axis(Builder& b, const Node& list) {
       indices.push_back(index);
       continue;
     }
-    b.if_refused("it selects by a mask, so its output size depends on the data");
-    const Val positions = b.op("NonZero", {index});
+    const Val positions = nonzero(b, index);
     for (int axis = 0; axis < index.rank(); ++axis) indices.push_back(b.gather(positions, axis, 0));
   }
   return indices;
@@ -28,6 +32,12 @@ Replacement aten_index(Builder& b, const Match& node) {
   if (aten_operator(node.node()) != "index") return {};
   const Node* list = node.input(1).produced_by("SequenceConstruct");
   if (!list) decline("its indices are not a list that is built in place");
+
+  // As later exporters spell `x[mask]`, so that the rules for masks still know it in `x[mask] += c`.
+  const Value* output = node.node().output();
+  if (const auto selection = output ? as_selection(*output) : std::nullopt; selection && selection->axis == 0) {
+    return b.op("GatherND", {node.input(0), b.transpose(nonzero(b, b.val(selection->mask)), {1, 0})});
+  }
 
   Vals indices = indices_by_axis(b, *list);
   Ints axes = axes_from(0, std::ssize(indices));

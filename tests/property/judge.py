@@ -14,6 +14,7 @@ from .values import is_float
 
 ROUNDING, HALF_ROUNDING, APPROXIMATION = 1e-4, 2e-2, 1e-3
 HALVES = re.compile(r"float16|to: int = (10|16)\b")
+ORDERING = ("Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Sign")
 WRAPS_NO_INDEX = re.compile(r"tensorrt-(7\.\d|8\.0)$")
 
 
@@ -120,8 +121,7 @@ class Judge:
                 return True
             if self.oracles_disagree(run):
                 return False
-            # It also leaves the result of some ops on empty tensors unwritten.
-            if self.meets_empty(feed) and self.same_on_reference(run, feed):
+            if self.is_corner_case(feed) and self.same_on_reference(run, feed):
                 return True
             raise Violation("wrong result", f"{fault}; the oracle is {run.oracle}", feed)
         if self.half:
@@ -130,13 +130,11 @@ class Judge:
 
     def compare_without_ort(self, run, feed, fault):
         outputs = on_reference(self.result, feed)
-        if not outputs and fault.lacks_kernel:
-            return False
         wrong = outputs and self.differs(run.expected, outputs, self.tolerance)
-        if outputs and (not wrong or self.same_on_reference(run, feed)):
-            if fault.lacks_kernel or self.meets_empty(feed):
-                return True
-        elif self.oracles_disagree(run):
+        right = outputs and (not wrong or self.same_on_reference(run, feed))
+        if right and (fault.lacks_kernel or self.is_corner_case(feed)):
+            return True
+        if self.oracles_disagree(run) or (fault.lacks_kernel and (not outputs or self.is_corner_case(feed))):
             return False
         if fault.lacks_kernel:
             raise Violation("wrong result", f"on onnx.reference, {wrong}; the oracle is {run.oracle}", feed)
@@ -146,10 +144,17 @@ class Judge:
         """ONNX Runtime computes float16 in float32, so only the reference shows an overflow."""
         outputs = on_reference(self.result, feed)
         wrong = outputs and self.differs(run.expected, outputs, replace(self.loose, rounding=5 * HALF_ROUNDING))
-        if wrong and not self.oracles_disagree(run):
+        if wrong and not self.oracles_disagree(run) and not self.is_corner_case(feed):
             raise Violation("wrong in float16", f"on onnx.reference, {wrong}; the oracle is {run.oracle}", feed)
 
-    def meets_empty(self, feed):
+    def is_corner_case(self, feed):
+        """Whether the result meets what a runtime is known to get wrong, so that the other one has the last word.
+
+        Both mishandle empty tensors in some ops, and ONNX Runtime misorders some int64 values beyond 32 bits.
+        """
         values = on_reference(self.result, feed, everything=True) or feed
-        computed = {name for node in self.result.graph.node if node.op_type != "Constant" for name in node.output}
-        return any(not values[name].size for name in computed.union(feed) if name in values)
+        nodes = [node for node in self.result.graph.node if node.op_type != "Constant"]
+        computed = {name for node in nodes for name in node.output}.union(feed)
+        ordered = {name for node in nodes if node.op_type in ORDERING for name in node.input}
+        empty = any(not values[name].size for name in computed & values.keys())
+        return empty or not assumptions.fits_int32([values[name] for name in ordered & values.keys()])

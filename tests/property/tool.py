@@ -48,4 +48,4 @@ def check(paths, options):
 def reasons(entry):
     """Why a model does not fit, or the error."""
     blockers = [blocker for blocker in entry.get("blockers", []) if not blocker["fixable"]] or entry.get("blockers", [])
-    return entry["error"] or "; ".join(f"{b['op']}: {b['reason'] or b['message']}" for b in blockers[:2])
+    return entry["error"] or "; ".join(f"{b['op'] or b['code']}: {b['reason'] or b['message']}" for b in blockers[:2])

@@ -30,8 +30,9 @@ def from_bool(c):
 
 @generator("cast-to-bool", opsets="11+", on="opset-24", deny="Cast", cases=40)
 def to_bool(c):
-    x = c.tensor(NUMBERS, c.shape())
-    return c.cast(c.op("Abs", x) if c.chance(0.3) else x, "bool")
+    if c.chance(0.3):  # Known not to be negative.
+        return c.cast(c.op("Abs", c.tensor(NUMBERS, c.shape(), special=False)), "bool")
+    return c.cast(c.tensor(NUMBERS, c.shape()), "bool")
 
 
 @generator("cast-input", opsets="9-13", on="opset-24 onnxjs", deny="Cast", options="--allow-retype")

@@ -17,10 +17,11 @@ def regrouped(c, x):
     return c.op("Concat", *filter(None, sizes), axis=0)
 
 
-@generator("reshape-constant", opsets="7-13", on="onnxjs", cases=40)
+@generator("reshape-constant", opsets="14+", on="opset-13", disable="reshape-allowzero")
+@generator("reshape-constant", opsets="7-13", on="onnxruntime-web-webgl")
 def computed_shape(c):
     x = c.tensor("float32", c.shape(2, 4))
-    return c.op("Reshape", x, regrouped(c, x))
+    return c.op("Reshape", x, regrouped(c, x), allowzero=1)
 
 
 @generator("reshape-allowzero", opsets="14+", on="opset-13", disable="reshape-constant", cases=32)
