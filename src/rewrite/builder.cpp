@@ -3,10 +3,10 @@
 
 #include <algorithm>
 #include <numeric>
-#include <unordered_map>
 
 #include "analysis/analyse.h"
 #include "opset/schema.h"
+#include "rewrite/clone.h"
 #include "rewrite/patch.h"
 #include "target/target.h"
 
@@ -120,24 +120,29 @@ Vals Builder::again(const Match& match, const Vals& inputs, const Attributes& ch
 }
 
 Vals Builder::inline_graph(const Graph& body, const Vals& arguments) {
-  std::unordered_map<const Value*, Val> copies;
-  for (const Value* initializer : body.initializers()) copies[initializer] = constant(initializer->facts.constant);
+  Copies copies;
   const std::vector<Value*> parameters = fed_inputs(body);
   for (std::size_t i = 0; i < parameters.size(); ++i)
-    copies[parameters[i]] = i < arguments.size() ? arguments[i] : Val();
-  const auto copies_of = [&](const std::vector<Value*>& values) {
+    copies[parameters[i]] = i < arguments.size() ? arguments[i].value() : nullptr;
+
+  const auto vals = [&](const std::vector<Value*>& values) {
     Vals found;
-    for (Value* value : values) found.push_back(copies.contains(value) ? copies[value] : val(value));
+    for (Value* value : copies_of(values, copies)) found.push_back(val(value));
     return found;
   };
-  for (const Node& node : body.nodes()) {
-    if (!node.subgraphs().empty()) decline("it holds control flow of its own");
-    const Vals outputs = settle(emit_like(node, copies_of(node.inputs())));
-    for (std::size_t i = 0; i < outputs.size(); ++i) {
-      if (node.output(i)) copies[node.output(i)] = outputs[i];
+  const std::function<Vals(const Graph&)> copy = [&](const Graph& graph) {
+    for (const Value* initializer : graph.initializers())
+      copies[initializer] = constant(initializer->facts.constant).value();
+    for (const Node& node : graph.nodes()) {
+      const Vals inputs = vals(node.inputs());
+      const Graph* branch = node.is("If") && !inputs.empty() ? branch_taken(node, inputs[0].facts()) : nullptr;
+      const Vals outputs = branch ? copy(*branch) : settle(clone_subgraphs(emit_like(node, inputs), copies));
+      for (std::size_t i = 0; i < outputs.size(); ++i)
+        copies[node.output(i)] = node.output(i) ? outputs[i].value() : nullptr;
     }
-  }
-  return copies_of(body.outputs());
+    return vals(graph.outputs());
+  };
+  return copy(body);
 }
 
 Val Builder::constant(TensorPtr tensor) { return val(&patch_.graph.add_initializer(std::move(tensor))); }

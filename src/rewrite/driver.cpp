@@ -41,6 +41,7 @@ void Driver::replace_idioms(Graph& graph) {
     spell(node, setting_.opset, Reach::Model);
     Outcome outcome = search_.match_idiom(node, [&](const Node& covered) { return is_refused(covered); });
     if (outcome.patch) {
+      if (!outcome.failure.why.empty()) excuses_.emplace(node.origin, outcome.failure.why);
       apply(node, *outcome.patch);
       continue;
     }
@@ -102,6 +103,7 @@ bool Driver::is_refused(const Node& node) const {
 
 std::string Driver::why(const Node& node) const {
   if (size_follows_data(node)) return kSizeFollowsData;
+  if (excuses_.contains(node.origin)) return excuses_.at(node.origin);
   const auto found = failures_.find(node.origin);
   return found == failures_.end() ? "" : found->second;
 }

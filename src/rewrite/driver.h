@@ -35,6 +35,7 @@ class Driver {
   bool progressed_ = false;
   std::set<int> faulty_;                 // The origins of the user's nodes that cannot run on their inputs.
   std::map<int, std::string> failures_;  // By origin, for the current round.
+  std::map<int, std::string> excuses_;   // By origin: what an idiom said of the nodes that it put there.
 };
 
 }  // namespace onnxfit

@@ -104,9 +104,12 @@ void stamp(Model& model, int opset, const Target& target) {
 
 std::vector<Note> mend_interface(Model& model, const Target& target) {
   Graph& graph = *model.graph;
+  model.sparse_initializers = model.typed_halves = model.out_of_order = false;  // Saving cures these.
   std::set<const Value*> refused;
   for (const Finding& finding : review_frame(model, target)) {
-    if (!finding.warning) refused.insert(finding.value);
+    if (finding.warning) continue;
+    refused.insert(finding.value);
+    if (finding.code == "external-data") model.external_data = false;
   }
   for (Value* input : fed_inputs(graph)) {
     if (refused.contains(input)) name_dynamic_sizes(*input);

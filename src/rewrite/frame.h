@@ -16,8 +16,8 @@ void stamp(Model& model, int opset, const Target& target);
 /// Returns what a caller can notice, as does the next.
 std::vector<Note> freeze_initializers(Model& model);
 
-/// Names the dynamic sizes that the target needs named, drops the unused initializers that it refuses, and corrects
-/// declarations from the analysed facts.
+/// Names the dynamic sizes that the target needs named, drops the unused initializers that it refuses, moves weights
+/// into the file if it must, and corrects declarations from the analysed facts.
 std::vector<Note> mend_interface(Model& model, const Target& target);
 
 }  // namespace onnxfit

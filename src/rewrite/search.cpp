@@ -195,7 +195,7 @@ Outcome Search::legalize(Draft draft, const Rule& rule, const Node& node) {
                                     " times as large as any of the ", node.op, " that it replaces.");
     add_notes(draft.patch->record.warnings, {{"costly-rewrite", message, ""}});
   }
-  return {std::move(draft.patch), {}};
+  return {std::move(draft.patch), declined(rule, draft.reason)};
 }
 
 std::optional<Failure> Search::legalize_nodes(Patch& patch, const Rule& rule) {

@@ -32,7 +32,7 @@ struct Failure {
 
 struct Outcome {
   std::unique_ptr<Patch> patch;  ///< All of its nodes are legal. Null on failure.
-  Failure failure;
+  Failure failure;  ///< Beside a patch: what to say if its nodes are refused after all, once they are in the model.
 };
 
 /// Visits the nodes from the last to the first, so that those whose readers go are gone before their turn.

@@ -102,6 +102,13 @@ void name_values(Graph& graph) {
     for (Value* value : node.outputs()) {
       if (value && value->name.empty()) value->name = names.unique(cat(node.name, "_output"));
     }
+    for (const Graph* subgraph : node.subgraphs()) {
+      for (const std::vector<Value*>& values : {subgraph->inputs, subgraph->outputs()}) {
+        for (Value* value : values) {
+          if (value && value->name.empty()) value->name = names.unique(cat(label(node), "_value"));
+        }
+      }
+    }
   });
 }
 

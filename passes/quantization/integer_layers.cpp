@@ -1,0 +1,90 @@
+// Quantized matrix products and convolutions.
+#include "rewrite/builder.h"
+
+namespace onnxfit {
+namespace {
+
+/// A scale or a zero point in this type. A list of them runs along the axis that has `later_axes` after it.
+Val along(Builder& b, Val parameter, DataType type, int later_axes) {
+  const bool is_list = parameter.rank() == 1 && parameter.dim(0) != 1;
+  return b.cast(is_list ? b.place(parameter, 0, later_axes + 1) : parameter, type);
+}
+
+Val centred(Builder& b, Val x, Val zero, DataType type, int later_axes) {
+  if (!is_integer(x.type())) decline(cat("its elements are ", x.type()));
+  return zero ? b.cast(x, type) - along(b, zero, type, later_axes) : b.cast(x, type);
+}
+
+Replacement matmul_integer(Builder& b, const Match& node) {
+  return b.matmul(centred(b, node.input(0), node.input(2), DataType::Int32, 1),
+                  centred(b, node.input(1), node.input(3), DataType::Int32, 0));
+}
+
+Replacement conv_integer(Builder& b, const Match& node) {
+  const Val weights = centred(b, node.input(1), node.input(3), DataType::Float, node.input(1).rank() - 1);
+  constexpr double kLargestProduct = 255 * 255;
+  const Val terms = b.count(weights, 1);
+  if (!terms.is_constant() || terms.number() * kLargestProduct > integer_range(DataType::Float).max) {
+    b.assume("float-exact-integers", "integers that pass through a float are at most 2^24 in magnitude");
+  }
+  b.unsafe_in_fp16("An integer Conv is computed in floats.");
+  const Val sums =
+      b.op("Conv", {centred(b, node.input(0), node.input(2), DataType::Float, 0), weights}, node.node().attributes);
+  return b.cast(sums, DataType::Int32);
+}
+
+/// The output of a QLinear op, from the sums of its integers' products and the scale of those.
+Val requantize(Builder& b, const Match& node, Val sums, Val scale) {
+  const Val steps = b.cast(sums, DataType::Float) * (scale / b.cast(node.input(6), DataType::Float));
+  return b.op("QuantizeLinear", {steps, b.scalar(1, DataType::Float), b.reshape(node.input(7), {})});
+}
+
+Replacement qlinear(Builder& b, const Match& node) {
+  const Vals integers = {node.input(0), node.input(3), node.input(2), node.input(5)};
+  if (node.op() == "QLinearMatMul") {
+    return requantize(b, node, b.op("MatMulInteger", integers),
+                      along(b, node.input(1), DataType::Float, 1) * along(b, node.input(4), DataType::Float, 0));
+  }
+  const int spatial = node.input(3).rank() - 2;
+  Val sums = b.op("ConvInteger", integers, node.node().attributes);
+  if (node.input(8)) sums = sums + b.place(node.input(8), 0, spatial + 1);
+  return requantize(b, node, sums, node.input(1) * along(b, node.input(4), DataType::Float, spatial));
+}
+
+}  // namespace
+
+extern const Rule kMatMulInteger = {
+    .name = "matmul-integer",
+    .ops = "MatMulInteger",
+    .summary = "Subtracts the zero points, and multiplies in int32.",
+    .details = R"(
+    MatMulInteger(a, b, a0, b0)  ->  MatMul(Cast<int32>(a) - a0, Cast<int32>(b) - b0)
+)",
+    .rewrite = matmul_integer,
+};
+
+extern const Rule kConvInteger = {
+    .name = "conv-integer",
+    .ops = "ConvInteger",
+    .fidelity = Fidelity::Conditional,
+    .summary = "Subtracts the zero points, and convolves in float.",
+    .details = R"(
+    ConvInteger(x, w, x0, w0)  ->  Cast<int32>(Conv(Cast<float>(x) - x0, Cast<float>(w) - w0))
+
+It is exact for up to 258 weights per output. Beyond that it assumes that the sums stay within 2^24.
+)",
+    .rewrite = conv_integer,
+};
+
+extern const Rule kQLinear = {
+    .name = "qlinear",
+    .ops = "QLinearConv QLinearMatMul",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Splits a QLinear op into its integer op and a QuantizeLinear.",
+    .details = R"(
+    QLinearMatMul(a, b)  ->  QuantizeLinear(MatMulInteger(a, b) * a_scale * b_scale / y_scale)
+)",
+    .rewrite = qlinear,
+};
+
+}  // namespace onnxfit

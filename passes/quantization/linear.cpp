@@ -1,0 +1,88 @@
+// Quantizing and dequantizing in ordinary arithmetic.
+#include "rewrite/builder.h"
+
+namespace onnxfit {
+namespace {
+
+/// A scale or a zero point, as a float that broadcasts against `x`.
+Val parameter(Builder& b, const Match& node, Val given, Val x) {
+  const Val value = b.cast(given, DataType::Float);
+  const std::int64_t block = node.integer("block_size", 0);
+  if (block == 0 && value.rank() == 0) return value;
+  if (block == 0 && value.dim(0) == 1) return b.reshape(value, {});
+  const int axis = x.axis(node.integer("axis", 1));
+  return block == 0 ? b.place(value, 0, x.rank() - axis) : b.gather(value, b.iota(b.dim(x, axis)) / block, axis);
+}
+
+/// The integers that a QuantizeLinear gives, as floats.
+Val levels(Builder& b, const Match& quantize) {
+  const DataType type = quantize.output().type;
+  if (!is_integer(type) || bit_width(type) > 16) decline(cat("it quantizes to ", type));
+  const Val x = quantize.input(0);
+  const Val scale = quantize.input(1);
+  const auto precision = static_cast<DataType>(quantize.integer("precision", 0));
+  Val steps = b.cast(x, DataType::Float) / parameter(b, quantize, scale, x);
+  steps = b.cast(b.cast(steps, precision == DataType::Undefined ? scale.type() : precision), DataType::Float);
+  Val level = b.op("Round", {steps});
+  if (quantize.input(2)) level = level + parameter(b, quantize, quantize.input(2), x);
+  const Range range = integer_range(type);
+  return b.op("Clip", {level, b.scalar(range.min, DataType::Float), b.scalar(range.max, DataType::Float)});
+}
+
+Val rescale(Builder& b, const Match& dequantize, Val level) {
+  if (dequantize.input(2)) level = level - parameter(b, dequantize, dequantize.input(2), level);
+  return b.cast(level * parameter(b, dequantize, dequantize.input(1), level), dequantize.output().type);
+}
+
+Replacement quantize_linear(Builder& b, const Match& node) { return b.cast(levels(b, node), node.output().type); }
+
+Replacement dequantize_linear(Builder& b, const Match& node) {
+  if (!is_integer(node.input(0).type())) decline(cat("it dequantizes ", node.input(0).type()));
+  return rescale(b, node, b.cast(node.input(0), DataType::Float));
+}
+
+Replacement quantize_pair(Builder& b, const Match& node) {
+  const Node* quantize = node.input(0).produced_by("QuantizeLinear");
+  return quantize ? Replacement(rescale(b, node, levels(b, Match(b, *quantize)))) : Replacement();
+}
+
+}  // namespace
+
+extern const Rule kQuantizeLinear = {
+    .name = "quantize-linear",
+    .ops = "QuantizeLinear",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Quantizes to integers with Round, Clip and Cast.",
+    .details = R"(
+    QuantizeLinear(x, scale, zero)  ->  Cast(Clip(Round(x / scale) + zero, lowest, highest))
+
+The parameters may be per tensor, per axis or per block.
+)",
+    .rewrite = quantize_linear,
+};
+
+extern const Rule kDequantizeLinear = {
+    .name = "dequantize-linear",
+    .ops = "DequantizeLinear",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Dequantizes integers with Cast, Sub and Mul.",
+    .details = R"(
+    DequantizeLinear(q, scale, zero)  ->  (Cast<float>(q) - zero) * scale
+)",
+    .rewrite = dequantize_linear,
+};
+
+extern const Rule kQuantizePair = {
+    .name = "quantize-pair",
+    .ops = "DequantizeLinear",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Computes a QuantizeLinear and its DequantizeLinear without leaving float.",
+    .details = R"(
+    DequantizeLinear(QuantizeLinear(x))  ->  (Clip(Round(x / scale) + zero, lowest, highest) - zero) * scale
+
+The numbers are kept, but the backend no longer sees that it could compute in integers.
+)",
+    .rewrite = quantize_pair,
+};
+
+}  // namespace onnxfit
