@@ -88,7 +88,6 @@ std::vector<std::string> unlist_initializers(Graph& graph) {
 }  // namespace
 
 void stamp(Model& model, int opset, const Target& target) {
-  model.typed_halves = false;  // It will be written anew, with raw bytes.
   const bool functions = !model.functions.empty();
   const std::int64_t wanted = opset == model.opset() || functions ? model.ir_version : ir_version_for(opset);
   const std::int64_t least = std::max<std::int64_t>(kLeastIrVersion, target.lowest_ir_version());
