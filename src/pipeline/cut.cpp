@@ -1,6 +1,7 @@
 #include "pipeline/cut.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "support/text.h"
@@ -63,17 +64,17 @@ Cut find_cut(const Model& model, const std::set<int>& blocked) {
   std::unordered_set<const Value*> needed_after(graph.outputs().begin(), graph.outputs().end());
   std::unordered_set<const Value*> needed_before;
   Cut cut;
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    bool runs_after = after.contains(&*node);
+  for (const Node& node : std::views::reverse(graph.nodes())) {
+    bool runs_after = after.contains(&node);
     bool runs_before = false;
-    for (const Value* output : node->outputs()) {
+    for (const Value* output : node.outputs()) {
       runs_before = runs_before || needed_before.contains(output);
-      if (after.contains(&*node) || !needed_after.contains(output)) continue;
+      if (after.contains(&node) || !needed_after.contains(output)) continue;
       // Constants and arithmetic on sizes are done again on the far side, rather than handed across.
       if (output->facts.from_data) cut.tensors.push_back(output->name);
       (output->facts.from_data ? runs_before : runs_after) = true;
     }
-    for (const Value* input : reads(*node)) {
+    for (const Value* input : reads(node)) {
       if (runs_after) needed_after.insert(input);
       if (runs_before) needed_before.insert(input);
     }

@@ -18,7 +18,7 @@ namespace {
 
 void validate(const VerifyOptions& options) {
   for (const auto& [name, tolerance] : {std::pair("--rtol", options.rtol), std::pair("--atol", options.atol)}) {
-    if (tolerance && !(std::isfinite(*tolerance) && *tolerance >= 0)) {
+    if (tolerance && (!std::isfinite(*tolerance) || *tolerance < 0)) {
       throw InputError(cat(name, " ", *tolerance, ": a tolerance is a number from 0 up"));
     }
   }

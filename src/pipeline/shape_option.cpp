@@ -38,7 +38,7 @@ std::optional<Dim> read_size(std::string_view word) {
 }
 
 std::optional<Dim> read_size_or_name(std::string_view word) {
-  if (word.empty() || !(std::isalpha(static_cast<unsigned char>(word.front())) || word.front() == '_')) {
+  if (word.empty() || (!std::isalpha(static_cast<unsigned char>(word.front())) && word.front() != '_')) {
     return read_size(word);
   }
   return Dim::named(std::string(word));
