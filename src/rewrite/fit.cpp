@@ -29,7 +29,7 @@ class Attempt {
     edit_model(troubled);
     driver_.run();
     stamp(model, setting_.opset, setting_.target);
-    share_duplicates(*model.graph);
+    share_duplicates(*model.graph, setting_.target);
     assign_names(*model.graph);
     add_notes(fitted_.interface_changes, mend_interface(model, setting_.target));
     list_obstacles();

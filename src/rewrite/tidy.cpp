@@ -8,6 +8,7 @@
 
 #include "opset/schema.h"
 #include "support/text.h"
+#include "target/legality.h"
 
 namespace onnxfit {
 namespace {
@@ -36,7 +37,24 @@ void share_constants(Graph& graph) {
   }
 }
 
-void share_nodes(Graph& graph) {
+/// Lets the readers of `duplicate` read `kept`, unless the target would then refuse a reader for sharing its input.
+bool try_to_share(Value& duplicate, Value& kept, const Target& target) {
+  const std::vector<Use> moved(duplicate.uses().begin(), duplicate.uses().end());
+  std::vector<Use> affected = moved;
+  if (kept.uses().size() == 1) affected.push_back(*kept.uses().begin());  // Any others share it already.
+  const auto count_refused = [&] {
+    return std::ranges::count_if(affected, [&](const Use& use) {
+      return !use.node->is_sink() && !std::ranges::all_of(review(*use.node, target), &Finding::warning);
+    });
+  };
+  const auto refused_before = count_refused();
+  replace_uses(duplicate, kept);
+  if (count_refused() <= refused_before) return true;
+  for (const Use& use : moved) use.node->set_input(use.index, &duplicate);
+  return false;
+}
+
+void share_nodes(Graph& graph, const Target& target) {
   std::unordered_map<std::string, std::vector<Node*>> earlier;
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
@@ -49,10 +67,9 @@ void share_nodes(Graph& graph) {
     const auto twin = std::ranges::find(alike, node.attributes, &Node::attributes);
     if (twin == alike.end()) {
       alike.push_back(&node);
-    } else if (ours && node.output()->name.empty()) {
+    } else if (ours && node.output()->name.empty() && try_to_share(*node.output(), *(*twin)->output(), target)) {
       Value& kept = *(*twin)->output();
       kept.promised = kept.promised.intersect(node.output()->promised);
-      replace_uses(*node.output(), kept);
       graph.erase(node);
     }
   }
@@ -114,11 +131,11 @@ void name_values(Graph& graph) {
 
 }  // namespace
 
-void share_duplicates(Graph& graph) {
+void share_duplicates(Graph& graph, const Target& target) {
   share_constants(graph);
-  share_nodes(graph);
+  share_nodes(graph, target);
   for (Node& node : graph.nodes()) {
-    for (Graph* subgraph : node.subgraphs()) share_duplicates(*subgraph);
+    for (Graph* subgraph : node.subgraphs()) share_duplicates(*subgraph, target);
   }
 }
 
