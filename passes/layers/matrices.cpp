@@ -1,0 +1,135 @@
+#include <algorithm>
+#include <cmath>
+
+#include "rewrite/builder.h"
+
+namespace onnxfit {
+namespace {
+
+Replacement gemm(Builder& b, const Match& node) {
+  const auto matrix = [&](std::size_t index, std::string_view transposed) {
+    return node.integer(transposed) != 0 ? b.transpose(node.input(index), {1, 0}) : node.input(index);
+  };
+  const auto times = [&](Val x, std::string_view name) {
+    const double factor = node.real(name);
+    if (is_integer(x.type()) && factor != std::trunc(factor)) decline(cat("it scales integers by a fractional ", name));
+    return x * factor;
+  };
+  const Val product = times(b.matmul(matrix(0, "transA"), matrix(1, "transB")), "alpha");
+  return node.input(2) && node.real("beta") != 0 ? product + times(node.input(2), "beta") : product;
+}
+
+Replacement gemm_bias(Builder& b, const Match& node) {
+  const Val weights = node.input(1);
+  const Val bias = node.input(2) ? node.input(2) : b.scalar(0, weights.type());
+  if (bias.rank() > 1) return {};
+  const Val columns = b.dim(weights, node.integer("transB") != 0 ? 0 : 1);
+  return b.again(node, {node.input(0), weights, b.expand(bias, {columns})});
+}
+
+Replacement matmul_ranks(Builder& b, const Match& node) {
+  const Val left = node.input(0);
+  const Val right = node.input(1);
+  if (left.rank() == right.rank() && left.rank() > 1) return {};
+  const int rank = std::max({left.rank(), right.rank(), 2});
+  const auto lifted = [&](Val x) { return b.place(x, rank - x.rank(), rank); };
+  Ints added;
+  if (left.rank() == 1) added.push_back(-2);
+  if (right.rank() == 1) added.push_back(-1);
+  return b.squeeze(b.matmul(lifted(left), right.rank() == 1 ? b.place(right, rank - 2, rank) : lifted(right)), added);
+}
+
+Replacement matmul_sum(Builder& b, const Match& node) {
+  const Val left = node.input(0);
+  const Val right = node.input(1);
+  if (!is_integer(left.type())) return {};
+  if (right.rank() == 1) return b.reduce("ReduceSum", left * right, {-1}, false);
+  const Val terms = b.unsqueeze(left, {-1}) * (left.rank() == 1 ? right : b.unsqueeze(right, {-3}));
+  return b.reduce("ReduceSum", terms, {-2}, false);
+}
+
+int sign_of(const Ints& permutation) {
+  int sign = 1;
+  for (std::size_t i = 0; i < permutation.size(); ++i) {
+    for (std::size_t j = 0; j < i; ++j) sign = permutation[j] > permutation[i] ? -sign : sign;
+  }
+  return sign;
+}
+
+Replacement determinant(Builder& b, const Match& node) {
+  constexpr std::int64_t kMostRows = 4;
+  const Val x = node.input(0);
+  const std::int64_t rows = x.size(-1);
+  if (rows < 1 || rows > kMostRows) decline(cat("it expands only matrices of 1 to ", kMostRows, " rows"));
+  Ints places;
+  Ints signs;
+  Ints columns = axes_from(0, rows);
+  for (bool more = true; more; more = std::ranges::next_permutation(columns).found) {
+    for (std::int64_t row = 0; row < rows; ++row) places.push_back(row * rows + columns[row]);
+    signs.push_back(sign_of(columns));
+  }
+  const Val indices = b.constant(Tensor::of_ints(DataType::Int64, {std::ssize(signs), rows}, places));
+  const Val terms = b.reduce("ReduceProd", b.gather(b.merge(x, x.axis(-2), x.rank()), indices, -1), {-1}, false);
+  return b.reduce("ReduceSum", terms * b.cast(b.ints(signs), x.type()), {-1}, false);
+}
+
+}  // namespace
+
+extern const Rule kGemm = {
+    .name = "gemm",
+    .ops = "Gemm",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Multiplies with MatMul, then scales and adds.",
+    .details = R"(
+    Gemm(a, b, c)  ->  MatMul(a, b) * alpha + c * beta
+)",
+    .rewrite = gemm,
+};
+
+extern const Rule kGemmBias = {
+    .name = "gemm-bias",
+    .ops = "Gemm",
+    .summary = "Gives it a bias for each column, in place of a single one or none.",
+    .details = R"(
+    Gemm(a, b[K, N])  ->  Gemm(a, b, zeros[N])
+)",
+    .rewrite = gemm_bias,
+};
+
+extern const Rule kMatMulRanks = {
+    .name = "matmul-ranks",
+    .ops = "MatMul",
+    .summary = "Gives both operands the same rank, of at least 2.",
+    .details = R"(
+    MatMul(a[B, M, K], v[K])  ->  Squeeze(MatMul(a, v[1, K, 1]))
+)",
+    .rewrite = matmul_ranks,
+};
+
+extern const Rule kMatMulSum = {
+    .name = "matmul-sum",
+    .ops = "MatMul",
+    .summary = "Multiplies integer matrices by broadcasting and summing.",
+    .details = R"(
+    MatMul(a[M, K], b[K, N])  ->  ReduceSum(a[M, K, 1] * b[1, K, N])
+
+It holds all M * K * N products at once, and the report warns where that is much.
+)",
+    .rewrite = matmul_sum,
+};
+
+extern const Rule kDeterminant = {
+    .name = "determinant",
+    .ops = "Det",
+    .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
+    .summary = "Sums Leibniz's formula, for matrices of up to 4 rows.",
+    .details = R"(
+    Det(x)  ->  ReduceSum(ReduceProd(Gather(x, permutations)) * signs)
+
+It does not pivot, so the error is relative to the largest term, and not to the result.
+)",
+    .rewrite = determinant,
+};
+
+}  // namespace onnxfit

@@ -1,0 +1,82 @@
+#include <utility>
+
+#include "passes/layers/layout.h"
+
+namespace onnxfit {
+namespace {
+
+/// Before opset 13 these ops work on `axis` and all later axes together.
+bool spans_later_axes(const Match& node) { return node.opset() < 13; }
+
+Replacement softmax_axis(Builder& b, const Match& node) {
+  const auto along_last = [&](Val x) { return b.op(node.op(), {x}, {{"axis", x.rank() - 1}}); };
+  const Val x = node.input(0);
+  const int axis = x.axis(node.integer("axis"));
+  if (spans_later_axes(node)) return b.reshape(along_last(b.merge(x, axis, x.rank())), {b.dims(x)});
+  if (x.rank() == 1) return b.squeeze(along_last(b.unsqueeze(x, {0})), {0});
+
+  Ints swapped = axes_from(0, x.rank());
+  std::swap(swapped[axis], swapped.back());
+  return b.transpose(along_last(permuted(b, x, swapped)), swapped);
+}
+
+Replacement softmax(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  const std::int64_t axis = node.integer("axis");
+  const Ints axes = spans_later_axes(node) ? axes_from(x.axis(axis), x.rank()) : Ints{axis};
+  const Val shifted = x - b.reduce("ReduceMax", x, axes);
+  const Val powers = b.exp(shifted);
+  const Val total = b.reduce("ReduceSum", powers, axes);
+  return node.op() == "Softmax" ? b.promise(powers / total, {0, 1}) : shifted - b.log(total);
+}
+
+Replacement hardmax(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  const int axis = x.axis(node.integer("axis"));
+  if (x.dim(axis) == 0) return x;
+  const Val positions = b.place(b.iota(b.dim(x, axis)), 0, x.rank() - axis);
+  return b.cast(b.equal(b.op("ArgMax", {x}, {{"axis", axis}}), positions), x.type());
+}
+
+}  // namespace
+
+extern const Rule kSoftmaxAxis = {
+    .name = "softmax-axis",
+    .ops = "Hardmax LogSoftmax Softmax",
+    .any_form = true,
+    .summary = "Makes it work along the last of two or more axes, where all opsets and backends agree.",
+    .details = R"(
+    Softmax-13<axis = 1>(x[A, B, C])  ->  Transpose(Softmax<axis = 2>(Transpose(x)))
+    Softmax-11<axis = 1>(x[A, B, C])  ->  Reshape(Softmax<axis = 1>(Reshape(x, [A, B*C])), [A, B, C])
+)",
+    .rewrite = softmax_axis,
+};
+
+extern const Rule kSoftmax = {
+    .name = "softmax",
+    .ops = "LogSoftmax Softmax",
+    .fidelity = Fidelity::Rounding,
+    .any_form = true,
+    .in_float32 = true,
+    .summary = "Spells out the formula, with the maximum subtracted first.",
+    .details = R"(
+    s = x - ReduceMax(x)
+    Softmax(x)     ->  Exp(s) / ReduceSum(Exp(s))
+    LogSoftmax(x)  ->  s - Log(ReduceSum(Exp(s)))
+
+Large values do not overflow, and a row of very negative ones does not vanish.
+)",
+    .rewrite = softmax,
+};
+
+extern const Rule kHardmax = {
+    .name = "hardmax",
+    .ops = "Hardmax",
+    .summary = "Compares each position with that of the first maximum.",
+    .details = R"(
+    Hardmax(x)  ->  Cast(Equal(ArgMax(x), Range(n)))
+)",
+    .rewrite = hardmax,
+};
+
+}  // namespace onnxfit

@@ -1,0 +1,205 @@
+#include <algorithm>
+#include <limits>
+
+#include "rewrite/builder.h"
+
+namespace onnxfit {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr std::string_view kReductions =
+    "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
+    "ReduceSumSquare";
+
+bool keeps_dims(const Match& node) { return node.integer("keepdims") != 0; }
+bool lists_no_axes(const Match& node) { return !node.input(1) || node.input(1).facts().dims() == Ints{0}; }
+
+/// The axes that it reduces, counted from the start.
+Ints axes_of(const Match& node) {
+  const Val x = node.input(0);
+  if (lists_no_axes(node)) return node.integer("noop_with_empty_axes") != 0 ? Ints{} : axes_from(0, x.rank());
+  Ints axes = node.input(1).ints("its axes");
+  for (std::int64_t& axis : axes) axis = x.axis(axis);
+  std::ranges::sort(axes);
+  axes.erase(std::ranges::unique(axes).begin(), axes.end());
+  return axes;
+}
+
+/// Another reduction over the node's axes, which need not be constant.
+Val reduced(Builder& b, const Match& node, std::string_view op, Val x, bool keep_dims) {
+  Attributes attributes = {{"keepdims", keep_dims}};
+  if (node.integer("noop_with_empty_axes") != 0) attributes.emplace_back("noop_with_empty_axes", 1);
+  return b.op(op, {x, node.input(1)}, attributes);
+}
+
+/// Applies Sqrt or Log, which take no integers.
+Val in_floats(Builder& b, std::string_view op, Val x) {
+  return b.cast(b.op(op, {is_float(x.type()) ? x : b.cast(x, DataType::Double)}), x.type());
+}
+
+Replacement reduce_by_sum(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  const auto sum = [&](Val terms) { return reduced(b, node, "ReduceSum", terms, keeps_dims(node)); };
+  if (node.op() == "ReduceL1") return sum(is_unsigned(x.type()) ? x : b.abs(x));
+  if (node.op() == "ReduceSumSquare") return sum(x * x);
+  if (node.op() == "ReduceL2") return in_floats(b, "Sqrt", sum(x * x));
+  if (node.op() == "ReduceLogSum") return in_floats(b, "Log", sum(x));
+  Val count = b.scalar(1, DataType::Int64);
+  for (const std::int64_t axis : axes_of(node)) count = count * b.dim(x, axis);
+  return sum(x) / b.cast(count, x.type());
+}
+
+Replacement log_sum_exp(Builder& b, const Match& node) {
+  const DataType type = node.input(0).type();
+  const Val x = is_float(type) ? node.input(0) : b.cast(node.input(0), DataType::Double);
+  const Range finite = finite_range(x.type());
+  // An infinite maximum would leave inf - inf.
+  const Val shift = b.op(
+      "Clip", {reduced(b, node, "ReduceMax", x, true), b.scalar(finite.min, x.type()), b.scalar(finite.max, x.type())});
+  const Val result = b.log(reduced(b, node, "ReduceSum", b.exp(x - shift), true)) + shift;
+  return b.cast(keeps_dims(node) ? result : b.squeeze(result, axes_of(node)), type);
+}
+
+Replacement reduce_axes(Builder& b, const Match& node) {
+  if (!lists_no_axes(node)) return {};
+  const Val x = node.input(0);
+  if (const Ints axes = axes_of(node); !axes.empty()) return b.reduce(node.op(), x, axes, keeps_dims(node));
+  if (node.op() == "ReduceL1" || node.op() == "ReduceL2") return is_unsigned(x.type()) ? x : b.abs(x);
+  if (node.op() == "ReduceLogSum") return in_floats(b, "Log", x);
+  return node.op() == "ReduceSumSquare" ? x * x : x;
+}
+
+/// What the op gives for no elements. A constant saturates an infinity to the extreme of an integer type.
+double empty_result(const std::string& op, DataType type) {
+  if (type == DataType::Bool) return op == "ReduceMin" ? 1 : 0;
+  if (op == "ReduceMin") return kInfinity;
+  if (op == "ReduceMax" || op.starts_with("ReduceLog")) return -kInfinity;
+  if (op == "ReduceMean" && is_float(type)) return std::numeric_limits<double>::quiet_NaN();
+  return op == "ReduceProd" ? 1 : 0;
+}
+
+Replacement reduce_empty_set(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  if (!x.facts().shape || std::ranges::count(x.shape(), Dim(0)) == 0) return {};
+  const Ints axes = axes_of(node);
+  Sizes sizes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0) {
+      sizes.emplace_back(b.dim(x, axis));
+    } else if (keeps_dims(node)) {
+      sizes.emplace_back(1);
+    }
+  }
+  return b.expand(b.scalar(empty_result(node.op(), x.type()), x.type()), sizes);
+}
+
+Replacement reduce_bool(Builder& b, const Match& node) {
+  if (node.input(0).type() != DataType::Bool) return {};
+  const DataType carrier = b.choose(std::vector{DataType::Int32, DataType::Float});
+  // A sum is right for an empty set on every backend. All hold where none fails.
+  const bool any = node.op() == "ReduceMax";
+  const Val hits = b.cast(any ? node.input(0) : ~node.input(0), carrier);
+  const Val count = reduced(b, node, "ReduceSum", hits, keeps_dims(node));
+  return any ? count > 0 : count < 1;
+}
+
+/// Multiplies the two halves of an axis, until one element is left.
+Val folded_in_half(Builder& b, Val x, std::int64_t axis) {
+  for (std::int64_t size = x.size(axis); size > 1; size -= size / 2) {
+    const std::int64_t half = size / 2;
+    const Val pairs = b.slice(x, axis, 0, half) * b.slice(x, axis, half, 2 * half);
+    x = size % 2 == 0 ? pairs : b.concat({pairs, b.slice(x, axis, size - 1)}, axis);
+  }
+  return x;
+}
+
+Replacement reduce_product(Builder& b, const Match& node) {
+  Val x = node.input(0);
+  const Ints axes = axes_of(node);
+  for (const std::int64_t axis : axes) {
+    if (x.dim(axis) == 0) return {};
+    x = folded_in_half(b, x, axis);
+  }
+  return keeps_dims(node) ? x : b.squeeze(x, axes);
+}
+
+}  // namespace
+
+extern const Rule kReduceBySum = {
+    .name = "reduce-by-sum",
+    .ops = "ReduceL1 ReduceL2 ReduceLogSum ReduceMean ReduceSumSquare",
+    .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
+    .summary = "Spells it out around a ReduceSum.",
+    .details = R"(
+    ReduceL1(x)         ->  ReduceSum(Abs(x))
+    ReduceL2(x)         ->  Sqrt(ReduceSum(x * x))
+    ReduceLogSum(x)     ->  Log(ReduceSum(x))
+    ReduceMean(x)       ->  ReduceSum(x) / count
+    ReduceSumSquare(x)  ->  ReduceSum(x * x)
+)",
+    .rewrite = reduce_by_sum,
+};
+
+extern const Rule kLogSumExp = {
+    .name = "log-sum-exp",
+    .ops = "ReduceLogSumExp",
+    .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
+    .summary = "Spells it out with the maximum subtracted first, so that nothing overflows.",
+    .details = R"(
+    m = ReduceMax(x), clipped to the finite numbers
+    ReduceLogSumExp(x)  ->  Log(ReduceSum(Exp(x - m))) + m
+)",
+    .rewrite = log_sum_exp,
+};
+
+extern const Rule kReduceAxes = {
+    .name = "reduce-axes",
+    .ops = kReductions,
+    .summary = "Writes out what an empty list of axes means: all axes, or none.",
+    .details = R"(
+    ReduceSum(x[A, B])                              ->  ReduceSum(x, [0, 1])
+    ReduceSum<noop_with_empty_axes = 1>(x)          ->  x
+    ReduceSumSquare<noop_with_empty_axes = 1>(x)    ->  x * x
+
+A scalar has no axes either. What the op does to each element, it still does.
+)",
+    .rewrite = reduce_axes,
+};
+
+extern const Rule kReduceEmptySet = {
+    .name = "reduce-empty-set",
+    .ops = kReductions,
+    .summary = "Fills in the result for a tensor that never has elements.",
+    .details = R"(
+    ReduceSum(x[A, 0], [1])  ->  zeros[A, 1]
+    ReduceMax(x[A, 0], [1])  ->  -inf, or the lowest integer
+)",
+    .rewrite = reduce_empty_set,
+};
+
+extern const Rule kReduceBool = {
+    .name = "reduce-bool",
+    .ops = "ReduceMax ReduceMin",
+    .summary = "Finds whether any or all bools hold by counting.",
+    .details = R"(
+    ReduceMax(x: bool)  ->  ReduceSum(Cast(x)) > 0
+    ReduceMin(x: bool)  ->  ReduceSum(Cast(Not(x))) < 1
+)",
+    .rewrite = reduce_bool,
+};
+
+extern const Rule kReduceProduct = {
+    .name = "reduce-product",
+    .ops = "ReduceProd",
+    .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
+    .summary = "Multiplies the halves of each static axis, in a logarithmic number of steps.",
+    .details = R"(
+    ReduceProd(x[4])  ->  y[:1] * y[1:], where y = x[:2] * x[2:]
+)",
+    .rewrite = reduce_product,
+};
+
+}  // namespace onnxfit
