@@ -41,13 +41,6 @@ Replacement clip(Builder& b, const Match& node) {
   return x;
 }
 
-Replacement clip_both_bounds(Builder& b, const Match& node) {
-  const Val x = node.input(0);
-  if (!is_float(x.type()) || (node.input(1) && node.input(2))) return {};
-  const Val infinity = b.scalar(INFINITY, x.type());
-  return b.op("Clip", {x, node.input(1) ? node.input(1) : -infinity, node.input(2) ? node.input(2) : infinity});
-}
-
 }  // namespace
 
 extern const Rule kExtremeWhere = {
@@ -78,16 +71,6 @@ extern const Rule kClip = {
     Clip(x, low, high)  ->  Min(Max(x, low), high)
 )",
     .rewrite = clip,
-};
-
-extern const Rule kClipBothBounds = {
-    .name = "clip-both-bounds",
-    .ops = "Clip",
-    .summary = "Writes out an omitted bound as an infinity.",
-    .details = R"(
-    Clip(x, low)  ->  Clip(x, low, inf)
-)",
-    .rewrite = clip_both_bounds,
 };
 
 }  // namespace onnxfit

@@ -43,7 +43,9 @@ Replacement dequantize_linear(Builder& b, const Match& node) {
 
 Replacement quantize_pair(Builder& b, const Match& node) {
   const Node* quantize = node.input(0).produced_by("QuantizeLinear");
-  return quantize ? Replacement(rescale(b, node, levels(b, Match(b, *quantize)))) : Replacement();
+  if (!quantize) return {};
+  b.covers(*quantize);
+  return rescale(b, node, levels(b, Match(b, *quantize)));
 }
 
 }  // namespace
@@ -76,6 +78,7 @@ extern const Rule kQuantizePair = {
     .name = "quantize-pair",
     .ops = "DequantizeLinear",
     .fidelity = Fidelity::Rounding,
+    .stage = Stage::Idiom,
     .summary = "Computes a QuantizeLinear and its DequantizeLinear without leaving float.",
     .details = R"(
     DequantizeLinear(QuantizeLinear(x))  ->  (Clip(Round(x / scale) + zero, lowest, highest) - zero) * scale

@@ -47,22 +47,15 @@ void mark_followers(const Model& model, const std::vector<Finding>& findings, st
   });
 }
 
-bool makes_size_from_data(const Node& node) {
-  const auto is_sized_by_data = [](const Value* value) { return value && value->facts.sized_by_data; };
-  return std::ranges::any_of(node.outputs(), is_sized_by_data) && std::ranges::none_of(node.inputs(), is_sized_by_data);
-}
-
 std::string why_it_stays(const Obstacle& obstacle) {
   const Node* node = obstacle.finding.node;
-  if (node && makes_size_from_data(*node)) {
-    return "The size of its result depends on the data, so no rewrite can replace it here.";
-  }
   if (!obstacle.why.empty()) return obstacle.why;
   return node ? "No rule rewrites it." : "`convert` cannot change that by itself.";
 }
 
 /// Why a rewrite that was made did not help.
 std::string why_rewrite_fails(const Obstacle& obstacle) {
+  if (!obstacle.why.empty()) return obstacle.why;
   const Node& node = *obstacle.finding.node;
   return cat("Rule ", node.made_by, " leaves a ", node.op, " node that is refused too: ", obstacle.finding.message);
 }

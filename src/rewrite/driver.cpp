@@ -102,8 +102,9 @@ bool Driver::is_refused(const Node& node) const {
 }
 
 std::string Driver::why(const Node& node) const {
+  if (!node.made_by.empty() && excuses_.contains(node.origin)) return excuses_.at(node.origin);
   if (size_follows_data(node)) return kSizeFollowsData;
-  if (excuses_.contains(node.origin)) return excuses_.at(node.origin);
+  if (!node.made_by.empty()) return "";
   const auto found = failures_.find(node.origin);
   return found == failures_.end() ? "" : found->second;
 }

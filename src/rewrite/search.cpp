@@ -219,8 +219,8 @@ std::optional<Failure> Search::legalize_nodes(Patch& patch, const Rule& rule) {
 }
 
 bool size_follows_data(const Node& node) {
-  const bool op_does = node.is("NonZero") || node.is("Unique") || node.is("Compress") || node.is("NonMaxSuppression");
-  return op_does && std::ranges::any_of(node.inputs(), [](const Value* x) { return x && x->facts.from_data; });
+  const auto is_sized_by_data = [](const Value* value) { return value && value->facts.sized_by_data; };
+  return std::ranges::any_of(node.outputs(), is_sized_by_data) && std::ranges::none_of(node.inputs(), is_sized_by_data);
 }
 
 }  // namespace onnxfit

@@ -20,9 +20,10 @@ std::optional<Finding> spell(Node& node, int opset, Reach reach);
 /// `spell`, and then the first thing that still stands against the node.
 std::optional<Finding> refusal(Node& node, const Setting& setting, Reach reach);
 
-/// Whether no rule could ever replace the node by ops whose sizes are known in advance.
+/// Whether this is where a size starts to depend on the data, as it does at NonZero.
 bool size_follows_data(const Node& node);
-inline constexpr const char* kSizeFollowsData = "Its output size depends on the data, so nothing can replace it.";
+inline constexpr const char* kSizeFollowsData =
+    "The size of its result depends on the data, so no rewrite can replace it here.";
 
 /// Why rules could not help, for the report.
 struct Failure {

@@ -1,0 +1,46 @@
+import numpy as np
+
+from .. import generator
+
+BYTES = ["int8", "uint8"]
+
+
+def scales(c, shape):
+    """Powers of two, so that no order of rounding can move a value to the next level."""
+    return c.given(lambda rng: np.asarray(2.0 ** rng.integers(-6, 1, shape), "float32"))
+
+
+def parameters(c, shape, dtype):
+    """A scale and a zero point, per tensor, per axis or per block, with their attributes."""
+    axis, kind = c.axis(len(shape)), c.pick(["tensor", "axis", "block"] if c.opset >= 21 else ["tensor", "axis"])
+    sizes, attributes = (), {}
+    if kind == "axis":
+        sizes, attributes = (shape[axis],), {"axis": axis}
+    if kind == "block":
+        sizes, attributes = list(shape), {"axis": axis, "block_size": 2}
+        sizes[axis] = (shape[axis] + 1) // 2
+    return [scales(c, tuple(sizes)), c.tensor(dtype, tuple(sizes))], attributes
+
+
+@generator("quantize-linear dequantize-linear quantize-pair", opsets="13+", on="opset-9", cases=40)
+def quantize(c):
+    shape, dtype, steps = c.shape(1, 3, low=2), c.pick(BYTES), c.pick(["quantize", "dequantize", "both"])
+    inputs, attributes = parameters(c, shape, dtype)
+    if steps == "dequantize":
+        return c.op("DequantizeLinear", c.tensor(dtype, shape), *inputs, **attributes)
+    levels = c.op("QuantizeLinear", c.tensor("float32", shape, low=-300, high=300), *inputs, **attributes)
+    return c.op("DequantizeLinear", levels, *inputs, **attributes) if steps == "both" else levels
+
+
+@generator("matmul-integer conv-integer qlinear", opsets="10-20", on="opset-9", cases=30)
+def integer_layer(c):
+    inner = c.size(low=1)
+    if c.chance(0.5):
+        op, shapes = "MatMul", [(c.size(low=1), inner), (inner, c.size(low=1))]
+    else:
+        op, shapes = "Conv", [(c.size(low=1), inner, 4, 3), (c.size(low=1), inner, 2, 2)]
+    x, w = (c.tensor("uint8", shape) for shape in shapes)
+    x_zero, w_zero, y_zero = (c.tensor("uint8", ()) for _ in range(3))
+    if c.chance(0.5):
+        return c.op(op + "Integer", x, w, x_zero, w_zero)
+    return c.op("QLinear" + op, x, scales(c, ()), x_zero, w, scales(c, ()), w_zero, c.constant(4, "float32"), y_zero)
