@@ -18,7 +18,7 @@ def test_the_export_is_refused():
     with Runner(BACKENDS["onnxjs-cpu"]) as runner:
         outcome = judge(runner, onnx.load(BERT.model), BERT.data_sets())
     assert outcome.verdict == Verdict.REFUSED
-    assert "cannot resolve operator" in outcome.why
+    assert outcome.why == "int64 is not supported"  # A Slice to 2^63 - 1 comes before the ops that it lacks.
 
 
 @pytest.mark.parametrize("backend", ["onnxjs-cpu", "onnxjs-wasm"])
