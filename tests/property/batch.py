@@ -60,6 +60,9 @@ class Trial:
         self.report = report
         if report["exit_code"] > 1:
             raise Violation(f"exit code {report['exit_code']}", tool.reasons(report))
+        ticket = self.outcome.ticket
+        if report["exit_code"] == 1 and ticket.generator.total and ticket.target.startswith("opset-"):
+            raise Violation("declined", tool.reasons(report))
         if report["exit_code"] == 1:
             return self.close("declined", tool.reasons(report))
         self.outcome.rules = [rewrite["rule"] for rewrite in report["rewrites"]]

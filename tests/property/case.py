@@ -59,10 +59,10 @@ def keywords_of(op):
 class Case:
     """One run of a generator. Runs with one seed make the same draws, apart from dynamic sizes and input values."""
 
-    def __init__(self, seed, opsets, target, run=0, varied=()):
+    def __init__(self, seed, opsets, target, turn=0, run=0, varied=()):
         self._random = random.Random(seed)
         self._seed = self._random.getrandbits(63)
-        self._run, self._varied = run, varied
+        self._turn, self._run, self._varied = turn, run, varied
         self._dynamic = self.pick([0, 0, 0.5, 0.5, 1])
         self._may_be_empty = self.chance(0.1)
         self._named = self.chance(0.7)
@@ -92,6 +92,10 @@ class Case:
 
     def pick(self, options):
         return options[self.int(0, len(options) - 1)]
+
+    def in_turn(self, options):
+        """The next option in each case of a target, so that enough cases miss none. Use it once in a generator."""
+        return options[self._turn % len(options)]
 
     def maybe(self, value, probability=0.5):
         """The value, or None, which leaves out an attribute or an input."""
@@ -155,10 +159,11 @@ class Case:
 
     # Values.
 
-    def tensor(self, dtype, shape, constant=None, **limits):
+    def tensor(self, dtype, shape, constant=None, special=True, **limits):
         """Random values, with the limits of `values.draw`. `dtype` is a type, or several to pick from."""
         dtype = self.pick(dtype) if isinstance(dtype, tuple | list) else dtype
-        return self.given(lambda rng: values.draw(rng, dtype, shape, **limits), shape, constant)
+        chance = special * (1 if self._run == 1 else 0.3)
+        return self.given(lambda rng: values.draw(rng, dtype, shape, special=chance, **limits), shape, constant)
 
     def indices(self, size, shape, dtype="int64", constant=None, negative=True):
         """Valid indices into an axis of this size. With a list of sizes, a last axis is added that has one of each."""
@@ -250,9 +255,9 @@ class Case:
         """The outputs, for a model that is invalid or that the runtimes get wrong."""
         self.expected = [np.asarray(array) for array in arrays]
 
-    def tolerate(self, atol=0.0, rtol=0.0):
-        """Room for error besides that of rounding: an approximation's bound, or a badly conditioned formula."""
-        self.tolerance = (atol, rtol)
+    def tolerate(self, atol=0.0, rtol=0.0, rounding=True):
+        """Room for an approximation or a badly conditioned formula, besides that for rounding or in its place."""
+        self.tolerance = (atol, rtol, rounding)
 
     def require(self, condition):
         if not condition:

@@ -18,6 +18,7 @@ class Generator:
     targets: tuple
     options: tuple
     cases: int
+    total: bool = False
 
 
 _registry = {}
@@ -30,7 +31,7 @@ def parse_opsets(text):
     return (*opsets, *(opset for opset in opsets if 9 <= opset <= 13), *(opset for opset in opsets if opset == 11))
 
 
-def generator(rules, *, opsets="7+", on=DEFAULT_TARGETS, deny="", disable="", options="", cases=24):
+def generator(rules, *, opsets="7+", on=DEFAULT_TARGETS, deny="", disable="", options="", cases=24, total=False):
     """Registers a function that builds a model in a Case and returns its outputs. Lists are words in one string."""
 
     def register(build):
@@ -41,7 +42,7 @@ def generator(rules, *, opsets="7+", on=DEFAULT_TARGETS, deny="", disable="", op
         words = [f"--deny-op={op}" for op in deny.split()] + [f"--disable-rule={rule}" for rule in disable.split()]
         words += options.split()
         lists = tuple(rules.split()), parse_opsets(opsets), tuple(on.split()), tuple(words)
-        _registry[name] = Generator(name, build, *lists, cases)
+        _registry[name] = Generator(name, build, *lists, cases, total)
         return build
 
     return register

@@ -49,8 +49,9 @@ class Judge:
         self.retyped = [index for index, y in enumerate(result.graph.output) if y.name in changed]
         applied = {rewrite["rule"] for rewrite in report["rewrites"]}
         kinds = {classes.get(rule, "exact") for rule in applied}
-        atol, rtol = sample.tolerance or [APPROXIMATION * ("approximate" in kinds)] * 2
-        self.loose = Tolerance(HALF_ROUNDING if self.half else ROUNDING, atol, rtol)
+        bound = APPROXIMATION * ("approximate" in kinds)
+        atol, rtol, rounding = sample.tolerance or (bound, bound, True)
+        self.loose = Tolerance(rounding * (HALF_ROUNDING if self.half else ROUNDING), atol, rtol)
         # Folding evaluates an op with our own arithmetic, whose last digit need not be the oracle's.
         exact = kinds <= {"exact", "repair"} and "fold" not in applied and not changed
         self.tolerance = replace(self.loose, rounding=0) if exact else self.loose

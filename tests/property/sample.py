@@ -48,7 +48,8 @@ class Sample:
 
 def generate(ticket, run=0, varied=()):
     generator = ticket.generator
-    case = Case(f"{generator.name} {ticket.seed} {ticket.number}", generator.opsets, ticket.target, run, varied)
+    seed, turn = f"{generator.name} {ticket.seed} {ticket.number}", ticket.number // len(generator.targets)
+    case = Case(seed, generator.opsets, ticket.target, turn, run, varied)
     with np.errstate(all="ignore"):
         case.outputs = as_list(generator.build(case))
     return case

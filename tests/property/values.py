@@ -13,6 +13,9 @@ INTEGERS = SIGNED + UNSIGNED
 NUMBERS = FLOATS * 3 + SIGNED + INTEGERS
 ANY = NUMBERS + BOOL * 3
 
+# On either side of where float16, float32, int32 and double stop holding every integer.
+NEAR_LIMITS = [sign * (2**bits + side) for bits in (11, 24, 31, 53) for side in (1, -1) for sign in (1, -1)]
+
 
 def code(dtype):
     """ONNX's number for an element type, as Cast's `to` takes it."""
@@ -39,7 +42,7 @@ def floats(rng, dtype, count, low, high, special, nan, scale):
         array = low + abs(array) if low is not None else high - abs(array) if high is not None else array
     if rng.random() < 0.4:  # Ties, zeros and halves.
         array = np.clip(np.round(array * 2) / 2, lowest, highest)
-    if special and rng.random() < 0.4:
+    if rng.random() < special:
         edges = [v for v in (np.inf, -np.inf, -0.0, 0.0, lowest, highest) if lowest <= v <= highest]
         sprinkle(rng, array, edges + [np.nan] * 2 * (nan and low is None and high is None))
     return array.astype(dtype)
@@ -52,14 +55,14 @@ def integers(rng, dtype, count, low, high, special, scale):
     start = min(max(lowest, -reach), highest) if low is None else lowest
     end = max(min(highest, reach), start + reach if lowest >= reach else start) if high is None else highest
     array = rng.integers(start, min(end, highest), count, dtype, endpoint=True)
-    if special and rng.random() < 0.4:
-        # Besides the ends, the first integers that float16, float32, int32 and double cannot hold.
-        edges = [lowest, highest, highest - 1] + [s * (2**bits + 1) for bits in (11, 24, 31, 53) for s in (1, -1)]
+    if rng.random() < special:
+        edges = [lowest, highest, lowest, highest, highest - 1, *NEAR_LIMITS]
         sprinkle(rng, array, [v for v in edges if lowest <= v <= highest])
     return array
 
 
-def draw(rng, dtype, shape, low=None, high=None, special=True, nan=True, scale=1):
+def draw(rng, dtype, shape, low=None, high=None, special=0.4, nan=True, scale=1):
+    """`special` is the chance that the array holds special values at all."""
     count = int(np.prod(shape, dtype=np.int64))
     if np.dtype(dtype) == bool:
         array = rng.random(count) < rng.choice([0, 1, 0.2, 0.8] + [0.5] * 8)

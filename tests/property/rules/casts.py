@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 
 from .. import ANY, FLOATS, INDICES, NUMBERS, assumption, generator
@@ -12,27 +14,29 @@ def castable(c, dtype, *destinations, shape=None):
 
 @generator("cast-noop", on="opset-24", deny="Cast", cases=100)
 def cast_there_and_back(c):
-    dtype = c.pick(ANY)
-    between = c.pick([dtype, c.pick(ANY), c.pick(ANY)])
-    return c.op("Identity", c.cast(c.cast(castable(c, dtype, between), between), dtype))
+    types = ["bool", "int8", "uint8", "int16", "int32", "uint32", "int64", "float16", "float32", "float64"]
+    dtype, between = c.in_turn(list(itertools.product(types, types)))
+    x = castable(c, dtype, between, shape=c.shape(2, 2, low=4, high=6))
+    return c.op("Identity", c.cast(c.cast(x, between), dtype))
 
 
-@generator("cast-like", opsets="15+", on="opset-24 opset-9", deny="CastLike")
+@generator("cast-like", opsets="15+", on="opset-24 opset-9", deny="CastLike", total=True)
 def cast_like(c):
     dtype, to = c.pick(ANY), c.pick(ANY)
     return c.op("CastLike", castable(c, dtype, to), c.tensor(to, c.shape(0, 2)))
 
 
-@generator("cast-from-bool", opsets="9+", on="opset-24", deny="Cast", cases=12)
+@generator("cast-from-bool", opsets="9+", on="opset-24", deny="Cast", cases=12, total=True)
 def from_bool(c):
     return c.cast(c.tensor("bool", c.shape()), c.pick(NUMBERS))
 
 
-@generator("cast-to-bool", opsets="11+", on="opset-24", deny="Cast", cases=40)
+@generator("cast-to-bool", opsets="11+", on="opset-24", deny="Cast", cases=40, total=True)
 def to_bool(c):
-    if c.chance(0.3):  # Known not to be negative.
-        return c.cast(c.op("Abs", c.tensor(NUMBERS, c.shape(), special=False)), "bool")
-    return c.cast(c.tensor(NUMBERS, c.shape()), "bool")
+    # After Abs it is known not to be negative, unless it is NaN. The least integer has no absolute value.
+    dtype, absolute = c.pick(NUMBERS), c.chance()
+    x = c.tensor(dtype, c.shape(), special=dtype in FLOATS or not absolute)
+    return c.cast(c.op("Abs", x) if absolute else x, "bool")
 
 
 @generator("cast-input", opsets="9-13", on="opset-24 onnxjs", deny="Cast", options="--allow-retype")
@@ -43,7 +47,7 @@ def cast_of_input(c):
     return [c.op("Neg", c.cast(moved, to))] + ([c.op("Identity", moved)] if c.chance(0.2) else [])
 
 
-@generator("compare-uncast", opsets="12+", on="opset-24", deny="Cast", cases=48)
+@generator("compare-uncast", opsets="12+", on="opset-24", deny="Cast", cases=48, total=True)
 def compare_in_double(c):
     bound = c.pick([0.1, -0.1, 0.5, 0.7, -0.7, 1 / 3, 1e-50, 1e50])
     nearest = np.float32(bound)
@@ -59,7 +63,7 @@ def fits_the_table(arrays):
     return integers_within(arrays, 0, 1023)
 
 
-@generator("cast-table", opsets="12+", on="opset-24", deny="Cast", disable="cast-digits")
+@generator("cast-table", opsets="12+", on="opset-24", deny="Cast", disable="cast-digits", total=True)
 def cast_small_integers(c):
     dtype, to = c.pick(INDICES), c.pick(FLOATS + INDICES)
     if c.chance():
@@ -68,7 +72,7 @@ def cast_small_integers(c):
     return c.cast(c.op("Clip", c.tensor(dtype, c.shape(), scale=2), *bounds), to)
 
 
-@generator("cast-digits", opsets="9+", on="opset-24", deny="Cast", disable="cast-table")
+@generator("cast-digits", opsets="9+", on="opset-24", deny="Cast", disable="cast-table", total=True)
 def cast_large_integers(c):
     limit = c.pick([5000, 2**23, 2**31])
     return c.cast(c.tensor(INDICES, c.shape(1, 3), low=-limit, high=limit - 1), c.pick(["float32", "float64"]))

@@ -1,7 +1,9 @@
 from .. import INDICES, generator
 
 
-@generator("fold", opsets="11+", on="opset-24", deny="Sub Transpose Concat Gather Range Tile Shape Less Cast")
+@generator(
+    "fold", opsets="11+", on="opset-24", deny="Sub Transpose Concat Gather Range Tile Shape Less Cast", total=True
+)
 def constant_expression(c):
     x = c.tensor("float32", c.shape(1, 3, static=True))
     k = c.tensor(("float32", *INDICES), x.shape, constant=True, special=False)

@@ -6,7 +6,7 @@ ATEN_DOMAINS = ["", "org.pytorch.aten"]
 TORCH_TYPES = {0: "uint8", 1: "int8", 2: "int16", 3: "int32", 4: "int64", 5: "float16", 6: "float32", 7: "float64"}
 
 
-@generator("gather-nd", opsets="11+", deny="GatherND", cases=48)
+@generator("gather-nd", opsets="11+", deny="GatherND", cases=48, total=True)
 def gather_nd(c):
     batch = c.shape(0, 2) if c.opset >= 12 else ()
     indexed = c.shape(1, 3, low=1)
@@ -15,18 +15,17 @@ def gather_nd(c):
     return c.op("GatherND", x, indices, batch_dims=len(batch) or c.maybe(0))
 
 
-@generator("aten-index", opsets="11-13", cases=60)
+@generator("aten-index", opsets="11-13", cases=60, total=True)
 def aten_index(c):
-    x = c.tensor(c.common(), c.shape(1, 4, low=1))
-    axes = {axis % x.rank for axis in c.axes(x.rank, c.int(1, 2) if x.rank > 1 else 1)}
-    shape = c.shape(0, 2)
-    indices = [c.indices(x.shape[a], c.broadcast(shape), INDICES) if a in axes else None for a in range(max(axes) + 1)]
+    pattern = c.pick(["i", ":i", "::i", "ii", ":ii", "iii", "i:i", ":i:i", "i::i", "ii:i", ":i:ii"])
+    x, shape = c.tensor(c.common(), c.shape(len(pattern), len(pattern) + 1, low=1, high=3)), c.shape(0, 2)
+    indices = [c.indices(x.shape[a], c.broadcast(shape), INDICES) if p == "i" else None for a, p in enumerate(pattern)]
     c.expect(x.value[tuple(i.value if i else slice(None) for i in indices)])
     listed = c.op("SequenceConstruct", *(c.cast(i, "int64") if i and c.chance() else i for i in indices))
     return c.op("ATen", x, listed, operator="index", domain=c.pick(ATEN_DOMAINS))
 
 
-@generator("aten-index", opsets="11-13", on="opset-24", cases=12)
+@generator("aten-index", opsets="11-13", on="opset-24", cases=12, total=True)
 def aten_index_by_mask(c):
     before, covered = c.shape(0, 1), c.shape(1, 2, low=1)
     x = c.tensor(ANY, before + covered + c.shape(0, 1))
@@ -35,7 +34,7 @@ def aten_index_by_mask(c):
     return c.op("ATen", x, c.op("SequenceConstruct", *[None] * len(before), mask), operator="index")
 
 
-@generator("aten-index-select", opsets="9-13")
+@generator("aten-index-select", opsets="9-13", total=True)
 def aten_index_select(c):
     x = c.tensor(c.common(), c.shape(1, 4, low=1))
     axis = c.int(-x.rank, x.rank - 1)
@@ -45,7 +44,7 @@ def aten_index_select(c):
     return c.op("ATen", *inputs, operator="index_select", dim=dim, domain=c.pick(ATEN_DOMAINS))
 
 
-@generator("aten-to", opsets="9-13", on="opset-24")
+@generator("aten-to", opsets="9-13", on="opset-24", total=True)
 def aten_to(c):
     x = c.tensor(ANY, c.shape(), low=0, high=100)
     number, dtype = c.pick([*TORCH_TYPES.items(), (11, "bool")])
@@ -55,7 +54,7 @@ def aten_to(c):
     return c.op("ATen", x, *rest, operator="to", domain=ATEN_DOMAINS[1])
 
 
-@generator("gather-v2", opsets="11", cases=48)
+@generator("gather-v2", opsets="11", cases=48, total=True)
 def gather_v2(c):
     batch, between, size = c.shape(0, 2), c.shape(0, 2), c.size(1)
     x = c.tensor(c.common(), batch + between + (size,) + c.shape(0, 1))
@@ -90,7 +89,7 @@ def one_hot_of(indices, depth, axis, off, on, wraps):
     return np.moveaxis(np.where(indices[..., None] == np.arange(depth), on, off), -1, axis)
 
 
-@generator("one-hot", opsets="9+", deny="OneHot", cases=60)
+@generator("one-hot", opsets="9+", deny="OneHot", cases=60, total=True)
 def one_hot(c):
     table = c.tensor("float32", (c.size(1, 5),))
     depth, dtype = table.shape[0], c.pick(INDICES * 3 + ("float32", "uint8", "int8"))
@@ -104,7 +103,7 @@ def one_hot(c):
     return c.op("OneHot", indices, spelled, values, axis=axis)
 
 
-@generator("one-hot-malformed", opsets="9-13")
+@generator("one-hot-malformed", opsets="9-13", total=True)
 def one_hot_of_tensorflow(c):
     indices, depth, dtype = c.tensor(INDICES, c.shape(1, 3)), c.int(1, 5), c.common(FLOATS + INDICES)
     on, off = (c.tensor(dtype, (), constant=c.chance(0.8)) for _ in range(2))
@@ -113,7 +112,7 @@ def one_hot_of_tensorflow(c):
     return c.op("OneHot", indices, c.constant(depth, "int32"), on, off, axis=axis)
 
 
-@generator("one-hot-malformed", opsets="11-13", on="opset-24", cases=8)
+@generator("one-hot-malformed", opsets="11-13", on="opset-24", cases=8, total=True)
 def one_hot_without_depth(c):
     indices = c.tensor("int64", c.shape(1, 3, low=1), low=0, high=5)
     c.expect(one_hot_of(indices.value, indices.value.max() + 1, -1, 0, 1, wraps=False))

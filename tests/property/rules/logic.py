@@ -1,7 +1,7 @@
 from .. import generator
 
 
-@generator("where-bool", opsets="9+", deny="Where", cases=40)
+@generator("where-bool", opsets="9+", deny="Where", cases=40, total=True)
 def where_on_bools(c):
     shape = c.shape()
     condition = c.tensor("bool", shape)

@@ -68,7 +68,7 @@ def grid_shape(c, shape, x, covered):
     return c.op("Concat", shape, c.op("Slice", c.op("Shape", x), [covered], [END], [0]), axis=0)
 
 
-@generator("mask-bool-indices", opsets="11-12", cases=40)
+@generator("mask-bool-indices", opsets="11-12", cases=40, total=True)
 def bool_indices(c):
     x, truth, mask = masked(c)
     node, values = any_values(c, x, truth, mask, select_as_torch_16)
@@ -78,7 +78,7 @@ def bool_indices(c):
     return c.op("ScatterND", x, c.op("Unsqueeze", flat, axes=[-1]), updates)
 
 
-@generator("mask-index-put", opsets="11-13", cases=40)
+@generator("mask-index-put", opsets="11-13", cases=40, total=True)
 def index_put(c):
     x, truth, mask = masked(c)
     node, values = any_values(c, x, truth, mask, select_by_aten)
@@ -88,7 +88,7 @@ def index_put(c):
     return c.op("ATen", x, *rest, operator="index_put")
 
 
-@generator("mask-compacted-where", opsets="18-20")
+@generator("mask-compacted-where", opsets="18-20", total=True)
 def compacted_where(c):
     x, truth, mask = masked(c, rows=False)
     node, values = selected_values(c, x, truth, mask, select)
@@ -132,15 +132,23 @@ def scatter_in_order(c, x, mask, mask_rank, source):
     return c.op("ScatterND", x, indices, c.op("Slice", c.op("Reshape", source, [-1]), [0], count, [0]))
 
 
+def flipped(c, mask):
+    """Another mask that is true as often."""
+    return c.op("Slice", mask, [-1], [-END], [0], [-1])
+
+
 @generator("mask-nonzero", opsets="11+", deny="NonZero", cases=40)
 def assignment_through_nonzero(c):
     x, truth, mask = masked(c)
     node, values = selected_values(c, x, truth, mask, select)
+    if c.chance(0.25):  # A term that another mask selects, and that lines up only once it is compacted.
+        node = c.op("Sub", select(c, x, mask), select(c, x, flipped(c, mask)))
+        values = x.value[truth] - x.value[truth[::-1]]
     c.expect(assigned(x, truth, values))
     return scatter_in_order(c, x, mask, truth.ndim, node)
 
 
-@generator("mask-nonzero", opsets="11+", deny="NonZero", cases=16)
+@generator("mask-nonzero", opsets="11+", deny="NonZero", cases=16, total=True)
 def guarded_division(c):
     x = c.tensor("int32", c.shape(1, 3), low=-3, high=3)
     mask = c.op("Not", c.op("Equal", x, c.constant(0, "int32")))
@@ -151,17 +159,17 @@ def guarded_division(c):
 @generator("masked-scatter", opsets="11+", on="opset-24 tensorrt-8.0", deny="NonZero", cases=40)
 def masked_scatter(c):
     x, truth, mask = masked(c)
-    source = c.tensor(x.dtype, x.shape, constant=False)
-    if c.chance(0.4):  # Selected by another mask, which is true at least as often: no Where can do that.
-        other = c.op("Slice", mask, [-1], [-END], [0], [-1])
-        c.expect(assigned(x, truth, source.value[truth[::-1]]))
-        return scatter_in_order(c, x, mask, truth.ndim, select(c, source, other))
     places = x.value[truth]
+    just_enough = c.chance()
+    source = c.tensor(x.dtype, (places.size,) if just_enough else x.shape, constant=False)
+    if not just_enough and c.chance():  # Selected by another mask: no Where can do that.
+        c.expect(assigned(x, truth, source.value[truth[::-1]]))
+        return scatter_in_order(c, x, mask, truth.ndim, select(c, source, flipped(c, mask)))
     c.expect(assigned(x, truth, source.value.ravel()[: places.size].reshape(places.shape)))
     return scatter_in_order(c, x, mask, truth.ndim, source)
 
 
-@generator("mask-reduction", opsets="11+", deny="NonZero", cases=48)
+@generator("mask-reduction", opsets="11+", deny="NonZero", cases=48, total=True)
 def reduction(c):
     op = c.pick(["ReduceSum", "ReduceMean"])
     x, truth, mask = masked(c, dtype=("float32", "float64"))

@@ -6,15 +6,15 @@ import numpy as np
 from .. import FLOATS, INDICES, INTEGERS, generator
 
 
-@generator("erf", opsets="9+", on="opset-24 onnxjs", deny="Erf")
+@generator("erf", opsets="9+", on="opset-24 onnxjs", deny="Erf", total=True)
 def erf(c):
     x = c.tensor(c.common(FLOATS), c.shape(static=c.target == "onnxjs"), scale=c.pick([0.5, 1, 300]))
     c.expect(np.vectorize(math.erf, otypes=[x.dtype])(x.value))
-    c.tolerate(atol=1e-3 if x.dtype == "float16" else 5e-7)
+    c.tolerate(atol=1e-3 if x.dtype == "float16" else 3e-7, rounding=False)
     return c.op("Erf", x)
 
 
-@generator("pow-multiply", on="opset-24", deny="Pow", cases=40)
+@generator("pow-multiply", on="opset-24", deny="Pow", cases=40, total=True)
 def whole_power(c):
     x = c.tensor(c.dtype("Pow", FLOATS * 2 + INDICES), c.shape(), low=-3, high=3)
     exponent = c.int(1, 7) * (c.pick([1, -1]) if x.dtype.kind == "f" else 1)
