@@ -13,7 +13,8 @@ std::size_t printable_length(std::string_view text) {
   const auto byte = [&](std::size_t index) { return static_cast<unsigned char>(text[index]); };
   if (byte(0) < 0x80) return byte(0) >= 0x20 && byte(0) != 0x7f ? 1 : 0;
   for (std::size_t length = 2; length <= 4 && length <= text.size(); ++length) {
-    if (utf8_range_IsValid(text.data(), length)) return byte(0) == 0xc2 && byte(1) < 0xa0 ? 0 : length;
+    const std::string_view letter = text.substr(0, length);
+    if (utf8_range_IsValid(letter.data(), letter.size())) return byte(0) == 0xc2 && byte(1) < 0xa0 ? 0 : length;
   }
   return 0;
 }
