@@ -1,5 +1,7 @@
 #include "passes/indexing/gather_at.h"
 
+#include "passes/indexing/positions.h"
+
 namespace onnxfit {
 
 Val gather_at(Builder& b, Val x, int axis, const Vals& indices) {
@@ -8,13 +10,8 @@ Val gather_at(Builder& b, Val x, int axis, const Vals& indices) {
     const Val index = indices[0];
     return b.gather(x, index.type() == DataType::Int32 ? index : b.cast(index, DataType::Int64), axis);
   }
-  Val position;
-  for (int at = axis; at < end; ++at) {
-    const Val size = b.dim(x, at);
-    const Val index = b.wrap(b.cast(indices[at - axis], DataType::Int64), size);
-    position = position ? position * size + index : index;
-  }
-  return b.gather(b.merge(x, axis, end), position, axis);
+  const Val positions = flat_positions(b, x, axis, indices);
+  return b.gather(b.merge(x, axis, end), positions, axis);
 }
 
 Vals batch_indices(Builder& b, Val x, int count, int rank) {

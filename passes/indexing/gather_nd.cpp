@@ -1,4 +1,5 @@
 #include "passes/indexing/gather_at.h"
+#include "passes/indexing/positions.h"
 
 namespace onnxfit {
 namespace {
@@ -6,13 +7,14 @@ namespace {
 Replacement gather_nd(Builder& b, const Match& node) {
   const Val data = node.input(0);
   const Val indices = node.input(1);
-  const std::int64_t depth = indices.size(-1);
-  if (depth == 0) decline("its indices have no components");
-
   Vals components = batch_indices(b, data, node.integer("batch_dims"), indices.rank() - 1);
-  for (std::int64_t i = 0; i < depth; ++i)
-    components.push_back(depth == 1 ? b.squeeze(indices, {-1}) : b.gather(indices, i, -1));
+  for (const Val component : tuple_components(b, indices)) components.push_back(component);
   return gather_at(b, data, 0, components);
+}
+
+Replacement gather_elements(Builder& b, const Match& node) {
+  const Val data = node.input(0);
+  return gather_at(b, data, 0, element_indices(b, node.input(1), data.axis(node.integer("axis"))));
 }
 
 }  // namespace
@@ -28,6 +30,16 @@ Batch axes are indexed by a Range. All index arithmetic is in integers, and nega
 size of the indices must be static; all others may be dynamic.
 )",
     .rewrite = gather_nd,
+};
+
+extern const Rule kGatherElements = {
+    .name = "gather-elements",
+    .ops = "GatherElements",
+    .summary = "Flattens the data, and reads it with one Gather.",
+    .details = R"(
+    GatherElements<axis=1>(x[B, N], i[B, K])  ->  Gather(Reshape(x, [B*N]), Range(B)[:, None] * N + wrap(i))
+)",
+    .rewrite = gather_elements,
 };
 
 }  // namespace onnxfit
