@@ -140,10 +140,11 @@ def flipped(c, mask):
 @generator("mask-nonzero", opsets="11+", deny="NonZero", cases=40)
 def assignment_through_nonzero(c):
     x, truth, mask = masked(c)
-    node, values = selected_values(c, x, truth, mask, select)
     if c.chance(0.25):  # A term that another mask selects, and that lines up only once it is compacted.
         node = c.op("Sub", select(c, x, mask), select(c, x, flipped(c, mask)))
         values = x.value[truth] - x.value[truth[::-1]]
+    else:
+        node, values = selected_values(c, x, truth, mask, select)
     c.expect(assigned(x, truth, values))
     return scatter_in_order(c, x, mask, truth.ndim, node)
 
