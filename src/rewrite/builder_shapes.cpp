@@ -37,6 +37,12 @@ std::optional<Ints> extra_unit_axes(const Shape& longer, const Shape& shorter) {
 /// Old backends mishandle negative axes, so they are resolved wherever the rank is known.
 std::int64_t resolved(Val x, std::int64_t axis) { return x.facts().shape ? x.axis(axis) : axis; }
 
+Ints sorted_axes(Val x, Ints axes) {
+  for (std::int64_t& axis : axes) axis = resolved(x, axis);
+  std::ranges::sort(axes);
+  return axes;
+}
+
 }  // namespace
 
 Val Builder::dim(Val x, std::int64_t axis) {
@@ -122,11 +128,10 @@ Val Builder::unsqueeze(Val x, const Ints& axes) {
 
 Val Builder::squeeze(Val x, const Ints& axes) {
   if (axes.empty()) return x;
-  Ints sorted;
-  for (const std::int64_t axis : axes) sorted.push_back(resolved(x, axis));
-  std::ranges::sort(sorted);
-  const Node* earlier = x.produced_by("Unsqueeze");
-  if (earlier && parameter_ints(*earlier, "axes") == sorted) return val(earlier->input(0));
+  const Ints sorted = sorted_axes(x, axes);
+  if (const Node* earlier = x.produced_by("Unsqueeze")) {
+    if (sorted_axes(x, parameter_ints(*earlier, "axes").value_or(Ints{})) == sorted) return val(earlier->input(0));
+  }
   return op("Squeeze", {x, ints(sorted)});
 }
 

@@ -49,7 +49,7 @@ void inherit(Value& heir, Value& old) {
   }
   if (!heir.facts.shape) heir.facts.shape = old.facts.shape;
   heir.feeds_shape = heir.feeds_shape || old.feeds_shape;
-  if (heir.name.empty() && !heir.is_graph_output()) {
+  if (heir.name.empty() && !heir.is_graph_output() && &heir.graph() == &old.graph()) {
     heir.name = std::exchange(old.name, "");
     heir.declared = old.declared;
   }
