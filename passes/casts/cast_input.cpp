@@ -23,7 +23,7 @@ std::optional<Flow> flow_into_casts(Value& input) {
   Flow flow{{&input}, {}};
   for (std::size_t i = 0; i < flow.values.size(); ++i) {
     for (const Use& use : flow.values[i]->uses()) {
-      if (use.node->is("Cast") && use.node->output()) {
+      if ((use.node->is("Cast") || use.node->is("CastLike")) && use.index == 0 && use.node->output()) {
         flow.casts.push_back(use.node);
       } else if (only_moves(use)) {
         std::ranges::copy_if(use.node->outputs(), std::back_inserter(flow.values), std::identity());
@@ -36,6 +36,8 @@ std::optional<Flow> flow_into_casts(Value& input) {
 }
 
 bool cast_input(PassContext& context) {
+  // Removing a type can leave Casts that were not there before.
+  context.wants_second_turn = context.retype;
   if (!context.retype) return false;
   for (Value* input : fed_inputs(*context.model.graph)) {
     const std::optional<Flow> flow = flow_into_casts(*input);

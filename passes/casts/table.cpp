@@ -1,7 +1,7 @@
 // Casts from integers, for a backend whose only way from one type to another is Gather.
 #include <cmath>
 
-#include "rewrite/builder.h"
+#include "passes/types/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -22,11 +22,16 @@ Val look_up(Builder& b, Val x, std::int64_t low, std::int64_t high, DataType typ
 Replacement cast_table(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const DataType type = node.output().type;
-  if (!indexes(x) || !is_plain(type) || type == x.type()) return {};
+  if (!indexes(x) || !is_plain(type) || type == x.type() || type == DataType::Bool) return {};
   const Range range = x.range();
   if (range.within({-kLargestTable / 2.0, kLargestTable})) {
     return look_up(b, x, std::min<std::int64_t>(std::llround(range.min), 0),
                    std::max<std::int64_t>(std::llround(range.max), 0), type);
+  }
+  if (is_small_integer(type)) {
+    const Range all = integer_range(type);
+    const auto low = static_cast<std::int64_t>(all.min);
+    return look_up(b, wrap_around(b, x, type), low, static_cast<std::int64_t>(all.max), type);
   }
   // Name the tensor that the user knows, before it was reshaped.
   Val source = x;
@@ -45,10 +50,10 @@ Replacement cast_table(Builder& b, const Match& node) {
 Replacement cast_digits(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const DataType type = node.output().type;
-  if (!indexes(x) || (type != DataType::Float && type != DataType::Double)) return {};
-  if (b.computes_in(x.type()) != DataType::Int32 && !x.range().within(integer_range(DataType::Int32))) {
-    b.assume("int32-range", "each int64 that is cast to a float fits in 32 bits");
-  }
+  if (!indexes(x) || type == x.type()) return {};
+  if (type != DataType::Float && type != DataType::Double && type != DataType::Int32 && type != DataType::Int64)
+    return {};
+  if (!fits(x, DataType::Int32)) assume_fit(b, DataType::Int32);
   const auto digit = [&](Val value) { return look_up(b, value, 1 - kDigitBase, kDigitBase - 1, type); };
   const Val middle = x / kDigitBase;
   const Val high = middle / kDigitBase;
@@ -76,7 +81,7 @@ extern const Rule kCastDigits = {
     .name = "cast-digits",
     .ops = "Cast",
     .fidelity = Fidelity::Conditional,
-    .summary = "Casts any 32-bit integer to a float, by looking up its three digits in base 2048.",
+    .summary = "Casts any 32-bit integer by looking up its three digits in base 2048.",
     .details = R"(
     Cast<float>(x)  ->  (table[x2] * 2048 + table[x1]) * 2048 + table[x0]
 

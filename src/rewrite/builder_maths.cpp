@@ -9,7 +9,9 @@ Val Builder::cast(Val x, DataType type) {
   if (x.type() == type) return x;
   if (const Node* earlier = x.produced_by("Cast"); earlier && !x.is_constant()) {
     const Val source = val(earlier->input(0));
-    const bool lossless = holds_every(x.type(), source.facts().type);
+    const bool lossless =
+        holds_every(x.type(), source.facts().type) ||
+        (is_integer(source.facts().type) && is_plain(x.type()) && source.range().within(integer_range(x.type())));
     // Out of range, integers wrap and floats do not, so a detour through floats stays unless it leads straight back.
     const bool same_kind = is_float(source.facts().type) == is_float(x.type());
     if (lossless && (same_kind || holds_every(type, source.type()))) return cast(source, type);

@@ -26,8 +26,10 @@ class Attempt {
   Fitted run(const std::set<int>* troubled) && {
     Model& model = fitted_.model;
     fitted_.interface_changes = freeze_initializers(model);
-    edit_model(troubled);
+    RuleBook waiting = rules_;
+    edit_model(waiting, troubled, false);
     driver_.run();
+    if (edit_model(waiting, troubled, true)) driver_.run();
     stamp(model, setting_.opset, setting_.target);
     share_duplicates(*model.graph, setting_.target);
     assign_names(*model.graph);
@@ -38,19 +40,25 @@ class Attempt {
   }
 
  private:
-  void edit_model(const std::set<int>* troubled) {
+  /// Leaves in `rules` those that want another turn. Returns whether any changed the model.
+  bool edit_model(RuleBook& rules, const std::set<int>* troubled, bool lowered) {
     const std::set<int> none;
     bool analysed = false;
-    for (const Rule* rule : rules_) {
+    bool changed = false;
+    for (const Rule* rule : std::exchange(rules, {})) {
       if (rule->stage != Stage::Model) continue;
       if (!std::exchange(analysed, true)) analyse(fitted_.model);
-      PassContext context{fitted_.model, setting_, troubled != nullptr, troubled ? *troubled : none};
-      if (!rule->edit(context)) continue;
+      PassContext context{fitted_.model, setting_, troubled != nullptr, troubled ? *troubled : none, rules_, lowered};
+      const bool edited = rule->edit(context);
+      if (context.wants_second_turn) rules.push_back(rule);
+      if (!edited) continue;
+      changed = true;
       analysed = false;
       context.record.rules.push_back(rule);
       driver_.record(context.record, context.rewritten);
       add_notes(fitted_.interface_changes, context.interface_changes);
     }
+    return changed;
   }
 
   void list_obstacles() {

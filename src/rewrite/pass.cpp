@@ -10,10 +10,12 @@ void redeclare(PassContext& context, Value& value, DataType type) {
       {is_input ? "input-retyped" : "output-retyped",
        cat(is_input ? "Input '" : "Output '", value.name, "' is now ", type, ", not ", declaration.type, "."),
        value.name});
+  if (is_input)
+    value.facts.range =
+        is_float(declaration.type) ? Range{} : value.facts.range.intersect(integer_range(declaration.type));
   declaration.type = type;
   value.declared = std::make_shared<const Declaration>(std::move(declaration));
   value.facts.type = type;
-  if (is_input) value.facts.range = is_float(type) ? Range{} : integer_range(type);
 }
 
 }  // namespace onnxfit

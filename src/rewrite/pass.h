@@ -20,13 +20,20 @@ struct PassContext {
   bool retype;
   /// The origins of the nodes that this earlier attempt left refused, or rewrote only under an assumption.
   const std::set<int>& troubled;
+  const RuleBook& rules;
+  /// Whether this is the second turn, which a rule gets if it sets `wants_second_turn` in the first. The nodes have
+  /// been lowered in between, so what the target refuses now is what no other rule could remove. They are lowered again
+  /// after.
+  bool lowered;
 
+  bool wants_second_turn = false;
   Record record;
   std::vector<int> rewritten;  ///< The origins of the nodes that the rule removed or changed.
   std::vector<Note> interface_changes;
 };
 
 /// Declares an input or output of the main graph with another element type, and notes that for the report.
+/// An input is still fed the same numbers, so one that was an integer or a bool keeps its range.
 void redeclare(PassContext& context, Value& value, DataType type);
 
 }  // namespace onnxfit

@@ -1,0 +1,99 @@
+#include "passes/types/carriers.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace onnxfit {
+namespace {
+
+Val remainder(Val x, std::int64_t modulus) { return x - x / modulus * modulus; }
+
+}  // namespace
+
+bool is_one_of(const Node& node, std::string_view ops) {
+  if (!node.domain.empty()) return false;
+  for (std::size_t start = 0; start < ops.size();) {
+    const std::size_t end = std::min(ops.find(' ', start), ops.size());
+    if (ops.substr(start, end - start) == node.op) return true;
+    start = end + 1;
+  }
+  return false;
+}
+
+bool only_moves(const Node& node) {
+  if (is_one_of(node, "Scatter ScatterElements ScatterND")) {
+    const auto* reduction = node.get<std::string>("reduction");
+    return !reduction || *reduction == "none";
+  }
+  return is_one_of(node,
+                   "CenterCropPad Compress Concat DepthToSpace Expand Flatten Gather GatherElements GatherND Identity "
+                   "Pad Reshape ReverseSequence Slice SpaceToDepth Split Squeeze Tile Transpose Trilu Unsqueeze Where");
+}
+
+bool carries_data(const Node& node, std::size_t input) {
+  if (node.is("Concat")) return true;
+  if (node.is("Where")) return input > 0;
+  return input == 0 || (input == 2 && (node.is("Pad") || node.op.starts_with("Scatter")));
+}
+
+bool is_finite_constant(Val x) {
+  return x.is_constant() && std::ranges::all_of(x.tensor().reals(), [](double each) { return std::isfinite(each); });
+}
+
+Range bounds_of(Val x) {
+  return x.range().intersect(integer_range(x.builder().computes_in(x.type()).value_or(x.type())));
+}
+
+bool fits(Val x, DataType carrier) {
+  if (holds_every(carrier, x.type())) return true;
+  return is_integer(x.type()) && bounds_of(x).within(integer_range(carrier));
+}
+
+void assume_fit(Builder& b, DataType carrier) {
+  if (carrier == DataType::Float) {
+    b.assume("float-exact-integers", "the integers that are computed as floats lie within 2^24 of zero");
+  } else if (carrier == DataType::Double) {
+    b.assume("double-exact-integers", "the integers that are computed as doubles lie within 2^53 of zero");
+  } else {
+    b.assume(cat(carrier, "-range"), cat("the integers that are computed as ", carrier, " fit in it"));
+  }
+}
+
+void mind_fp16(Builder& b, DataType carrier, Range integers) {
+  if (carrier != DataType::Float || integers.within(integer_range(DataType::Float16))) return;
+  b.unsafe_in_fp16("Integers are computed as floats, and float16 holds them only up to 2048.");
+}
+
+Val wrap_around(Builder& b, Val x, DataType narrow) {
+  const Range goal = integer_range(narrow);
+  if (bounds_of(x).within(goal)) return x;
+  const std::int64_t modulus = std::int64_t{1} << bit_width(narrow);
+  const auto lowest = static_cast<std::int64_t>(goal.min);
+  // Division truncates, so x is lifted above zero first, by a multiple of the modulus. That must not overflow.
+  Range range = bounds_of(x);
+  const double room = integer_range(b.computes_in(x.type()).value_or(x.type())).max / 4;
+  if (!range.within({-room, room})) {
+    x = remainder(x, modulus);
+    range.min = -static_cast<double>(modulus);
+  }
+  const auto lifts = std::llround(std::ceil(std::max(goal.min - range.min, 0.0) / static_cast<double>(modulus)));
+  return b.promise(remainder(x + (lifts * modulus - lowest), modulus) + lowest, goal);
+}
+
+Val truncate(Builder& b, Val x) {
+  if (x.produced_by("Round") || x.produced_by("Floor") || x.produced_by("Ceil")) return x;
+  if (x.range().min >= 0) return b.floor(x);
+  return b.floor(b.relu(x)) - b.floor(b.relu(-x));
+}
+
+Val pick(Builder& b, Val bits, double for_zero, double for_one, DataType type) {
+  return b.gather(b.constant(Tensor::of_reals(type, {2}, {for_zero, for_one})), bits, 0);
+}
+
+Val above_zero(Builder& b, Val x) {
+  // ArgMax takes the first of a tie, and of two NaNs.
+  const Val pair = b.unsqueeze(x, {x.rank()}) * b.constant(Tensor::of_ints(x.type(), {2}, {-1, 1}));
+  return b.op("ArgMax", {pair}, {{"axis", x.rank()}, {"keepdims", 0}});
+}
+
+}  // namespace onnxfit

@@ -1,0 +1,258 @@
+#include "passes/types/carry.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "analysis/analyse.h"
+#include "opset/schema.h"
+#include "passes/types/carriers.h"
+#include "rewrite/drafting.h"
+
+namespace onnxfit {
+namespace {
+
+// Their meaning depends on which integer type they are given, so they are spelled out before it changes.
+constexpr std::string_view kTypeBound =
+    "BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor ConvInteger DequantizeLinear DynamicQuantizeLinear "
+    "MatMulInteger QLinearConv QLinearMatMul QuantizeLinear";
+constexpr std::string_view kMayOverflow =
+    "Abs Add Cast CastLike Col2Im CumProd CumSum Div Einsum Gemm MatMul Mul Neg Pow PRelu ReduceL1 ReduceL2 ReduceProd "
+    "ReduceSum ReduceSumSquare ScatterElements ScatterND Shrink Sub";
+constexpr int kMostExpansions = 3;
+
+using Carriers = std::map<DataType, DataType>;
+
+bool is_type_bound(const Node& node, const Carriers& carriers) {
+  return is_one_of(node, kTypeBound) && is_integer(carriers.begin()->first);
+}
+
+/// The first patch that a rule for this very op drafts, legal or not.
+std::unique_ptr<Patch> spelled_out(const PassContext& context, const Node& node) {
+  for (const Rule* rule : context.rules) {
+    if (rule->stage != Stage::Lower || !is_one_of(node, rule->ops)) continue;
+    for (std::size_t variant = 0, variants = 1; variant < variants; ++variant) {
+      Draft drafted = draft(*rule, variant, node, context.setting);
+      variants = drafted.variants;
+      const auto is_same_op = [&](const Node& made) { return made.op == node.op; };
+      if (drafted.patch && std::ranges::none_of(drafted.patch->graph.nodes(), is_same_op))
+        return std::move(drafted.patch);
+    }
+  }
+  return nullptr;
+}
+
+class Remover {
+ public:
+  Remover(PassContext& context, const Removal& removal)
+      : context_(context), removal_(removal), interpose_(context, removal.rule) {}
+
+  std::set<DataType> run() {
+    for (int round = 0; round < kMostExpansions && spell_out_type_bound();) ++round;
+    for (const auto& [region, carriers] : plan()) {
+      if (std::ranges::none_of(region.nodes, [&](const Node* node) { return is_type_bound(*node, carriers); }))
+        carry(region, carriers);
+    }
+    return removed_;
+  }
+
+ private:
+  std::vector<std::pair<TypeRegion, Carriers>> plan() const {
+    const std::set<const Value*> edges = refused_edges(context_);
+    std::vector<std::pair<TypeRegion, Carriers>> chosen;
+    for (TypeRegion& region : find_regions(*context_.model.graph, removal_.belongs)) {
+      const bool at_edge = std::ranges::any_of(region.values, [&](const Value* x) { return edges.contains(x); });
+      const auto refused = [&](const Node* node) { return is_refused(*node, context_.setting.target); };
+      if (at_edge ? !context_.retype : std::ranges::none_of(region.nodes, refused)) continue;
+      if (Carriers carriers = carriers_for(region); !carriers.empty())
+        chosen.emplace_back(std::move(region), std::move(carriers));
+    }
+    return chosen;
+  }
+
+  /// Empty if the region must stay as it is.
+  Carriers carriers_for(const TypeRegion& region) const {
+    const auto is_opaque = [](const Node* node) {
+      return !node->domain.empty() || !op_exists(node->op) || is_one_of(*node, "BitCast ImageDecoder Optional");
+    };
+    if (std::ranges::any_of(region.nodes, is_opaque)) return {};
+    Carriers carriers;
+    for (const Value* value : region.values) {
+      // A Cast at the edge needs a tensor, and a node that can take the output's name.
+      const bool passes_through = value->kind() != Value::Kind::Computed && !uses_as_output(*value).empty();
+      if (!context_.retype && is_edge(*value) && (passes_through || value->facts.container != Container::Tensor))
+        return {};
+      if (carriers.contains(value->facts.type)) continue;
+      const std::optional<DataType> carrier = removal_.carrier(region, value->facts.type);
+      if (!carrier) return {};
+      carriers[value->facts.type] = *carrier;
+    }
+    return carriers;
+  }
+
+  bool spell_out_type_bound() {
+    std::vector<Node*> nodes;
+    for (const auto& [region, carriers] : plan()) {
+      std::ranges::copy_if(region.nodes, std::back_inserter(nodes),
+                           [&](const Node* node) { return is_type_bound(*node, carriers); });
+    }
+    bool any = false;
+    // Forwards, since a patch can orphan only nodes ahead of it.
+    for (Node* node : nodes) {
+      const std::unique_ptr<Patch> patch = spelled_out(context_, *node);
+      if (!patch) continue;
+      context_.record.absorb(patch->record);
+      context_.rewritten.push_back(node->origin);
+      std::ranges::copy(splice(*node, *patch, Reach::Model), std::back_inserter(context_.rewritten));
+      any = true;
+    }
+    return any;
+  }
+
+  void carry(const TypeRegion& region, const Carriers& carriers) {
+    std::unordered_map<const Value*, DataType> before;
+    for (const Value* value : region.values) before[value] = value->facts.type;
+    for (Value* value : region.values) {
+      if (value->kind() != Value::Kind::Computed) carry_source(*value, carriers.at(value->facts.type));
+    }
+    for (Node* node : region.nodes) {
+      context_.rewritten.push_back(node->origin);
+      retype_attributes(*node, carriers);
+      infer(*node);
+      // Only a node that a rule made may have a type that its op lacks, for the driver to mend.
+      if (node->made_by.empty() && schema_violation(*node)) node->made_by = removal_.rule.name;
+      for (Value* output : node->outputs()) {
+        if (before.contains(output)) carry_result(*output, before[output], carriers.at(before[output]));
+      }
+      mark_if_idle(*node);
+    }
+    for (const auto& [type, carrier] : carriers) removed_.insert(type);
+  }
+
+  /// An initializer, or an input of any graph.
+  void carry_source(Value& value, DataType carrier) {
+    if (is_edge(value) && !context_.retype) {
+      interpose_(value, value.uses(), [&](Builder& b, Val x) { return b.cast(x, carrier); });
+      return;
+    }
+    mend_declaration(value, carrier);
+    if (value.kind() == Value::Kind::Initializer) value.facts = Facts::of(value.facts.constant->cast(carrier));
+    value.facts.type = carrier;
+  }
+
+  void carry_result(Value& value, DataType type, DataType carrier) {
+    value.facts.type = carrier;
+    Value& result = is_integer(type) ? keep_in_range(value, type) : value;
+    if (context_.retype || !is_edge(result)) return mend_declaration(result, carrier, type);
+    interpose_(result, uses_as_output(result),
+               [&](Builder& b, Val x) { return b.unfolded("Cast", {x}, {{"to", type}}); });
+  }
+
+  /// Makes a value in a wider type behave as the integer `type` that it was.
+  Value& keep_in_range(Value& value, DataType type) {
+    const Node& node = *value.producer();
+    const DataType carrier = value.facts.type;
+    const bool from_float = is_one_of(node, "Cast CastLike") && is_float(node.input(0)->facts.type);
+    // What was promised of the narrow value need not hold before it has wrapped around.
+    const Range promised = std::exchange(value.promised, {}).intersect(integer_range(type));
+    const bool overflows = is_one_of(node, kMayOverflow) && !only_moves(node) && !from_float &&
+                           holds_every(context_.setting.target.narrowed_to(carrier), type) &&
+                           !(node.is("Cast") && node.input(0)->facts.range.within(promised));
+    if (overflows) infer(*value.producer());
+    Value& result = interpose_(value, value.uses(), [&](Builder& b, Val x) {
+      if (from_float && is_float(carrier)) return is_whole(*node.input(0)) ? x : truncate(b, x);
+      return overflows ? wrap_around(b, x, type) : x;
+    });
+    result.promised = promised;
+    result.facts.range = result.facts.range.intersect(promised);
+    return result;
+  }
+
+  /// Whether a float is known to have no fraction, as after quantizing.
+  static bool is_whole(const Value& value, int depth = 4) {
+    if (const TensorPtr& tensor = value.facts.constant) {
+      return std::ranges::all_of(tensor->reals(), [](double each) { return each == std::trunc(each); });
+    }
+    const Node* node = value.producer();
+    if (!node || depth == 0) return false;
+    if (node->is("Cast")) return is_integer(node->input(0)->facts.type);
+    const auto whole = [&](const Value* input) { return !input || is_whole(*input, depth - 1); };
+    const bool keeps = is_one_of(*node, "Add Max Min Sub") || (node->is("Clip") && node->attributes.empty());
+    return is_one_of(*node, "Ceil Floor Round") || (keeps && std::ranges::all_of(node->inputs(), whole));
+  }
+
+  void mend_declaration(Value& value, DataType carrier, DataType before = DataType::Undefined) {
+    if (is_edge(value)) {
+      if (before != DataType::Undefined) value.facts.type = before;
+      redeclare(context_, value, carrier);
+    } else if (value.declared) {
+      Declaration declaration = *value.declared;
+      declaration.type = carrier;
+      value.declared = std::make_shared<const Declaration>(std::move(declaration));
+    }
+  }
+
+  static void retype_attributes(Node& node, const Carriers& carriers) {
+    for (Attribute& attribute : node.attributes) {
+      const bool names_type = attribute.name == "to" || attribute.name == "stash_type" ||
+                              attribute.name.ends_with("dtype") || attribute.name.ends_with("datatype") ||
+                              attribute.name.ends_with("precision");
+      const auto* number = attribute.as<std::int64_t>();
+      if (names_type && number && carriers.contains(static_cast<DataType>(*number))) {
+        attribute.payload = static_cast<std::int64_t>(carriers.at(static_cast<DataType>(*number)));
+      } else if (const auto* tensor = attribute.as<TensorPtr>(); tensor && carriers.contains((*tensor)->type())) {
+        attribute.payload = (*tensor)->cast(carriers.at((*tensor)->type()));
+      }
+    }
+  }
+
+  /// A Cast between two types that now share a carrier becomes an Identity, and `drop_idle_casts` takes it out.
+  void mark_if_idle(Node& node) const {
+    if (!is_one_of(node, "Cast CastLike") || node.input(0)->facts.type != node.output()->facts.type) return;
+    node.op = "Identity";
+    node.attributes.clear();
+    node.set_inputs({node.input(0)});
+    node.made_by = removal_.rule.name;
+  }
+
+  PassContext& context_;
+  const Removal& removal_;
+  Interposer interpose_;
+  std::set<DataType> removed_;
+};
+
+/// Takes out the Identity nodes that `rule` left, unless an output of a graph needs them for its name.
+void drop_idle_casts(Graph& graph, const Rule& rule) {
+  std::vector<Node*> idle;
+  for_each_node(graph, [&](Node& node) {
+    if (node.is("Identity") && node.made_by == rule.name) idle.push_back(&node);
+  });
+  for (Node* node : idle) {
+    Value& from = *node->input(0);
+    Value& to = *node->output();
+    if (to.is_graph_output()) {
+      if (!from.producer() || from.is_stored() || from.is_graph_output() || &from.graph() != &to.graph()) continue;
+      from.name = to.name;
+      from.declared = to.declared;
+    }
+    // A range that holds of the Cast's result holds of an input that it leaves as it is.
+    from.promised = from.promised.intersect(to.promised);
+    replace_uses(to, from);
+    node->graph().erase(*node);
+  }
+}
+
+}  // namespace
+
+std::set<DataType> remove_types(PassContext& context, const Removal& removal) {
+  if (!context.lowered) {
+    context.wants_second_turn = !find_regions(*context.model.graph, removal.belongs).empty();
+    return {};
+  }
+  std::set<DataType> removed = Remover(context, removal).run();
+  drop_idle_casts(*context.model.graph, removal.rule);
+  return removed;
+}
+
+}  // namespace onnxfit
