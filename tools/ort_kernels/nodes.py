@@ -45,8 +45,12 @@ ATTRIBUTES: dict[str, dict[str, Any]] = {
     "TfIdfVectorizer": {"mode": "TF", "ngram_counts": [0], "ngram_indexes": [0], "pool_int64s": [1]},
     "Upsample": {"mode": "nearest"},
 }
-# Shapes, for the ops whose function bodies crash some releases without them.
-SHAPES = {"NegativeLogLikelihoodLoss": ([2, 3], [2]), "SoftmaxCrossEntropyLoss": ([2, 3], [2])}
+# Shapes, for the ops whose function bodies do not load without them, or crash.
+SHAPES = {
+    "CausalConvWithState": ([1, 2, 4], [2, 1, 3]),
+    "NegativeLogLikelihoodLoss": ([2, 3], [2]),
+    "SoftmaxCrossEntropyLoss": ([2, 3], [2]),
+}
 # Optional inputs that these cannot do without.
 ALL_INPUTS = ("Loop", "Optional", "OptionalHasElement")
 

@@ -154,6 +154,19 @@ Term graph_values(Arguments x, bool outputs) {
   return present_values(outputs ? x[0].graph->outputs() : x[0].graph->inputs);
 }
 
+/// The first output of each node of the graph that has this op.
+Term results_of(Arguments x) {
+  if (!x[0].is(Kind::Graph) || !x[1].is(Kind::Text)) return ill_typed();
+  // A limit asks this of every node, so the bound keeps the work linear.
+  constexpr std::size_t kMostNodes = 4096;
+  if (x[0].graph->nodes().size() > kMostNodes) return Term::unknown({"the outcome of a condition on so many nodes"});
+  std::vector<Term> results;
+  for (const Node& node : x[0].graph->nodes()) {
+    if (node.is(x[1].text)) results.push_back(Term::of_value(node.output()));
+  }
+  return Term::of_list(std::move(results));
+}
+
 constexpr std::size_t kMany = 1000;
 
 constexpr auto kFunctions = std::to_array<Function>({
@@ -186,6 +199,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"floor", 1, 1, [](Arguments x) { return monotonic(x[0], Term::number(1), divide_down); }},
     {"longer_side", 1, 1, longer_side},
     {"range", 1, 2, number_range},
+    {"results_of", 2, 2, results_of},
     {"split", 2, 2, split_text},
     {"static", 1, 1, is_static},
     {"surely", 1, 1, [](Arguments x) { return Term::flag(x[0].truth() == true); }},

@@ -88,6 +88,8 @@ def views() -> Iterator[Probe]:
         for outputs in ("y", "a y"):
             yield graph(f"conv-{activation}-{outputs}", 9, text, outputs, x=Fed((1, 2, 3, 3)), w=Fed((3, 2, 1, 1)))
     yield graph("conv-twice", 9, "y = Conv(x, w) z = Neg(w)", "y z", x=Fed((1, 3, 3, 3)), w=Fed((2, 3, 1, 1)))
+    text = "a = Conv(x, w) b = Relu(a) y = Conv(b, v)"
+    yield graph("conv-relu-conv", 9, text, x=Fed((1, 2, 3, 3)), w=Fed((2, 2, 1, 1)), v=Fed((2, 2, 1, 1)))
     text = "a = Conv(x, w) y = Conv(a, w)"
     yield graph("conv-shared-weights", 9, text, x=Fed((1, 3, 3, 3)), w=np.eye(3, dtype=np.float32)[..., None, None])
 
