@@ -35,3 +35,57 @@ def affine_grid(c):
     theta = c.tensor("float32", (batch, len(sizes), len(sizes) + 1), special=False, constant=False)
     c.tolerate(atol=1e-5)
     return c.op("AffineGrid", theta, [batch, 1, *sizes], align_corners=c.int(0, 1))
+
+
+@generator("dead-code", opsets="11+", on="tensorrt-7.2", cases=8)
+def dead_branch(c):
+    x = c.tensor("float32", c.shape(1, 3), constant=False)
+    c.op("Transpose", c.op("NonZero", x))
+    return c.op("Neg", x)
+
+
+@generator("unroll", opsets="11+", on="opset-24", deny="Loop Scan")
+def loop(c):
+    shape, turns = c.shape(1, 2, low=1), c.int(1, 4)
+    start, state = c.tensor("float32", shape), ("float32", None)
+    if c.chance(0.5):
+
+        def turn(i, going, h):
+            return [going, c.op("Add", h, c.cast(i, "float32")), c.op("Neg", h)]
+
+        body = c.subgraph(turn, ("int64", ()), ("bool", ()), state)
+        return c.op("Loop", c.constant(turns, "int64"), c.constant(True, "bool"), start, body=body, outputs=2)
+    axis = c.int(0, len(shape))
+    return c.op(
+        "Scan",
+        start,
+        c.tensor("float32", (*shape[:axis], turns, *shape[axis:])),
+        body=c.subgraph(lambda h, row: [c.op("Sub", h, row), c.op("Neg", h)], state, state),
+        outputs=2,
+        num_scan_inputs=1,
+        scan_input_axes=[axis],
+        scan_input_directions=[c.int(0, 1)],
+        scan_output_axes=[c.int(0, len(shape))],
+        scan_output_directions=[c.int(0, 1)],
+    )
+
+
+@generator("read-sequence", opsets="11+", on="opset-10 tensorrt-7.2", cases=40)
+def sequence(c):
+    x = c.tensor("float32", (c.int(3, 6), *c.shape(0, 2, low=1)), constant=False)
+    if c.chance(0.5):
+        items = c.op("SplitToSequence", x, c.pick([None, c.constant(2, "int64"), [1, x.shape[0] - 1]]))
+    else:
+        items = c.op("SequenceConstruct", x, c.op("Neg", x))
+    if c.chance(0.5):
+        items = c.op("SequenceInsert", items, c.op("Abs", x), c.maybe(c.constant(c.int(-2, 2), "int64")))
+        items = c.op("SequenceErase", items, c.maybe(c.constant(c.int(-2, 1), "int64")))
+    at = c.op("SequenceAt", items, c.constant(c.int(-2, 1), "int64"))
+    return [at, c.op("ConcatFromSequence", items, axis=0), c.op("SequenceLength", items)]
+
+
+@generator("read-optional", opsets="18+", on="opset-13", cases=8)
+def optional(c):
+    x = c.tensor("float32", c.shape(), constant=False)
+    maybe = c.op("Optional", x)
+    return c.op("Where", c.op("OptionalHasElement", maybe), c.op("OptionalGetElement", maybe), c.op("Neg", x))
