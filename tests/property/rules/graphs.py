@@ -196,7 +196,7 @@ def scale_by_size(c, x):
 @generator("", opsets="9+", on="opset-7 opset-9 opset-11 onnxruntime-1.7", cases=60)
 @generator("", opsets="9+", on="tensorrt-7.0 tensorrt-7.2 tensorrt-8.0 tensorrt-8.6", cases=100)
 @generator("", opsets="9+", on="onnxjs onnxruntime-web-webgl", options="--allow-retype", cases=50)
-@generator("", opsets="9+", on="opset-24", deny="Where GatherND Expand Range Xor Sub Less Min", cases=30)
+@generator("", opsets="9+", on="opset-24", deny="Where GatherND Expand Xor Min", cases=30)
 def random_graph(c):
     values = [fresh(c, c.pick(NUMBERS), c.shape(1, 3, static=c.target == "onnxjs"))]
     unread = []

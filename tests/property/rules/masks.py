@@ -1,4 +1,4 @@
-"""The forms that PyTorch's exporters give to `x[mask]`. What is valid ONNX is judged by the runtimes, the rest by numpy."""
+"""The forms that PyTorch's exporters give to `x[mask]`, and some that only look like them. numpy is the oracle."""
 
 import numpy as np
 
