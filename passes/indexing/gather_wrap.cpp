@@ -4,17 +4,22 @@ namespace onnxfit {
 namespace {
 
 Replacement gather_wrap(Builder& b, const Match& node) {
-  const Val data = node.input(0);
-  const Val indices = node.input(1);
+  Vals inputs = node.inputs();
+  const Val data = inputs[0];
+  const Val indices = inputs[1];
   if (indices.range().min >= 0) return {};
-  return b.again(node, {data, b.wrap(indices, b.dim(data, node.integer("axis")))});
+  const int batch = node.integer("batch_dims", 0);
+  const bool tuples = node.op().ends_with("ND");
+  inputs[1] =
+      b.wrap(indices, tuples ? b.dims(data, batch, batch + indices.size(-1)) : b.dim(data, node.integer("axis")));
+  return b.again(node, inputs);
 }
 
 }  // namespace
 
 extern const Rule kGatherWrap = {
     .name = "gather-wrap",
-    .ops = "Gather GatherElements",
+    .ops = "Gather GatherElements GatherND ScatterElements ScatterND",
     .summary = "Counts negative indices from the start, for a backend that would misread them.",
     .details = R"(
     Gather(x[N], i)  ->  Gather(x, Where(i < 0, i + N, i))

@@ -31,6 +31,25 @@ Replacement reshape_constant(Builder& b, const Match& node) {
   return b.op("Reshape", {x, b.ints(*numbers)});
 }
 
+Replacement reshape_without_shape(Builder& b, const Match& node) {
+  constexpr std::size_t kMostSteps = 64;
+  if (!node.input(1) || node.input(1).is_constant()) return {};
+  // A Shape that is sliced needs rewriting on many backends that have the op, which is no reason for an assumption.
+  std::vector<const Value*> pending = {node.input(1).value()};
+  bool found = false;
+  for (std::size_t step = 0; step < std::min(pending.size(), kMostSteps); ++step) {
+    const Node* producer = pending[step] && !pending[step]->facts.constant ? pending[step]->producer() : nullptr;
+    if (!producer) continue;
+    if (!producer->is("Shape")) {
+      pending.insert(pending.end(), producer->inputs().begin(), producer->inputs().end());
+    } else if (producer->attributes.empty()) {
+      b.covers(*producer);
+      found = true;
+    }
+  }
+  return found ? reshape_constant(b, node) : Replacement();
+}
+
 Replacement reshape_allowzero(Builder& b, const Match& node) {
   if (node.integer("allowzero") == 0) return {};
   const Val x = node.input(0);
@@ -53,6 +72,18 @@ extern const Rule kReshapeConstant = {
 It is exact unless it needs both: -1 cannot be inferred beside an empty axis, so it then assumes that there is none.
 )",
     .rewrite = reshape_constant,
+};
+
+extern const Rule kReshapeWithoutShape = {
+    .name = "reshape-without-shape",
+    .ops = "Reshape",
+    .fidelity = Fidelity::Conditional,
+    .stage = Stage::Idiom,
+    .summary = "Does as `reshape-constant`, where the backend takes the Reshape but has no Shape.",
+    .details = R"(
+    Reshape(x[B, 8, 8], Concat(Shape(x)[:1], [-1]))  ->  Reshape(x, [0, 64])
+)",
+    .rewrite = reshape_without_shape,
 };
 
 extern const Rule kReshapeAllowZero = {

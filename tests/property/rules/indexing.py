@@ -1,3 +1,6 @@
+import functools
+import math
+
 import numpy as np
 
 from .. import ANY, FLOATS, INDICES, generator
@@ -117,3 +120,187 @@ def one_hot_without_depth(c):
     indices = c.tensor("int64", c.shape(1, 3, low=1), low=0, high=5)
     c.expect(one_hot_of(indices.value, indices.value.max() + 1, -1, 0, 1, wraps=False))
     return c.op("OneHot", indices, c.pick([-1, [-1]]), [0, 1], axis=-1)
+
+
+@generator("gather-elements", opsets="11+", deny="GatherElements", cases=32)
+def gather_elements(c):
+    x = c.tensor(c.common(), c.shape(1, 3, low=1), constant=False)
+    axis = c.axis(x.rank)
+    shape = [size if c.chance(0.7) else 1 for size in x.shape]
+    shape[axis] = c.size()
+    indices = c.indices(x.shape[axis], shape, INDICES)
+    part = x.value[tuple(slice(None if a == axis % x.rank else size) for a, size in enumerate(indices.value.shape))]
+    c.expect(np.take_along_axis(part, indices.value, axis))
+    return c.op("GatherElements", x, indices, axis=axis)
+
+
+@generator("gather-table", opsets="9-12", on="onnxjs-cpu")
+def gather_table(c):
+    x = c.tensor("int32", c.shape(2, 4, low=1, static=True), constant=False)
+    if c.chance():
+        return c.op("Reshape", x, c.shuffled(list(x.shape)))
+    return c.op("Transpose", x, perm=c.maybe(c.shuffled(list(range(x.rank)))))
+
+
+@generator("slice-bounds", opsets="10+", on="onnxjs-cpu tensorrt-7.0 tensorrt-7.2", disable="slice-gather", cases=60)
+@generator("slice-gather", opsets="10+", on="opset-24", deny="Slice", cases=60)
+@generator("slice-gather", opsets="10+", on="opset-9", cases=32)
+def slices(c):
+    x = c.tensor("float32", c.shape(1, 3, high=6), constant=False)
+    axes = c.axes(x.rank) if c.chance(0.8) else None
+    steps = [c.pick([1, 1, 1, 2, 3, -1, -2]) for _ in axes or range(c.int(1, x.rank))]
+
+    def bounds():
+        if c.chance(0.2):
+            return c.tensor("int64", (len(steps),), low=-8, high=8, constant=False)
+        return c.constant([c.int(-8, 8) if c.chance(0.7) else c.pick([-(2**63), 2**63 - 2]) for _ in steps], "int64")
+
+    return c.op("Slice", x, bounds(), bounds(), axes, None if set(steps) == {1} and c.chance() else steps)
+
+
+def padded(array, pads, mode, value):
+    """Not the oracles: they disagree on negative pads and on long reflections."""
+    crop = tuple(slice(max(-before, 0), None if after >= 0 else after) for before, after in pads)
+    grow = [(max(before, 0), max(after, 0)) for before, after in pads]
+    return np.pad(array, grow, constant_values=value)[crop] if mode == "constant" else np.pad(array[crop], grow, mode)
+
+
+@generator("pad-plain", opsets="11+", on="tensorrt-8.6", disable="pad-gather pad-concat", cases=40)
+@generator("pad-concat", opsets="11+", on="opset-24", deny="Pad", disable="pad-gather", cases=32)
+@generator("pad-gather", opsets="11+", deny="Pad", cases=60)
+def pad(c):
+    x = c.tensor(c.common(), c.shape(1, 3, low=3, high=5), constant=False)
+    mode = c.pick(["constant", "constant", "edge", "reflect", "wrap"][: 5 if c.opset >= 19 else 4])
+    axes = c.axes(x.rank) if c.opset >= 18 and c.chance() else None
+    count, low = len(axes or x.shape), -1 if c.chance(0.4) else 0
+    high = 2 if "8.6" in c.target and low == 0 else 0 if "8.6" in c.target and mode == "reflect" else 6
+    pads = c.tensor("int64", (2 * count,), low=low, high=high, constant=c.chance(0.7))
+    value = c.maybe(c.tensor(x.dtype, ()))
+    margins = [(0, 0)] * x.rank
+    for i, axis in enumerate(axes or range(count)):
+        margins[axis] = (pads.value[i], pads.value[count + i])
+    c.expect(padded(x.value, margins, mode, value.value if value else 0))
+    return c.op("Pad", x, pads, value, axes, mode=mode)
+
+
+@generator("center-crop-pad", opsets="18+", on="opset-13 tensorrt-8.6")
+def center_crop_pad(c):
+    x = c.tensor("float32", c.shape(1, 3, low=1, high=7), constant=False)
+    axes = c.maybe(c.axes(x.rank))
+    return c.op("CenterCropPad", x, c.tensor(INDICES, (len(axes or x.shape),), low=1, high=7), axes=axes)
+
+
+@generator("trilu", opsets="14+", on="opset-13 opset-9", cases=40)
+def trilu(c):
+    x = c.tensor(c.common(), c.shape(2, 3), constant=False)
+    k = c.maybe(
+        c.tensor("int64", (), low=-5, high=5) if c.chance(0.8) else c.constant(c.pick([-1, 1]) * 2**40, "int64")
+    )
+    return c.op("Trilu", x, k, upper=c.pick([0, 1, None]))
+
+
+@generator("eye-like", opsets="9+", deny="EyeLike", cases=16)
+def eye_like(c):
+    x = c.tensor("float32", c.shape(2, 2), constant=False)
+    return c.op("EyeLike", x, k=c.maybe(c.int(-4, 4)), dtype=c.maybe(c.code("int32")))
+
+
+COMBINE = {"none": lambda old, new: new, "add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
+
+
+def reduction_and_data(c, shape):
+    reduction = c.pick(["none", "none", "add", "add", "mul", "max", "min"][: 7 if c.opset >= 18 else 5])
+    reduction = reduction if c.opset >= 16 else "none"
+    limits = {} if reduction == "none" else {"low": -4, "high": 4}
+    dtype = c.common() if reduction == "none" else c.pick(["float32", "int32"])
+    return reduction, c.tensor(dtype, shape, constant=False, **limits), lambda shape: c.tensor(dtype, shape, **limits)
+
+
+def expect_scattered(c, reduction, x, indices, updates):
+    expected = x.value.copy()
+    for at in np.ndindex(*indices.shape[:-1]):
+        place = tuple(indices[at])
+        expected[place] = COMBINE[reduction](expected[place], updates.value[at])
+    c.expect(expected)
+
+
+@generator("scatter-rows scatter-reduce", opsets="16+", deny="ScatterND ScatterElements", cases=60)
+@generator("scatter-as-elements", opsets="16+", on="opset-24", deny="ScatterND", disable="scatter-grid scatter-rows")
+@generator("gather-wrap", opsets="11-13", on="tensorrt-8.0", cases=12)
+def scatter_rows(c):
+    indexed, rest, listed = c.shape(1, 2, low=1), c.shape(0, 1), c.shape(0, 2)
+    reduction, x, like = reduction_and_data(c, indexed + rest)
+    indices, updates = c.indices(indexed, listed), like(listed + rest)
+    expect_scattered(c, reduction, x, indices.value, updates)
+    return c.op("ScatterND", x, indices, updates, reduction=reduction)
+
+
+def line_of(c, x, axis):
+    """The indices for one axis of `x[i, j, ...]`: in the graph, as numbers, and how many they are."""
+    size = x.shape[axis]
+    if c.chance(0.2):
+        listed = c.indices(size, (c.int(1, 3),))
+        return listed, listed.value, listed.shape[0]
+    whole = c.op("Range", 0, c.dim(x, axis), 1)
+    if c.chance():
+        return whole, np.arange(size), size
+    start, end, step = c.int(0, 1), c.pick([2, -1, 99]), c.pick([1, 1, 2])
+    numbers = np.arange(size)[start:end:step]
+    return c.op("Slice", whole, [start], [end], [0], [step]), numbers, len(numbers)
+
+
+@generator("scatter-grid", opsets="11+", deny="ScatterND ScatterElements", disable="scatter-rows", cases=60)
+def slice_update(c):
+    """`x[i, j, ...] = v` as PyTorch exports it."""
+    indexed, rest = c.shape(1, 3, low=3, high=5), c.shape(0, 1)
+    reduction, x, like = reduction_and_data(c, indexed + rest)
+    lines, numbers, lengths = zip(*(line_of(c, x, axis) for axis in range(len(indexed))), strict=True)
+    lines = [c.op("Reshape", line, [-1] + [1] * (len(lines) - axis - 1)) for axis, line in enumerate(lines)]
+    grid = c.op("Shape", functools.reduce(functools.partial(c.op, "Add"), lines))
+    columns = [c.op("Unsqueeze", c.op("Expand", line, grid), axes=[-1]) for line in lines]
+    updates = like(lengths + rest)
+    expect_scattered(c, reduction, x, np.stack(np.meshgrid(*numbers, indexing="ij"), -1), updates)
+    return c.op("ScatterND", x, c.op("Concat", *columns, axis=-1), updates, reduction=reduction)
+
+
+@generator("scatter-elements scatter-reduce", opsets="16+", deny="ScatterND ScatterElements", cases=60)
+@generator("scatter-as-nd", opsets="11+", on="opset-24", deny="ScatterElements", disable="scatter-elements")
+@generator("scatter-rename", opsets="11+", on="opset-9", cases=16)
+@generator("scatter-rename", opsets="9-10", on="opset-13", cases=12)
+def scatter_elements(c):
+    reduction, x, like = reduction_and_data(c, c.shape(1, 3, low=1))
+    axis = c.axis(x.rank)
+    shape = [size if c.chance(0.8) else 1 for size in x.shape]
+    shape[axis] = c.size()
+    indices, updates = c.indices(x.shape[axis], shape, INDICES, negative=c.opset >= 11), like(shape)
+    expected = x.value.copy()
+    for at in np.ndindex(*indices.value.shape):
+        place = list(at)
+        place[axis] = indices.value[at]
+        expected[*place] = COMBINE[reduction](expected[*place], updates.value[at])
+    c.expect(expected)
+    return c.op("ScatterElements" if c.opset >= 11 else "Scatter", x, indices, updates, axis=axis, reduction=reduction)
+
+
+@generator("reverse-sequence", opsets="10+", deny="ReverseSequence")
+def reverse_sequence(c):
+    x, time = c.tensor("float32", c.shape(2, 3, low=1), constant=False), c.int(0, 1)
+    lengths = c.given(lambda rng: rng.integers(1, x.shape[time] + 1, x.shape[1 - time]))
+    return c.op("ReverseSequence", x, lengths, time_axis=time, batch_axis=1 - time)
+
+
+@generator("compress", opsets="9+", on="opset-24 tensorrt-8.6", deny="Compress", cases=16)
+def compress(c):
+    x = c.tensor("float32", c.shape(1, 3, low=2), constant=False)
+    return c.op("Compress", x, c.tensor("bool", (2,)), axis=c.maybe(c.axis(x.rank)))
+
+
+@generator("col2im", opsets="18+", on="opset-13 tensorrt-8.6")
+def col2im(c):
+    rank = c.int(2, 3)
+    block, dilations, strides = ([c.int(1, 2) for _ in range(rank)] for _ in range(3))
+    image, pads = [c.int(3, 5) for _ in range(rank)], [c.int(0, 1) for _ in range(2 * rank)]
+    room = [image[i] + pads[i] + pads[rank + i] - dilations[i] * (block[i] - 1) for i in range(rank)]
+    blocks = math.prod(-(-size // stride) for size, stride in zip(room, strides, strict=True))
+    x = c.tensor("float32", (c.size(1, 2), c.int(1, 2) * math.prod(block), blocks), constant=False, special=False)
+    return c.op("Col2Im", x, image, block, dilations=dilations, strides=strides, pads=pads)

@@ -1,4 +1,8 @@
-from .. import generator
+import math
+
+import numpy as np
+
+from .. import FLOATS, assumption, generator
 
 
 @generator("identity", on="opset-24", deny="Identity", cases=12)
@@ -34,3 +38,184 @@ def allowzero(c):
 def shared_view(c):
     x = c.tensor(c.pick(["float32", "int8", "bool"]), c.shape(1, 3, low=1))
     return [c.op("Unsqueeze", x, axes=[0]), c.op("Flatten", x, axis=1)]
+
+
+@generator("reshape-without-shape", opsets="9-12", on="onnxjs-cpu", cases=16)
+def shape_without_shape_op(c):
+    x = c.tensor("float32", c.shape(2, 4, low=1), constant=False)
+    return c.op("Reshape", x, regrouped(c, x))
+
+
+@generator("copy-of-view", opsets="11-13", on="onnxruntime-web-webgl", cases=12)
+def read_of_view(c):
+    x = c.tensor("float32", c.shape(2, 3, low=2, static=True), constant=False)
+    flat = c.op("Reshape", x, [-1])
+    return c.op("Neg", flat) if c.chance() else c.op("Sub", flat, c.tensor("float32", (x.value.size,)))
+
+
+@generator("identity-copy", opsets="9-12", on="onnxjs", cases=12)
+def shared_output(c):
+    x = c.tensor(c.pick(["float32", "bool"]), c.shape(low=1), constant=False)
+    computed = c.op("Not" if x.dtype == "bool" else "Neg", x)
+    return [computed, c.op("Identity", computed)]
+
+
+@generator("spell-default", opsets="16-17", on="tensorrt-8.4 tensorrt-10.0", cases=16)
+def default_attribute(c):
+    x = c.tensor("float32", (3, 4), constant=False, special=False)
+    row = c.tensor("float32", (1, 4))
+    return [c.op("Reshape", x, [0, 2, 2]), c.op("Trilu", x), c.op("ScatterND", x, [[1]], row, reduction="none")]
+
+
+@generator("shape-slice", opsets="15+", on="opset-13 tensorrt-8.6")
+def shape_slice(c):
+    x = c.tensor("float32", c.shape(), constant=False)
+    return c.op("Shape", x, start=c.maybe(c.int(-6, 6)), end=c.maybe(c.int(-6, 6)))
+
+
+@generator("size", deny="Size", cases=12)
+def size(c):
+    return c.op("Size", c.tensor("float32", c.shape(), constant=False))
+
+
+def view(c, x, op):
+    if op == "Flatten":
+        return c.op(op, x, axis=c.int(-x.rank if c.opset >= 11 else 0, x.rank))
+    if op == "Unsqueeze":
+        count = c.int(1, 2)
+        return c.op(op, x, axes=c.axes(x.rank + count, count, count))
+    axes = c.axes(x.rank + 2, 2, 2)
+    return c.op(op, c.op("Unsqueeze", x, axes=axes), axes=c.maybe(axes, 0.6))
+
+
+@generator("view-axes", opsets="11+", on="onnxjs-cpu tensorrt-7.2", disable="view-as-reshape")
+def view_axes(c):
+    return view(c, c.tensor("float32", c.shape(0, 3, low=1), constant=False), c.pick(["Squeeze", "Unsqueeze"]))
+
+
+@generator("view-as-reshape", deny="Flatten Squeeze", on="opset-24")
+@generator("view-as-reshape", deny="Unsqueeze", on="opset-24", cases=12)
+@generator("view-as-reshape", on="tensorrt-7.2")
+def view_as_reshape(c):
+    x = c.tensor(c.common(), c.shape(0, 3), constant=False)
+    return view(c, x, c.pick(["Flatten", "Flatten", "Squeeze", "Unsqueeze"]))
+
+
+@generator("reshape-as-views", deny="Reshape", on="opset-24", cases=32)
+def reshape_as_views(c):
+    x = c.tensor(c.common(), c.shape(0, 4, low=1, high=3, static=True), constant=False)
+    at = c.int(0, x.rank)
+    sizes = [size for size in (math.prod(x.shape[:at]), math.prod(x.shape[at:])) if size != 1]
+    for _ in range(c.int(0, 2)):
+        sizes.insert(c.int(0, len(sizes)), 1)
+    return c.op("Reshape", x, c.constant(sizes, "int64"))
+
+
+@generator("transpose-units", deny="Transpose", on="opset-24")
+def transpose_units(c):
+    x = c.tensor(c.common(), c.shuffled([1, 1, *c.shape(0, 2)]), constant=False)
+    return c.op("Transpose", x, perm=c.maybe(c.shuffled(list(range(x.rank)))))
+
+
+def sizes_like(c, shape):
+    """These sizes as an input of Expand or ConstantOfShape: constant, or looked up."""
+    return c.op("Shape", c.tensor("float32", shape, constant=False)) if c.chance() else c.constant(shape, "int64")
+
+
+@generator("expand-tile", opsets="8+", deny="Expand", disable="expand-multiply", cases=32)
+@generator("expand-multiply", opsets="8+", deny="Expand Tile Concat", on="opset-24", cases=32)
+def expand(c):
+    shape = c.shape(0, 4)
+    x = c.tensor(c.common(), c.broadcast(shape), constant=False)
+    return c.op("Expand", x, sizes_like(c, shape if c.chance() else c.broadcast(shape)))
+
+
+@generator("expand-implied", opsets="9+", deny="Expand", on="opset-24")
+def expand_implied(c):
+    shape = c.shape(1, 3)
+    x = c.op("Expand", c.tensor("float32", c.broadcast(shape), constant=False), sizes_like(c, shape))
+    y = c.tensor("float32", shape if c.chance(0.7) else c.broadcast(shape))
+    return c.op(c.pick(["Add", "Mul", "Less"]), *c.shuffled([x, y]))
+
+
+@generator("constant-of-shape", opsets="9+", deny="ConstantOfShape", cases=16)
+def constant_of_shape(c):
+    value = c.maybe(np.array([c.int(0, 9)], c.common()))
+    return c.op("ConstantOfShape", sizes_like(c, c.shape(0, 3)), value=value)
+
+
+@generator("tile", deny="Tile", on="opset-24")
+def tile(c):
+    x = c.tensor(c.common(), c.shape(1, 3), constant=False)
+    return c.op("Tile", x, sizes_like(c, c.shape(x.rank, x.rank, high=3)))
+
+
+@generator("range-of-integers range-nonzero", opsets="11+", on="opset-9 opset-10", cases=32)
+@generator("range-table", opsets="11+", on="opset-10", deny="NonZero")
+def range_of_integers(c):
+    dtype = c.pick(["int64", "int64", "int32"])
+    start = c.constant(0, dtype) if c.chance() else c.tensor(dtype, (), low=-9, high=9)
+    limit = c.tensor(dtype, (), low=-9, high=9, constant=False)
+    step = c.pick([1, 1, 3, -1, -2])
+    return c.op("Range", start, limit, c.given(lambda rng: np.array(step, dtype)))
+
+
+@assumption("range-length")
+def is_short(arrays):
+    return all(array.size <= 4096 for array in arrays)
+
+
+@generator("range-of-floats", opsets="11+", on="opset-9 tensorrt-7.2")
+def range_of_floats(c):
+    start, limit = (c.given(lambda rng: np.float32(rng.integers(-20, 20) / 4)) for _ in range(2))
+    step = c.pick([1, 0.25, -0.5, 1.5])
+    return c.op("Range", start, limit, c.given(lambda rng: np.float32(step)))
+
+
+@generator("split-slices", deny="Split", cases=32)
+@generator("split-sizes", opsets="18+", on="opset-13", disable="split-slices")
+def split(c):
+    count, before, after = c.int(1, 3), c.shape(0, 1), c.shape(0, 1)
+    axis = c.spelled(len(before), len(before + after) + 1)
+    if c.chance(0.4):
+        sizes = c.shape(count, count)
+        x = c.tensor(c.common(), (*before, sum(sizes), *after), constant=False)
+        return c.op("Split", x, outputs=count, axis=axis, split=sizes_like(c, sizes) if c.opset >= 13 else list(sizes))
+    size = c.size(5, 9) if c.opset >= 18 else c.size(1, 3) * count
+    x = c.tensor(c.common(), (*before, size, *after), constant=False)
+    return c.op("Split", x, outputs=count, axis=axis, num_outputs=count)
+
+
+@generator("concat-parts", opsets="9-12", on="onnxjs", cases=16)
+def concat(c):
+    rest = c.shape(1, 2, low=1, static=True)
+    parts = [c.tensor("float32", (c.int(1, 2), *rest), constant=False) for _ in range(c.pick([1, 2, 17, 20]))]
+    parts.insert(c.int(0, len(parts)), c.maybe(c.constant(np.zeros((0, *rest)), "float32")))
+    return c.op("Neg", c.op("Concat", *filter(None, parts), axis=0))
+
+
+@generator("depth-to-space", deny="DepthToSpace")
+@generator("depth-to-space-order", opsets="11+", on="opset-9", disable="depth-to-space", cases=16)
+def depth_to_space(c):
+    side = c.int(1, 3)
+    x = c.tensor(FLOATS, (c.size(), c.size(1, 3) * side * side, c.size(1), c.size(1)), constant=False)
+    return c.op("DepthToSpace", x, blocksize=side, mode=c.pick(["CRD", "CRD", "DCR", None]))
+
+
+@generator("space-to-depth", deny="SpaceToDepth")
+def space_to_depth(c):
+    side = c.int(1, 3)
+    x = c.tensor("float32", (c.size(), c.size(1, 3), c.size(1, 3) * side, c.size(1, 3) * side), constant=False)
+    return c.op("SpaceToDepth", x, blocksize=side)
+
+
+@generator("lower-rank", opsets="9-12", on="onnxjs-cpu", cases=32)
+def many_axes(c):
+    shape = c.shape(7, 9, low=1, high=3, static=True)
+    x = c.op("Reshape", c.tensor("float32", (math.prod(shape),), constant=False), list(shape))
+    if c.chance():
+        operand = c.tensor("float32", c.broadcast(shape), constant=True)
+        x = c.op("Mul", x, operand)
+    if c.chance(0.8):
+        x = c.op("Transpose", x, perm=c.shuffled(list(range(len(shape)))))
+    return c.op("Flatten", x, axis=c.int(0, 7))

@@ -1,0 +1,28 @@
+#include "rewrite/builder.h"
+
+namespace onnxfit {
+namespace {
+
+Replacement spell_default(Builder& b, const Match& node) {
+  if (node.op() == "ScatterND") {
+    return node.has("reduction") && node.text("reduction") == "none" ? b.op("ScatterND", node.inputs()) : Replacement();
+  }
+  const char* name = node.op() == "Trilu" ? "upper" : "allowzero";
+  return node.has(name) ? Vals{} : b.again(node, node.inputs(), {{name, node.integer(name)}});
+}
+
+}  // namespace
+
+extern const Rule kSpellDefault = {
+    .name = "spell-default",
+    .ops = "Reshape ScatterND Trilu",
+    .summary = "Writes out a default that a backend gets wrong, or leaves out one that it refuses.",
+    .details = R"(
+    Reshape(x, shape)                     ->  Reshape<allowzero=0>(x, shape)
+    Trilu(x)                              ->  Trilu<upper=1>(x)
+    ScatterND<reduction="none">(x, i, v)  ->  ScatterND(x, i, v)
+)",
+    .rewrite = spell_default,
+};
+
+}  // namespace onnxfit
