@@ -38,10 +38,13 @@ def under_node(package: tuple[str, str], provider: str) -> Command:
     return [node(), "--max-old-space-size=2048", RUNNERS / "node.js", node_package(*package), provider]
 
 
-def in_browser(package: tuple[str, str], bundle: str) -> Command:
+def chromium() -> str:
     hint = "Install it with your system's package manager: on Debian, `apt-get install chromium`."
-    chromium = program("chromium", "chromium-browser", "google-chrome", hint=hint)
-    return [node(), RUNNERS / "browser.js", chromium, node_package(*package) / "dist" / bundle, package[0]]
+    return program("chromium", "chromium-browser", "google-chrome", hint=hint)
+
+
+def in_browser(package: tuple[str, str], bundle: str) -> Command:
+    return [node(), RUNNERS / "browser.js", chromium(), node_package(*package) / "dist" / bundle, package[0]]
 
 
 def python_with_onnxruntime(version: str) -> Command:

@@ -2,14 +2,13 @@
 // The page posts each answer to a server on the loopback address, and gets the next request in return.
 'use strict';
 
-const {spawn} = require('child_process');
 const {randomUUID} = require('crypto');
 const fs = require('fs');
 const http = require('http');
-const os = require('os');
 const path = require('path');
 const readline = require('readline');
 const {text} = require('stream/consumers');
+const {launch} = require('./chromium');
 
 const [chromium, bundle, engine] = process.argv.slice(2);
 const root = `/${randomUUID()}/`;  // Known only to our own browser.
@@ -31,20 +30,6 @@ const FILES = new Map([
   [`${root}engines.js`, ['text/javascript', fs.readFileSync(path.join(__dirname, 'engines.js'))]],
 ]);
 
-function launch(url) {
-  const profile = fs.mkdtempSync(path.join(os.tmpdir(), 'onnxfit-chromium-'));
-  const flags = [
-    '--headless', '--use-angle=swiftshader', '--enable-unsafe-swiftshader', '--disable-gpu-watchdog', '--no-first-run',
-    '--disable-quic', '--disable-background-networking', '--disable-component-update', '--disable-sync',
-    '--no-proxy-server', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1', `--user-data-dir=${profile}`
-  ];
-  if (process.getuid?.() === 0) flags.push('--no-sandbox');  // Chromium has no sandbox for root.
-  return spawn(chromium, [...flags, url], {stdio: ['ignore', 'ignore', 'inherit']}).on('exit', () => {
-    fs.rmSync(profile, {recursive: true, force: true, maxRetries: 5});
-    process.exit();
-  });
-}
-
 const requests = readline.createInterface({input: process.stdin})[Symbol.asyncIterator]();
 let browser;
 
@@ -65,4 +50,4 @@ const server = http.createServer(async (request, response) => {
   }
 });
 server.keepAliveTimeout = 0;
-server.listen(0, '127.0.0.1', () => browser = launch(`http://127.0.0.1:${server.address().port}${root}`));
+server.listen(0, '127.0.0.1', () => browser = launch(chromium, [`http://127.0.0.1:${server.address().port}${root}`]));
