@@ -34,9 +34,10 @@ Replacement cast_through(Builder& b, const Match& node) {
   Val x = node.input(0);
   const DataType type = destination(node);
   if (!is_plain(x.type()) || !is_plain(type) || (is_common(x.type()) && is_common(type))) return {};
-  if (!b.computes_in(x.type()) || !b.computes_in(type) || type == DataType::Bool) return {};
+  if (!b.computes_in(x.type()) || !b.computes_in(type) || type == DataType::Bool || x.type() == DataType::Bool)
+    return {};
   const DataType between = b.choose<DataType>({DataType::Float, DataType::Int32});
-  if (between == type || between == x.type() || (x.type() == DataType::Bool && is_common(type))) return {};
+  if (between == type || between == x.type()) return {};
   // Out of range, an integer wraps around, while a float has no defined Cast.
   if (is_integer(x.type()) && is_small_integer(type) && is_float(between)) {
     if (!is_common(x.type())) x = b.cast(x, DataType::Int32);

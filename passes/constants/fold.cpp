@@ -93,6 +93,8 @@ Replacement computed_bool(Builder& b, const Match& node) {
     input = b.unfolded("Greater", {b.cast(input, type), b.scalar(0, type)});
     any = true;
   }
+  // A copy of it would be folded back into a constant.
+  if (any && node.op() == "Identity") return inputs[0];
   return any ? b.again(node, inputs) : Vals{};
 }
 

@@ -51,9 +51,9 @@ bool fits(Val x, DataType carrier) {
 
 void assume_fit(Builder& b, DataType carrier) {
   if (carrier == DataType::Float) {
-    b.assume("float-exact-integers", "the integers that are computed as floats lie within 2^24 of zero");
+    b.assume("float-exact-integers", "integers that pass through a float are at most 2^24 in magnitude");
   } else if (carrier == DataType::Double) {
-    b.assume("double-exact-integers", "the integers that are computed as doubles lie within 2^53 of zero");
+    b.assume("double-exact-integers", "integers that pass through a double are at most 2^53 in magnitude");
   } else {
     b.assume(cat(carrier, "-range"), cat("the integers that are computed as ", carrier, " fit in it"));
   }

@@ -11,6 +11,9 @@ namespace {
 constexpr std::string_view kSelections =
     "ArgMax ArgMin Clip Equal Greater GreaterOrEqual Less LessOrEqual Max MaxPool Min NonZero ReduceMax ReduceMin Relu "
     "Sign TopK Unique";
+constexpr std::string_view kArithmetic =
+    "Abs Add CumProd CumSum Div Einsum Gemm MatMul Mod Mul Neg PRelu Range ReduceL1 ReduceMean ReduceProd ReduceSum "
+    "ReduceSumSquare Sub";
 // Their results have the right low bits even if they overflow.
 constexpr std::string_view kRingOps = "Add CumProd CumSum MatMul Mul Neg Sub";
 
@@ -87,6 +90,7 @@ Replacement move_in_other_type(Builder& b, const Match& node) {
 }
 
 Replacement compute_in_other_type(Builder& b, const Match& node) {
+  if (!is_one_of(node.node(), kArithmetic)) return {};
   const DataType own = data_type_of(node);
   if (!is_integer(own)) return {};
   const DataType carrier =
@@ -151,9 +155,7 @@ they fit: in 32 bits, within 2^53 for double, or within 2^24 for float.
 
 extern const Rule kComputeInOtherType = {
     .name = "compute-in-other-type",
-    .ops =
-        "Abs Add CumProd CumSum Div Einsum Gemm MatMul Mod Mul Neg PRelu Range ReduceL1 ReduceMean ReduceProd "
-        "ReduceSum ReduceSumSquare Sub",
+    .ops = "*",
     .fidelity = Fidelity::Conditional,
     .summary = "Does integer arithmetic in another type, where the op refuses its own.",
     .details = R"(

@@ -43,6 +43,16 @@ Failure declined(const Rule& rule, const std::string& reason) {
   return reason.empty() ? Failure{} : Failure{cat("Rule ", rule.name, " declines, because ", reason, "."), 1};
 }
 
+/// Whether the patch still has the node's op, and the target refuses it for the same kind of reason.
+bool is_refused_alike(Patch& patch, Node& node, const Setting& setting) {
+  const std::optional<Finding> before = refusal(node, setting, Reach::OwnGraph);
+  return before && std::ranges::any_of(patch.graph.nodes(), [&](Node& made) {
+           const std::optional<Finding> after =
+               made.op == node.op ? refusal(made, setting, Reach::OwnGraph) : std::nullopt;
+           return after && after->code == before->code;
+         });
+}
+
 }  // namespace
 
 std::optional<Finding> spell(Node& node, int opset, Reach reach) {
@@ -145,16 +155,22 @@ std::optional<Outcome> Search::recall(const std::string& situation, Node& node) 
 Outcome Search::try_all(Node& node, Choice& best) {
   Outcome result;
   Cost least;
+  bool has_own_rule = false;
   for (const Rule* rule : rules_for(node, Stage::Lower)) {
     if (const Step step{rule, node.op}; in_chain(step)) {
+      has_own_rule = has_own_rule || rule->ops != "*";
       if (std::ranges::find(barred_, step) == barred_.end()) barred_.push_back(step);
       continue;
     }
     for (std::size_t variant = 0, variants = 1; variant < variants && budget_ > 0; ++variant) {
       Draft drafted = draft(*rule, variant, node, setting_);
       variants = drafted.variants;
+      has_own_rule = has_own_rule || (drafted.patch && rule->ops != "*");
       // Legalizing hardly ever makes a patch cheaper, so one that loses as it stands is not worth the search.
       if (result.patch && drafted.patch && cost_of(*drafted.patch) >= least) continue;
+      // The op's own rules have had their turn. Giving them another in every other type multiplies the search.
+      if (has_own_rule && rule->ops == "*" && drafted.patch && is_refused_alike(*drafted.patch, node, setting_))
+        continue;
       Outcome outcome = legalize(std::move(drafted), *rule, node);
       if (!outcome.patch) {
         keep_clearest(result.failure, std::move(outcome.failure), *rule);
@@ -208,6 +224,8 @@ std::optional<Failure> Search::legalize_nodes(Patch& patch, const Rule& rule) {
       const std::string cause = size_follows_data(node) ? kSizeFollowsData : finding->message;
       failure = {cat("Rule ", rule.name, " would need ", node.op, ". ", without_full_stop(cause), "."),
                  outcome.failure.length % static_cast<int>(kLongestChain) + 2};
+      // That a general rule ends at the very op that it started from explains nothing.
+      if (rule.ops == "*" && node.op == chain_.back().op) failure = Failure{};
       return std::nullopt;
     }
     const std::size_t added = outcome.patch->graph.nodes().size();

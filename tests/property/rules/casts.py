@@ -65,7 +65,7 @@ def fits_the_table(arrays):
 
 @generator("cast-table", opsets="12+", on="opset-24", deny="Cast", disable="cast-digits", total=True)
 def cast_small_integers(c):
-    dtype, to = c.pick(INDICES), c.pick(FLOATS + INDICES)
+    dtype, to = c.pick(INDICES), c.pick(NUMBERS)
     if c.chance():
         return c.cast(c.tensor(dtype, c.shape(), low=0, high=1023), to)
     bounds = [c.constant(c.int(-9, 2), dtype), c.constant(c.int(3, 9), dtype)]
@@ -75,4 +75,33 @@ def cast_small_integers(c):
 @generator("cast-digits", opsets="9+", on="opset-24", deny="Cast", disable="cast-table", total=True)
 def cast_large_integers(c):
     limit = c.pick([5000, 2**23, 2**31])
-    return c.cast(c.tensor(INDICES, c.shape(1, 3), low=-limit, high=limit - 1), c.pick(["float32", "float64"]))
+    return c.cast(
+        c.tensor(INDICES, c.shape(1, 3), low=-limit, high=limit - 1), c.pick(["float32", "float64", *INDICES])
+    )
+
+
+@generator("cast-bits", opsets="9+", on="opset-24", deny="Cast", cases=32)
+def float_to_integer(c):
+    limit = c.pick([3, 300, 2**24, 2**31 - 256])
+    x = c.tensor("float32", c.shape(0, 3), low=-limit, high=limit, scale=limit / 3)
+    if c.chance():
+        low = c.pick([0, -1.5, -4, -256])
+        x = c.op("Clip", x, min=c.constant(low, "float32"), max=c.constant(c.pick([0.5, 7, 16, 255.5, 256]), "float32"))
+    return c.cast(x, c.pick(INDICES))
+
+
+@generator("cast-truncate", opsets="9+", on="opset-24", deny="Cast", cases=8)
+def float_to_integer_and_back(c):
+    return c.cast(c.cast(c.tensor("float32", c.shape(), low=-1000, high=1000), c.pick(INDICES)), "float32")
+
+
+@generator("cast-through", opsets="9-13", on="tensorrt-7.2 tensorrt-8.6")
+def cast_of_a_missing_pair(c):
+    ends = c.shuffled([c.pick(INDICES), "float16" if c.target == "tensorrt-7.2" else "uint8"])
+    return c.cast(castable(c, *ends), ends[1])
+
+
+@generator("index-uncast", opsets="11+", on="opset-24", deny="Cast", cases=8)
+def gather_by_a_cast_index(c):
+    x = c.tensor("float32", c.shape(1, 2, low=1))
+    return c.op("Gather", x, c.cast(c.indices(x.shape[0], c.shape(0, 2), dtype="int32"), "int64"))
