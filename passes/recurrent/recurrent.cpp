@@ -1,0 +1,88 @@
+// LSTM, GRU and RNN.
+#include "passes/recurrent/cell.h"
+
+namespace onnxfit {
+namespace {
+
+Replacement recurrent_form(Builder& b, const Match& node) {
+  const bool batch_first = node.integer("layout") != 0;
+  if (!batch_first && node.has("hidden_size")) return {};
+  Vals inputs = node.inputs();
+  for (const std::size_t index : {kSequence, kInitialHidden, kInitialCell}) {
+    if (batch_first && node.input(index)) inputs[index] = b.move_axis(inputs[index], 0, 1);
+  }
+  Vals outputs = b.again(node, inputs, {{"layout", 0}, {"hidden_size", node.input(kRecurrence).size(2)}});
+  for (Val& output : outputs) {
+    if (batch_first && output) output = b.move_axis(output, -2, 0);
+  }
+  return outputs;
+}
+
+/// Runs one direction. Gives each of the op's outputs, with a size of 1 along the axis of directions.
+Vals run_direction(Builder& b, const Match& node, int direction, bool backwards) {
+  const Cell cell(b, node, direction);
+  const std::int64_t length = node.input(kSequence).size(0);
+  State state = cell.initial_state();
+  Vals steps(length);
+  for (std::int64_t i = 0; i < length; ++i) {
+    const std::int64_t time = backwards ? length - 1 - i : i;
+    // Past its end, a sequence keeps its state and gives zeros.
+    const Val running = node.input(kLengths) ? b.unsqueeze(node.input(kLengths), {1}) > time : Val();
+    const auto unless_ended = [&](Val next, Val old) {
+      return running && next ? b.where(running, next, old ? Operand(old) : Operand(0)) : next;
+    };
+    const State next = cell.step(time, state);
+    if (node.wants(0)) steps[time] = b.unsqueeze(unless_ended(next.hidden, {}), {0, 1});
+    state = {unless_ended(next.hidden, state.hidden), unless_ended(next.memory, state.memory)};
+  }
+  return {node.wants(0) ? b.concat(steps, 0) : Val(), b.unsqueeze(state.hidden, {0}),
+          state.memory ? b.unsqueeze(state.memory, {0}) : Val()};
+}
+
+Replacement recurrent_unroll(Builder& b, const Match& node) {
+  if (node.integer("layout") != 0) return {};
+  constexpr std::int64_t kMostSteps = 256;
+  const std::string direction = node.text("direction");
+  const bool both = direction == "bidirectional";
+  const std::int64_t length = node.input(kSequence).size(0);
+  if (length == 0) decline("its sequence is empty");
+  if (length > kMostSteps / (both ? 2 : 1)) decline(cat("it would take more than ", kMostSteps, " steps"));
+
+  Vals outputs = run_direction(b, node, 0, direction == "reverse");
+  if (!both) return outputs;
+  const Vals backwards = run_direction(b, node, 1, true);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i]) outputs[i] = b.concat({outputs[i], backwards[i]}, -3);
+  }
+  return outputs;
+}
+
+}  // namespace
+
+extern const Rule kRecurrentForm = {
+    .name = "recurrent-form",
+    .ops = "GRU LSTM RNN",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Puts the sequence's axis before the batch's, and writes hidden_size.",
+    .details = R"(
+    LSTM<layout = 1>(x[batch, time, C])  ->  Transpose(LSTM(Transpose(x)))
+)",
+    .rewrite = recurrent_form,
+};
+
+extern const Rule kRecurrentUnroll = {
+    .name = "recurrent-unroll",
+    .ops = "GRU LSTM RNN",
+    .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
+    .summary = "Writes out each step of a sequence whose length is static.",
+    .details = R"(
+    RNN(x[T, batch, C], w, r)  ->  p = MatMul(x, w);  h0 = Tanh(p[0]);  h1 = Tanh(p[1] + MatMul(h0, r));  ...
+
+It covers both directions, `sequence_lens`, initial states, peepholes, `clip` and all activations. The batch may be
+dynamic. A step takes up to about 20 nodes, so it stops at 256 steps, counting both directions.
+)",
+    .rewrite = recurrent_unroll,
+};
+
+}  // namespace onnxfit
