@@ -33,6 +33,13 @@ def test_a_model_that_fits_is_written_unchanged(onnxfit):
     assert onnxfit.read("new/folder/model.onnx") == onnxfit.read("model.onnx")
 
 
+@pytest.mark.parametrize(("options", "warned"), [([], True), (["--dim", "N=2"], False)])
+def test_warnings_about_inputs_are_those_of_the_result(onnxfit, options, warned):
+    model = onnxfit.model("(float[N] x) => (float[N] y) { y = Softsign(x) }")
+    entry = onnxfit.entry("convert", model, "--target", "onnxjs-cpu", "--no-verify", *options)
+    assert ("first-run-fixes-sizes" in codes(entry["warnings"])) == warned
+
+
 def test_a_model_that_cannot_fit_leaves_nothing(onnxfit):
     entry = onnxfit.entry("convert", onnxfit.export(UNFIXABLE), *TENSORRT, "-o", "new/out.onnx", code=1)
     assert (entry["status"], entry["output"]) == ("does-not-fit", None)
