@@ -62,6 +62,7 @@ Replacement mask_columns(Builder& b, const Match& node) {
   for (int axis = 0; axis < last; ++axis) {
     if (!is_whole_axis(b, grid[axis], region.x, axis, last + 1)) return {};
   }
+  b.covers(*concat);
   const Val value = unexpanded(b, node.input(2));
   return value ? Replacement(assign(b, region, value)) : Replacement();
 }

@@ -11,10 +11,6 @@ namespace {
 // A round can uncover more work: a constant that is known now, a type past a repaired node. Real models need three.
 constexpr int kMostRounds = 12;
 
-bool is_unread(const Node& node) {
-  return std::ranges::all_of(node.outputs(), [](const Value* value) { return !value || value->uses().empty(); });
-}
-
 }  // namespace
 
 Driver::Driver(Fitted& fitted, const Setting& setting, const RuleBook& rules, Search::Trace trace)
@@ -56,18 +52,27 @@ void Driver::lower(Graph& graph) {
 
 /// Returns how many nodes stand in its place.
 std::size_t Driver::lower(Node& node) {
-  if (refusal(node, setting_, Reach::Model) || is_faulty(node)) {
-    if (is_unread(node)) {
-      Patch nothing;
-      return apply(node, nothing);
-    }
-    // Lowering keeps a node's meaning, and a faulty one has none to keep. Only an idiom can repair it.
-    Outcome outcome = is_faulty(node) ? Outcome{} : search_.lower(node);
-    if (outcome.patch) return apply(node, *outcome.patch);
-    if (!outcome.failure.why.empty()) failures_.emplace(node.origin, outcome.failure.why);
+  const bool refused = refusal(node, setting_, Reach::Model) || is_faulty(node);
+  if (refused) {
+    if (const std::optional<std::size_t> added = replace(node)) return *added;
+    ++stuck_;
   }
+  const std::size_t stuck_before = stuck_;
   for (Graph* subgraph : node.subgraphs()) lower(*subgraph);
-  return 1;
+  // What is stuck in a subgraph may go with the node around it: a branch that never runs, a loop's counter.
+  return refused || stuck_ == stuck_before ? 1 : replace(node).value_or(1);
+}
+
+std::optional<std::size_t> Driver::replace(Node& node) {
+  if (is_unused(node)) {
+    Patch nothing;
+    return apply(node, nothing);
+  }
+  // Lowering keeps a node's meaning, and a faulty one has none to keep. Only an idiom can repair it.
+  Outcome outcome = is_faulty(node) ? Outcome{} : search_.lower(node);
+  if (outcome.patch) return apply(node, *outcome.patch);
+  if (!outcome.failure.why.empty()) failures_.emplace(node.origin, outcome.failure.why);
+  return std::nullopt;
 }
 
 std::size_t Driver::apply(Node& node, Patch& patch) {

@@ -25,6 +25,7 @@ class Driver {
   void replace_idioms(Graph& graph);
   void lower(Graph& graph);
   std::size_t lower(Node& node);
+  std::optional<std::size_t> replace(Node& node);
   std::size_t apply(Node& node, Patch& patch);
   bool is_refused(const Node& node) const;
   bool is_faulty(const Node& node) const;
@@ -33,6 +34,7 @@ class Driver {
   const Setting& setting_;
   Search search_;
   bool progressed_ = false;
+  std::size_t stuck_ = 0;                // Counts the times that a refused node had to stay.
   std::set<int> faulty_;                 // The origins of the user's nodes that cannot run on their inputs.
   std::map<int, std::string> failures_;  // By origin, for the current round.
   std::map<int, std::string> excuses_;   // By origin: what an idiom said of the nodes that it put there.

@@ -6,10 +6,6 @@
 namespace onnxfit {
 namespace {
 
-bool is_unused(const Node& node) {
-  return std::ranges::all_of(node.outputs(), [](const Value* value) { return !value || value->uses().empty(); });
-}
-
 /// Adds what the node reads from its own graph or those around it, through its subgraphs too.
 void add_reads(const Node& node, std::vector<Value*>& reads) {
   std::vector<Value*> all = node.inputs();
@@ -56,6 +52,10 @@ void inherit(Value& heir, Value& old) {
 }
 
 }  // namespace
+
+bool is_unused(const Node& node) {
+  return std::ranges::all_of(node.outputs(), [](const Value* value) { return !value || value->uses().empty(); });
+}
 
 void add_notes(std::vector<Note>& notes, const std::vector<Note>& more) {
   for (const Note& note : more) {

@@ -46,6 +46,9 @@ class Patch {
 /// Appends a node that reads the same values, and whose outputs have the same facts.
 Node& copy_into(Graph& graph, const Node& node);
 
+/// Whether nothing reads any of its outputs.
+bool is_unused(const Node& node);
+
 /// How far a clean-up reaches.
 enum class Reach {
   OwnGraph,  ///< For the graph of a patch, which must leave its surroundings alone.

@@ -139,6 +139,13 @@ TEST(Errors, SayWhyANodeCannotRun) {
   EXPECT_THAT(failure("float[2] a", "y = Det(a)"), Optional(HasSubstr("rank")));
 }
 
+TEST(Errors, CoverAxesThatAreNotThere) {
+  EXPECT_TRUE(infer(Analysed("float[2, 3] x", "y = Softmax<axis = 3>(x)", 9).node()));
+  EXPECT_TRUE(infer(Analysed("float[0, 3] x, int64[1] i", "y = Gather(x, i)").node()));
+  EXPECT_TRUE(infer(Analysed("float x, int64 i", "y = GatherElements(x, i)").node()));
+  EXPECT_TRUE(infer(Analysed("float x, int64 i", "y = ScatterElements(x, i, x)").node()));
+}
+
 TEST(Branches, MergeUnlessTheConditionIsDecided) {
   const std::string squeeze = ints("one", {1}) + ints("axis", {0}) + R"(
     size = Shape<end = 1>(x)

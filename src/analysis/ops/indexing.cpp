@@ -18,6 +18,7 @@ void describe_gather(const Operands& in, Results& out) {
   const Shape& data = *in[0].shape;
   const std::size_t axis = resolve_axis(in.integer("axis", 0), data.size());
   out[0].shape = joined(joined(part(data, 0, axis), *in[1].shape), part(data, axis + 1));
+  require(data[axis] != 0 || in.length(1).value_or(0) == 0, "it gathers from an axis of size 0");
 }
 
 std::optional<Picks> pick_gather(const Operands& in, const Wanted&) {
@@ -34,6 +35,12 @@ std::optional<Picks> pick_gather(const Operands& in, const Wanted&) {
 void describe_gather_elements(const Operands& in, Results& out) {
   out[0].shape = in[1].shape;
   if (!out[0].shape && in[0].shape) out[0].shape = unknown_shape(in[0].shape->size());
+  require(in[0].rank() != 0, "its data is a scalar");
+}
+
+void describe_scatter(const Operands& in, Results& out) {
+  same_shape(in, out);
+  require(in[0].rank() != 0, "its data is a scalar");
 }
 
 /// The place in the data that each index of GatherElements or ScatterElements names.
@@ -177,7 +184,7 @@ void add_indexing_ops(Meanings& table) {
       {"Gather", {describe_gather, pick_gather}},
       {"GatherElements", {describe_gather_elements, pick_gather_elements}},
       {"GatherND", {describe_gather_nd, pick_gather_nd}},
-      {"Scatter ScatterElements ScatterND", {same_shape, pick_scatter}},
+      {"Scatter ScatterElements ScatterND", {describe_scatter, pick_scatter}},
       {"OneHot", {describe_one_hot, pick_one_hot}},
       {"NonZero", {.describe = describe_nonzero, .compute = compute_nonzero}},
       {"TopK", {describe_top_k}},

@@ -130,6 +130,14 @@ void describe_pool(const Operands& in, Results& out) {
   for (Facts& result : out) result.shape = joined(part(image, 0, 2), places);
 }
 
+void describe_softmax(const Operands& in, Results& out) {
+  same_shape(in, out);
+  if (!in[0].shape) return;
+  // Before opset 11 the axis is where the input is cut in two, which may be at its very end.
+  const std::int64_t axis = in.integer("axis", in.node.opset < 13 ? 1 : -1);
+  if (in.node.opset >= 11 || axis != in[0].rank()) resolve_axis(axis, in[0].shape->size());
+}
+
 void describe_global_pool(const Operands& in, Results& out) {
   if (!in[0].shape) return;
   require(in[0].rank() >= 2, "its input ", *in[0].shape, " has no channels");
@@ -224,9 +232,8 @@ void describe_einsum(const Operands& in, Results& out) {
 
 void add_layer_ops(Meanings& table) {
   table.add({
-      {"Softmax LogSoftmax Hardmax LRN LpNormalization InstanceNormalization GroupNormalization "
-       "MeanVarianceNormalization",
-       {same_shape}},
+      {"LRN LpNormalization InstanceNormalization GroupNormalization MeanVarianceNormalization", {same_shape}},
+      {"Softmax LogSoftmax Hardmax", {describe_softmax}},
       {"BatchNormalization", {describe_batch_normalization}},
       {"LayerNormalization", {describe_layer_normalization}},
       {"ConvTranspose ConvInteger QLinearConv MaxUnpool CenterCropPad", {describe_same_rank}},
