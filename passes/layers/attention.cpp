@@ -25,14 +25,9 @@ Val for_each_query_head(Builder& b, Val x, Val queries) {
 
 Val scaled_products(Builder& b, const Match& node, Val queries, Val keys) {
   const DataType type = queries.type();
-  const DataType wide = is_half(type) ? DataType::Float : type;
   const Val scale =
-      node.has("scale") ? b.scalar(node.real("scale"), wide) : 1 / b.sqrt(b.cast(b.dim(queries, 3), wide));
-  const Val columns = permuted(b, keys, {0, 1, 3, 2});
-  if (!is_half(type)) return b.matmul(queries * scale, for_each_query_head(b, columns, queries));
-  // Both sides share the scale, as in the standard, so that neither overflows nor vanishes.
-  const Val root = b.cast(b.sqrt(scale), type);
-  return b.matmul(queries * root, for_each_query_head(b, columns * root, queries));
+      node.has("scale") ? b.scalar(node.real("scale"), type) : 1 / b.sqrt(b.cast(b.dim(queries, 3), type));
+  return b.matmul(queries * scale, for_each_query_head(b, permuted(b, keys, {0, 1, 3, 2}), queries));
 }
 
 /// What the masks add to the scores. Empty if there are none.
@@ -58,11 +53,10 @@ Val bias_of(Builder& b, const Match& node, Val queries, Val keys) {
 }
 
 Val weights_of(Builder& b, const Match& node, Val scores) {
-  const auto asked = static_cast<DataType>(node.integer("softmax_precision", static_cast<int>(scores.type())));
-  if (!is_float(asked)) decline("its softmax_precision is not a float type");
-  // More precision than was asked for does no harm, and no more than the target has can be had.
-  const bool widen = !holds_every(scores.type(), asked) && b.computes_in(asked);
-  return b.cast(b.op("Softmax", {widen ? b.cast(scores, asked) : scores}, {{"axis", 3}}), scores.type());
+  // Floats are as precise as any other type that may be asked for.
+  const bool in_double = node.integer("softmax_precision", 0) == static_cast<int>(DataType::Double);
+  const Val logits = in_double && b.computes_in(DataType::Double) ? b.cast(scores, DataType::Double) : scores;
+  return b.cast(b.op("Softmax", {logits}, {{"axis", 3}}), scores.type());
 }
 
 Replacement attention(Builder& b, const Match& node) {
@@ -116,12 +110,13 @@ extern const Rule kAttention = {
     .ops = "Attention",
     .fidelity = Fidelity::Rounding,
     .any_form = true,
+    .in_float32 = true,
     .summary = "Spells it out with two MatMuls and a Softmax.",
     .details = R"(
     Attention(q, k, v, mask)  ->  MatMul(Softmax(softcap(MatMul(q * scale, Transpose(k))) + bias), v)
 
 The bias is the sum of `attn_mask`, the causal mask and the padding that `nonpad_kv_seqlen` marks, each with -inf for
-what it hides. Grouped heads are repeated by a Gather. All sizes may be dynamic, and half floats stay half.
+what it hides. Grouped heads are repeated by a Gather. All sizes may be dynamic.
 
 It follows ONNX 1.22 where runtimes differ: the softcap comes before the bias, a row that is hidden altogether gives NaN,
 and the causal mask is shifted by the length of `past_key` alone.
@@ -133,6 +128,7 @@ extern const Rule kRotaryEmbedding = {
     .name = "rotary-embedding",
     .ops = "RotaryEmbedding",
     .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
     .summary = "Rotates the pairs of each head with elementwise ops.",
     .details = R"(
     RotaryEmbedding([a, b], cos, sin)  ->  Concat(cos * a - sin * b, sin * a + cos * b)

@@ -20,7 +20,12 @@ Moments moments(Builder& b, Val x, const Ints& axes) {
   return {mean, centred, b.reduce("ReduceMean", squared(b, centred), axes)};
 }
 
-Val deviation(Builder& b, const Match& node, Val variance) { return b.sqrt(variance + node.real("epsilon")); }
+double epsilon_of(const Match& node) {
+  constexpr float kDefault = 1e-5F;  // The withdrawn GroupNormalization of opset 18 has no schema to supply it.
+  return node.real("epsilon", kDefault);
+}
+
+Val deviation(Builder& b, const Match& node, Val variance) { return b.sqrt(variance + epsilon_of(node)); }
 
 /// A parameter for each channel, ready to broadcast with `x`.
 Val per_channel(Builder& b, Val parameter, Val x) { return b.place(b.cast(parameter, x.type()), 0, x.rank() - 1); }
@@ -63,7 +68,7 @@ Val groups_as_instances(Builder& b, const Match& node, Val x, std::int64_t group
   const auto filled = [&](double value) { return b.expand(b.scalar(value, x.type()), {groups}); };
   const Val grouped = b.reshape(x, {b.dim(x, 0), groups, b.dim(x, 1) / groups * b.count(x, 2)});
   const Val normalized =
-      b.op("InstanceNormalization", {grouped, filled(1), filled(0)}, {{"epsilon", node.real("epsilon")}});
+      b.op("InstanceNormalization", {grouped, filled(1), filled(0)}, {{"epsilon", epsilon_of(node)}});
   return b.reshape(normalized, {b.dims(x)});
 }
 

@@ -1,5 +1,5 @@
 // The layers that divide by a norm.
-#include "rewrite/builder.h"
+#include "passes/layers/layout.h"
 
 namespace onnxfit {
 namespace {
@@ -12,28 +12,16 @@ Replacement lp_norm(Builder& b, const Match& node) {
   return x / (norm + b.cast(b.equal(norm, 0), x.type()));
 }
 
-/// The mean of each element's `size` neighbours along the channels, with zeros beyond the ends.
-Val channel_average(Builder& b, Val x, std::int64_t size) {
-  const Val image = b.unsqueeze(x, {1});
-  const std::size_t axes = x.shape().size() - 1;
-  Ints kernel(axes, 1);
-  Ints pads(2 * axes, 0);
-  kernel[0] = size;
-  pads[0] = (size - 1) / 2;
-  pads[axes] = size / 2;
-  return b.squeeze(b.op("AveragePool", {image}, {{"kernel_shape", kernel}, {"pads", pads}, {"count_include_pad", 1}}),
-                   {1});
-}
-
 Replacement lrn(Builder& b, const Match& node) {
+  constexpr std::int64_t kWidestWindow = 64;
   const Val x = node.input(0);
   const std::int64_t size = node.integer("size");
-  if (x.rank() < 2 || size < 1) decline("it needs channels, and a positive size");
-  const bool as_rows = b.choose(2) == 1;
-  const Val squares = x * x;
-  const Val average = as_rows ? b.reshape(channel_average(b, b.merge(squares, 2, x.rank()), size), {b.dims(x)})
-                              : channel_average(b, squares, size);
-  return x / b.pow(b.promise(average, {.min = 0}) * node.real("alpha") + node.real("bias"), node.real("beta"));
+  if (size < 1 || size > kWidestWindow) decline(cat("it takes only windows of 1 to ", kWidestWindow, " channels"));
+  const Val squares = padded(b, x * x, 1, (size - 1) / 2, size / 2, 0);
+  Val sum = b.slice(squares, 1, size - 1);
+  for (std::int64_t shift = 0; shift < size - 1; ++shift) sum = sum + b.slice(squares, 1, shift, shift + 1 - size);
+  const Val base = b.promise(sum, {.min = 0}) * (node.real("alpha") / size) + node.real("bias");
+  return x / b.pow(base, node.real("beta"));
 }
 
 }  // namespace
@@ -56,11 +44,10 @@ extern const Rule kLrn = {
     .ops = "LRN",
     .fidelity = Fidelity::Rounding,
     .in_float32 = true,
-    .summary = "Pools the squares along the channels.",
+    .summary = "Adds up the squares of neighbouring channels, as shifted slices.",
     .details = R"(
-    LRN(x)  ->  x / Pow(AveragePool(x * x) * alpha + bias, beta)
-
-The pool takes the channels as a spatial axis.
+    s = Pad(x * x)
+    LRN<size = 3>(x)  ->  x / Pow((s[:, :-2] + s[:, 1:-1] + s[:, 2:]) * (alpha / 3) + bias, beta)
 )",
     .rewrite = lrn,
 };

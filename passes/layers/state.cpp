@@ -40,13 +40,25 @@ Replacement linear_attention(Builder& b, const Match& node) {
   return {b.reshape(b.concat(outputs, 1) * scale, {b.dim(queries, 0), steps, width}), state};
 }
 
+/// A depthwise Conv as a sum of shifted slices, for backends whose Conv needs constant weights.
+Val weighted_shifts(Builder& b, Val history, Val weights, Val bias) {
+  constexpr std::int64_t kMostTaps = 16;
+  const std::int64_t last = weights.size(2) - 1;
+  if (last >= kMostTaps) decline(cat("it unrolls only kernels of up to ", kMostTaps, " taps"));
+  Val y = b.slice(history, 2, last) * b.gather(weights, last, 2);
+  for (std::int64_t tap = 0; tap < last; ++tap)
+    y = y + b.slice(history, 2, tap, tap - last) * b.gather(weights, tap, 2);
+  return bias ? y + b.unsqueeze(bias, {1}) : y;
+}
+
 Replacement causal_conv(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const Val weights = node.input(1);
   const std::int64_t kept = weights.size(2) - 1;
   const Val history = node.input(3) ? b.concat({node.input(3), x}, 2) : padded(b, x, 2, kept, 0, 0);
-  const Val y =
-      b.op("Conv", {history, weights, node.input(2)}, {{"group", weights.size(0)}, {"kernel_shape", Ints{kept + 1}}});
+  const Val y = b.choose(2) == 0 ? b.op("Conv", {history, weights, node.input(2)},
+                                        {{"group", weights.size(0)}, {"kernel_shape", Ints{kept + 1}}})
+                                 : weighted_shifts(b, history, weights, node.input(2));
   const std::string activation = node.text("activation");
   if (activation != "none" && activation != "silu" && activation != "swish") decline("its activation is unknown");
   return {activation == "none" ? y : y * b.sigmoid(y),
@@ -96,10 +108,13 @@ extern const Rule kCausalConv = {
     .name = "causal-conv",
     .ops = "CausalConvWithState",
     .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
     .summary = "Puts the state before the input, and convolves each channel.",
     .details = R"(
     h = Concat(state, x)
     CausalConvWithState(x, w, bias, state)  ->  activation(Conv<group = C>(h, w, bias)), h[:, :, -(k - 1):]
+
+Where the target cannot run that Conv, it adds up k shifted slices of `h`.
 )",
     .rewrite = causal_conv,
 };

@@ -34,6 +34,16 @@ std::optional<Ints> extra_unit_axes(const Shape& longer, const Shape& shorter) {
   return matched == shorter.size() ? std::optional(axes) : std::nullopt;
 }
 
+/// A constant shape for Reshape, if each size is either a positive number or that of the same axis before.
+std::optional<Ints> by_copying(const Shape& sizes, const Shape& before) {
+  Ints numbers;
+  for (std::size_t axis = 0; axis < sizes.size(); ++axis) {
+    numbers.push_back(sizes[axis].value().value_or(0));
+    if (numbers.back() == 0 && (axis >= before.size() || before[axis] != sizes[axis])) return std::nullopt;
+  }
+  return numbers;
+}
+
 /// Old backends mishandle negative axes, so they are resolved wherever the rank is known.
 std::int64_t resolved(Val x, std::int64_t axis) { return x.facts().shape ? x.axis(axis) : axis; }
 
@@ -96,6 +106,7 @@ Val Builder::reshape_by_facts(Val x, const Shape& sizes) {
   if (!from) return {};
   if (const auto axes = extra_unit_axes(*from, sizes)) return squeeze(x, *axes);
   if (const auto axes = extra_unit_axes(sizes, *from)) return unsqueeze(x, *axes);
+  if (const auto copying = by_copying(sizes, *from)) return op("Reshape", {x, ints(*copying)});
   for (int axis = 1; sizes.size() == 2 && axis < x.rank(); ++axis) {
     if (sizes == Shape{product(part(*from, 0, axis)), product(part(*from, axis, x.rank()))}) {
       return op("Flatten", {x}, {{"axis", axis}});

@@ -94,7 +94,10 @@ def assemble(cases):
     outputs = [onnx.ValueInfoProto(name=y.name) for y in first.outputs]
     graph = helper.make_graph(first.nodes, "g", inputs, outputs, first.constants)
     imports = [helper.make_opsetid(domain, version) for domain, version in {"": first.opset, **first.domains}.items()]
-    ir_version = max(helper.find_min_ir_version_for(imports[:1]), 8 if first.functions else 4)
+    # The helper's table of releases lags behind the newest opset.
+    is_newest = first.opset == onnx.defs.onnx_opset_version()
+    least = onnx.IR_VERSION if is_newest else helper.find_min_ir_version_for(imports[:1])
+    ir_version = max(least, 8 if first.functions else 4)
     return helper.make_model(graph, opset_imports=imports, ir_version=ir_version, functions=first.functions)
 
 

@@ -1,14 +1,12 @@
 import numpy as np
+from onnx import helper
+from onnx.reference import ReferenceEvaluator
 
 from .. import FLOATS, INDICES, generator
 
 # Normalizing divides by a deviation, which magnifies rounding where that is small.
 MODERATE = {"low": -8, "high": 8, "special": False}
 OLD = "opset-11 tensorrt-7.2"
-
-
-def floats(c, op):
-    return c.dtype(op, [name for name in FLOATS if name != "float16"])
 
 
 def moderate(c, dtype, shape, **limits):
@@ -71,7 +69,7 @@ def group_norm(c):
 
 @generator("batch-norm", deny="BatchNormalization")
 def batch_norm(c):
-    x = moderate(c, floats(c, "BatchNormalization"), c.shape(2, 4, low=1))
+    x = moderate(c, c.common(["float32", "float64"]), c.shape(2, 4, low=1))
     parameters = [moderate(c, x.dtype, x.shape[1:2], low=low) for low in (-8, -8, -8, 0)]
     if c.opset >= 14 and c.chance():
         return c.op("BatchNormalization", x, *parameters, epsilon=0.125, training_mode=1, momentum=0.75, outputs=3)
@@ -114,7 +112,7 @@ def attention_bias(c, batch, heads, queries, past, total):
     bias = np.zeros((batch, heads, queries, total), np.float32)
     keywords = {}
     if c.chance(0.7):
-        length = c.size(1, 1, static=True) if c.opset >= 24 and c.chance(0.3) else total
+        length = 1 if c.opset >= 24 and c.chance(0.3) else total
         shape = (*c.broadcast((batch, heads)), queries, length)
         hides = c.chance()
         mask = c.given(
@@ -189,7 +187,15 @@ def rotary_embedding(c):
     return c.op("RotaryEmbedding", x, *caches, positions, **keywords)
 
 
-@generator("linear-attention", opsets="27", on="opset-13")
+def on_reference(c, op, inputs, **attributes):
+    """An op with two outputs that ONNX Runtime lacks."""
+    names = [x.name if x else "" for x in inputs]
+    evaluator = ReferenceEvaluator(helper.make_node(op, names, ["y", "state"], **attributes))
+    c.expect(*evaluator.run(None, {x.name: x.value for x in inputs if x}))
+    return c.op(op, *inputs, outputs=2, **attributes)
+
+
+@generator("linear-attention", opsets="27", on="opset-13", deny="Scan")
 def linear_attention(c):
     batch, steps = c.size(1), c.int(1, 3)
     heads, group, size, value_size = (c.int(1, 3) for _ in range(4))
@@ -203,17 +209,18 @@ def linear_attention(c):
     inputs.append(tokens(heads * c.pick([1, size])) if "gated" in rule else None)
     inputs.append(tokens(c.pick([1, heads])) if "delta" in rule else None)
     keywords = {"q_num_heads": heads * group, "kv_num_heads": heads, "update_rule": rule, "scale": c.maybe(0.5)}
-    return c.op("LinearAttention", *inputs, outputs=2, **keywords)
+    return on_reference(c, "LinearAttention", inputs, **keywords)
 
 
 @generator("causal-conv", opsets="27", on="opset-13")
+@generator("causal-conv", opsets="27", on="opset-13", deny="Conv", disable="standard-body")
 def causal_conv(c):
     batch, channels, kernel = c.size(1), c.int(1, 3), c.int(1, 4)
     x = moderate(c, "float32", (batch, channels, c.size(1)))
     weights = moderate(c, x.dtype, (channels, 1, kernel))
     bias = moderate(c, x.dtype, (channels,)) if c.chance() else None
     state = moderate(c, x.dtype, (batch, channels, kernel - 1)) if c.chance() else None
-    return c.op("CausalConvWithState", x, weights, bias, state, activation=c.pick(["none", "silu"]), outputs=2)
+    return on_reference(c, "CausalConvWithState", [x, weights, bias, state], activation=c.pick(["none", "silu"]))
 
 
 @generator("tensor-scatter", opsets="24", on="opset-13")
