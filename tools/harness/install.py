@@ -15,13 +15,17 @@ class HarnessError(Exception):
     """The harness cannot go on. The message says why, and what to do."""
 
 
+def is_complete(folder: Path) -> bool:
+    return (folder / ".complete").exists()
+
+
 def once(name: str, make: Callable[[Path], object]) -> Path:
     """The cache folder NAME, which `make` fills unless an earlier call finished."""
     folder = CACHE / name
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(CACHE / f"{name}.lock", "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (folder / ".complete").exists():
+        if not is_complete(folder):
             print(f"Making {folder}", file=sys.stderr)
             shutil.rmtree(folder, ignore_errors=True)
             make(folder)

@@ -1,0 +1,88 @@
+"""The models, and the PyTorch that exports them."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.harness.install import CACHE, conda_python, execute, once
+
+PYTORCH = "2.14.1"
+LIBRARIES = ("transformers==5.27.1", "onnxscript==0.7.2", "timm==1.0.32", "torchvision==0.29.2")
+EXPORTS = f"exports-{PYTORCH}"
+SENTENCES = ["The film is slow at first, but its last hour is a delight.", "A dull, tired plot."]
+
+Axes = dict[int, str]
+TEXT: Axes = {0: "batch", 1: "sequence"}
+REPLY: Axes = {0: "batch", 1: "reply"}
+IMAGE: Axes = {0: "batch", 2: "height", 3: "width"}
+BATCH: Axes = {0: "batch"}
+TOKENS = {"input_ids": TEXT, "attention_mask": TEXT}
+
+
+@dataclass(frozen=True)
+class Model:
+    name: str
+    repository: str
+    architecture: str  # The class in transformers.
+    inputs: dict[str, Axes]  # With their dynamic axes.
+    outputs: tuple[str, ...] = ("logits",)
+    published: str | None = None  # The repository of a ready-made ONNX file, which is then used instead of exports.
+
+    @property
+    def exporters(self) -> tuple[str, ...]:
+        return ("published",) if self.published else ("torchscript", "dynamo")
+
+    def case(self, exporter: str) -> str:
+        return f"{self.name}-{exporter}"
+
+
+MODELS = (
+    Model(
+        "minilm",
+        "sentence-transformers/all-MiniLM-L6-v2",
+        "BertModel",
+        TOKENS | {"token_type_ids": TEXT},
+        ("last_hidden_state",),
+        published="Xenova/all-MiniLM-L6-v2",
+    ),
+    Model(
+        "distilbert",
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+        "DistilBertForSequenceClassification",
+        TOKENS,
+    ),
+    Model("t5", "google-t5/t5-small", "T5ForConditionalGeneration", TOKENS | {"decoder_input_ids": REPLY}),
+    Model(
+        "whisper",
+        "openai/whisper-tiny",
+        "WhisperForConditionalGeneration",
+        {"input_features": BATCH, "decoder_input_ids": REPLY},
+    ),
+    Model(
+        "detr", "facebook/detr-resnet-50", "DetrForObjectDetection", {"pixel_values": IMAGE}, ("logits", "pred_boxes")
+    ),
+    Model("gpt2", "openai-community/gpt2", "GPT2LMHeadModel", TOKENS),
+    Model("resnet", "microsoft/resnet-50", "ResNetForImageClassification", {"pixel_values": IMAGE}),
+    Model("vit", "google/vit-base-patch16-224", "ViTForImageClassification", {"pixel_values": BATCH}),
+    Model(
+        "bert",
+        "google-bert/bert-base-uncased",
+        "BertModel",
+        TOKENS | {"token_type_ids": TEXT},
+        ("last_hidden_state", "pooler_output"),
+    ),
+)
+
+
+def export_folder(case: str) -> Path:
+    return CACHE / f"{EXPORTS}-{case}"
+
+
+def python_with_pytorch() -> Path:
+    """PyTorch comes from conda-forge, whose build needs no CUDA. The rest is newer as wheels."""
+    python = conda_python("python=3.13", f"pytorch-cpu={PYTORCH}", "pip")
+
+    def make(folder: Path) -> None:
+        execute(python, "-m", "venv", "--system-site-packages", "--without-pip", folder)
+        execute(folder / "bin/python", "-m", "pip", "install", "--no-compile", "--only-binary", ":all:", *LIBRARIES)
+
+    return once("+".join(LIBRARIES).replace("==", "-"), make) / "bin/python"
