@@ -103,8 +103,9 @@ def write_case(model: Model, exporter: str, folder: Path) -> None:
 
 
 def main(cases: list[str]) -> None:
-    # timm imports torchvision, whose wheel cannot load its own ops without CUDA, and then misses this one.
-    torch.library.define("torchvision::nms", "(Tensor boxes, Tensor scores, float threshold) -> Tensor")
+    # timm imports torchvision, whose wheel cannot load its own ops without CUDA, and then misses these.
+    for op in ("nms", "qnms"):
+        torch.library.define(f"torchvision::{op}", "(Tensor boxes, Tensor scores, float threshold) -> Tensor")
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     for model in MODELS:
@@ -113,7 +114,7 @@ def main(cases: list[str]) -> None:
                 try:
                     once(export_folder(model.case(exporter)).name, partial(write_case, model, exporter))
                 except Exception:  # The other cases are still worth having.
-                    traceback.print_exc()
+                    traceback.print_exc(limit=-4)
 
 
 if __name__ == "__main__":
