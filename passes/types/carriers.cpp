@@ -41,6 +41,11 @@ bool is_finite_constant(Val x) {
 }
 
 Range bounds_of(Val x) {
+  // A constant can be too large for the target, and one of many elements has no known range.
+  if (x.is_constant() && bit_width(x.type()) > 16 && x.tensor().size() > 0) {
+    const auto [least, most] = std::ranges::minmax(x.tensor().reals());
+    return {least, most};
+  }
   return x.range().intersect(integer_range(x.builder().computes_in(x.type()).value_or(x.type())));
 }
 
@@ -78,6 +83,13 @@ Val wrap_around(Builder& b, Val x, DataType narrow) {
   }
   const auto lifts = std::llround(std::ceil(std::max(goal.min - range.min, 0.0) / static_cast<double>(modulus)));
   return b.promise(remainder(x + (lifts * modulus - lowest), modulus) + lowest, goal);
+}
+
+Val mend_empty_extreme(Builder& b, const Node& node, Val result, DataType narrow) {
+  const Range limits = integer_range(narrow);
+  if (!is_one_of(node, "ReduceMax ReduceMin") || bit_width(narrow) > 32 || bounds_of(result).within(limits))
+    return result;
+  return node.is("ReduceMax") ? b.max(result, limits.min) : b.min(result, limits.max);
 }
 
 Val truncate(Builder& b, Val x) {

@@ -31,6 +31,9 @@ void mind_fp16(Builder& b, DataType carrier, Range integers);
 
 /// The integer `x`, in its own type, brought into the range of the `narrow` one as overflow would.
 Val wrap_around(Builder& b, Val x, DataType narrow);
+/// The maximum of nothing is the lowest number, and the minimum the highest. This makes them those of the `narrow`
+/// integer type, where `node` is such a reduction and `result` what it gives in a wider one.
+Val mend_empty_extreme(Builder& b, const Node& node, Val result, DataType narrow);
 /// The float `x` without its fraction.
 Val truncate(Builder& b, Val x);
 

@@ -159,10 +159,11 @@ class Remover {
     const bool overflows = is_one_of(node, kMayOverflow) && !only_moves(node) && !from_float &&
                            holds_every(context_.setting.target.narrowed_to(carrier), type) &&
                            !(node.is("Cast") && node.input(0)->facts.range.within(promised));
-    if (overflows) infer(*value.producer());
+    if (is_one_of(node, kMayOverflow) || is_one_of(node, "ReduceMax ReduceMin")) infer(*value.producer());
     Value& result = interpose_(value, value.uses(), [&](Builder& b, Val x) {
       if (from_float && is_float(carrier)) return is_whole(*node.input(0)) ? x : truncate(b, x);
-      return overflows ? wrap_around(b, x, type) : x;
+      if (overflows) return wrap_around(b, x, type);
+      return holds_every(context_.setting.target.narrowed_to(carrier), type) ? mend_empty_extreme(b, node, x, type) : x;
     });
     result.promised = promised;
     result.facts.range = result.facts.range.intersect(promised);

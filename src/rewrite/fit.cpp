@@ -145,7 +145,10 @@ Fitted fit(const std::function<Model()>& load, const Target& target, const RuleB
   std::map<int, std::set<int>> troubled;
   for (const int opset : opsets) {
     troubled[opset] = attempt(opset, nullptr);
-    if (best->obstacles.empty()) break;
+    // The model's own opset may fit only under assumptions that the target's favourite does without.
+    const bool may_improve =
+        !best->assumptions.empty() && !options.opset && !troubled.contains(target.preferred_opsets().at(0));
+    if (best->obstacles.empty() && !may_improve) break;
   }
   // Retyping is worth it if that makes the model fit, or spares it an assumption.
   for (const int opset : opsets) {

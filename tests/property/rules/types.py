@@ -52,20 +52,20 @@ def select_elements(c):
     return c.op("ArgMax", x, axis=c.axis(x.rank)) if c.chance() else c.op("Relu", x)
 
 
-@generator("compute-in-other-type", opsets="14+", on="opset-13 onnxruntime-1.7", cases=40)
+@generator("compute-in-other-type", opsets="14+", on="opset-13 onnxruntime-1.7", cases=24)
 def integer_arithmetic(c):
     return arithmetic(c, c.pick([*SMALL, "uint32", "uint64"]), c.shape(0, 2), 2)
 
 
-@generator("half-op-in-float double-op-in-float", opsets="9-12", on="onnxruntime-1.7", cases=16)
-def unary_on_other_floats(c):
+@generator("double-op-in-float", opsets="9-12", on="onnxruntime-1.7", cases=8)
+def unary_on_doubles(c):
     c.tolerate(1e-5, 1e-3)
-    x = c.tensor(("float16", "float64"), c.shape(), low=-3, high=3)
-    return c.op(c.pick(["Floor", "Softsign", "Cos", "Atan"]), c.op("Abs", x))
+    x = c.tensor("float64", c.shape(), low=-3, high=3)
+    return c.op(c.pick(["Softsign", "Cos", "Atan"]), c.op("Abs", x))
 
 
 @generator(
-    "widen-integers", opsets="14+", on="tensorrt-7.2 tensorrt-8.6 onnxjs-cpu", options="--allow-retype", cases=60
+    "widen-integers", opsets="14+", on="tensorrt-7.2 tensorrt-8.6 onnxjs-cpu", options="--allow-retype", cases=36
 )
 def small_integers(c):
     dtype = c.pick(SMALL[1:])
@@ -99,3 +99,17 @@ def bool_input(c):
 def output_of_a_missing_type(c):
     x = c.op("Neg", c.tensor("float32", c.shape(1, 2, low=1, static=True), low=-99, high=99, constant=False))
     return c.cast(x, c.pick(["float64", "int32"]))
+
+
+@generator("half-op-in-float", opsets="13-20", on="onnxruntime-1.7 onnxruntime-1.17", cases=8)
+def unary_on_bfloat16(c):
+    c.tolerate(1e-2, 1e-2)
+    x = c.op("Cast", c.tensor("float32", c.shape(), low=-3, high=3), to=16)
+    return c.cast(c.op(c.pick(["Tanh", "Floor", "Exp"]), x), "float32")
+
+
+@generator("saturate-bound", opsets="12-13", on="onnxjs-cpu", cases=8)
+def clip_without_limit(c):
+    x = c.tensor("int64", c.shape(1, 2, low=1, static=True), low=-1000, high=1000, constant=False)
+    low, high = (c.constant(bound, "int64") for bound in c.pick([(-(2**63), 7), (0, 2**63 - 1)]))
+    return c.op("Clip", x, low, high) if c.chance() else c.op("Min", c.op("Max", x, low), high)

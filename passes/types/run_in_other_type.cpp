@@ -66,6 +66,7 @@ Vals run_in(Builder& b, const Match& node, DataType carrier) {
   Vals outputs = b.again(node, inputs);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (!outputs[i] || !shares_type(node, find_signature(node.op(), node.opset())->outputs.at(i))) continue;
+    if (is_integer(own) && holds_every(carrier, own)) outputs[i] = mend_empty_extreme(b, node.node(), outputs[i], own);
     // The maximum of nothing is the lowest number, and must come back as false.
     outputs[i] = own == DataType::Bool ? outputs[i] > 0 : b.cast(outputs[i], own);
   }
@@ -79,7 +80,8 @@ bool has_same_bits(Builder& b, DataType carrier, DataType own) {
 }
 
 Replacement move_in_other_type(Builder& b, const Match& node) {
-  if (!only_moves(node.node()) && !is_one_of(node.node(), kSelections)) return {};
+  const bool repeats = is_one_of(node.node(), "Resize Upsample") && node.text("mode") == "nearest";
+  if (!only_moves(node.node()) && !repeats && !is_one_of(node.node(), kSelections)) return {};
   const DataType own = data_type_of(node);
   if (!is_integer(own) && own != DataType::Bool) return {};
   const DataType carrier =
@@ -98,11 +100,13 @@ Replacement compute_in_other_type(Builder& b, const Match& node) {
   const Range result = node.output().range.intersect(integer_range(own));
   // A result whose range is that of its type may have wrapped around, which only integers do.
   const bool result_fits = result != integer_range(own) && result.within(integer_range(carrier));
-  const bool wraps_alike = is_integer(carrier) && bit_width(*b.computes_in(carrier)) >= bit_width(own);
+  const bool wraps_alike =
+      is_integer(carrier) && bit_width(*b.computes_in(carrier)) >= bit_width(b.computes_in(own).value_or(own));
   const bool exact = (all_fit(node, carrier) && (result_fits || wraps_alike)) ||
                      (is_one_of(node.node(), kRingOps) && has_same_bits(b, carrier, own));
   if (!exact && is_small_integer(own)) return {};
-  if (!exact) assume_all_fit(b, node, carrier);
+  // Where the carrier holds the whole type, all that can go wrong is an overflow.
+  if (!exact) assume_all_fit(b, node, holds_every(carrier, own) ? own : carrier);
   mind_fp16(b, carrier, result);
   // Mod without `fmod` is for integers alone.
   if (node.op() == "Mod" && is_float(carrier) && node.integer("fmod") == 0) return {};
@@ -128,6 +132,22 @@ Replacement run_in_float(Builder& b, const Match& node, bool (*replaced)(DataTyp
     if (outputs[i]) outputs[i] = b.cast(outputs[i], node.output(i).type);
   }
   return outputs;
+}
+
+Replacement saturate_bound(Builder& b, const Match& node) {
+  const DataType own = node.input(0).type();
+  if (!is_integer(own) || b.computes_in(own).value_or(own) == own) return {};
+  const Range limits = integer_range(*b.computes_in(own));
+  Vals inputs = node.inputs();
+  bool any = false;
+  for (std::size_t i = node.op() == "Clip" ? 1 : 0; i < inputs.size(); ++i) {
+    if (!inputs[i].is_constant() || bounds_of(inputs[i]).within(limits)) continue;
+    const bool is_upper = node.op() == "Min" || (node.op() == "Clip" && i == 2);
+    inputs[i] = is_upper ? b.min(inputs[i], limits.max) : b.max(inputs[i], limits.min);
+    if (!bounds_of(inputs[i]).within(limits)) decline("its result is too large for the target's integers");
+    any = true;
+  }
+  return any ? b.again(node, inputs) : Vals{};
 }
 
 Replacement half_op_in_float(Builder& b, const Match& node) { return run_in_float(b, node, is_half); }
@@ -166,6 +186,16 @@ In a wider integer it is exact, and overflow wraps around as before. In a narrow
 operands and the result are known to fit, and otherwise assumes that.
 )",
     .rewrite = compute_in_other_type,
+};
+
+extern const Rule kSaturateBound = {
+    .name = "saturate-bound",
+    .ops = "Clip Max Min",
+    .summary = "Brings an int64 bound that stands for no limit into 32 bits, where the target computes in those.",
+    .details = R"(
+    Clip(x: int64, 0, 9223372036854775807)  ->  Clip(x, 0, 2147483647)
+)",
+    .rewrite = saturate_bound,
 };
 
 extern const Rule kHalfOpInFloat = {
