@@ -20,14 +20,37 @@ Replacement softmax_axis(Builder& b, const Match& node) {
   return b.transpose(along_last(permuted(b, x, swapped)), swapped);
 }
 
-Replacement softmax(Builder& b, const Match& node) {
+Ints spanned_axes(const Match& node) {
   const Val x = node.input(0);
   const std::int64_t axis = node.integer("axis");
-  const Ints axes = spans_later_axes(node) ? axes_from(x.axis(axis), x.rank()) : Ints{axis};
+  return spans_later_axes(node) ? axes_from(x.axis(axis), x.rank()) : Ints{axis};
+}
+
+Replacement softmax(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  const Ints axes = spanned_axes(node);
   const Val shifted = x - b.reduce("ReduceMax", x, axes);
   const Val powers = b.exp(shifted);
   const Val total = b.reduce("ReduceSum", powers, axes);
   return node.op() == "Softmax" ? b.promise(powers / total, {0, 1}) : shifted - b.log(total);
+}
+
+Replacement safe_softmax(Builder& b, const Match& node) {
+  const Val fill = node.input(1);
+  const Val weights = node.input(2);
+  const Node* test = node.input(0).produced_by("IsNaN");
+  const Node* producer = weights.produced_by("Softmax");
+  if (!test || !producer || test->input(0) != weights.value() || !fill.is(0) || fill.rank() > weights.rank()) return {};
+  b.assume("no-nan-scores", "the scores of a masked Softmax hold no NaN and no +inf");
+
+  const Match plain(b, *producer);
+  const Val x = b.widen(plain.input(0));
+  const Ints axes = spanned_axes(plain);
+  const auto at_least = [&](Val value, double low) { return b.op("Clip", {value, b.scalar(low, x.type())}); };
+  // A masked row gets a finite maximum, and so powers of 0. Those of any other row sum to 1 or more.
+  const Val powers = b.exp(x - at_least(b.reduce("ReduceMax", x, axes), finite_range(x.type()).min));
+  const Val total = at_least(b.reduce("ReduceSum", powers, axes), 1);
+  return b.cast(b.promise(powers / total, {0, 1}), weights.type());
 }
 
 Replacement hardmax(Builder& b, const Match& node) {
@@ -67,6 +90,22 @@ extern const Rule kSoftmax = {
 Large values do not overflow, and a row of very negative ones does not vanish.
 )",
     .rewrite = softmax,
+};
+
+extern const Rule kSafeSoftmax = {
+    .name = "safe-softmax",
+    .ops = "Where",
+    .fidelity = Fidelity::Conditional,
+    .summary = "Gives zeros for a fully masked row of attention scores, without testing for NaN.",
+    .details = R"(
+    p = Softmax(x)
+    e = Exp(x - Clip(ReduceMax(x), min = -3.4e38))
+    Where(IsNaN(p), 0, p)  ->  e / Clip(ReduceSum(e), min = 1)
+
+PyTorch exports `scaled_dot_product_attention` so, since Softmax gives NaN for a row that is all -inf. The rule assumes
+that no score is NaN or +inf: the original gives zeros for such a row too, and the result does not.
+)",
+    .rewrite = safe_softmax,
 };
 
 extern const Rule kHardmax = {

@@ -1,5 +1,6 @@
 // Where, for a target that lacks it. `c * x + (1 - c) * y` would let a NaN or an infinity through from the wrong side.
 #include <algorithm>
+#include <cmath>
 
 #include "passes/types/carriers.h"
 
@@ -108,6 +109,11 @@ Replacement where_gather(Builder& b, const Match& node) {
 Val share_of(Builder& b, Val x, Val condition, bool wanted) {
   if (x.is_constant() && !is_finite_constant(x)) {
     if (!is_single(x, condition)) decline("one of its sides is a constant that is not finite");
+    if (std::isinf(x.number())) {
+      const Val bits = b.cast(condition, x.type());
+      const Val chosen = wanted ? bits : 1 - bits;
+      return (x.number() < 0 ? 0 - chosen : chosen) / (1 - chosen);
+    }
     return b.where(condition, wanted ? Operand(x) : Operand(0), wanted ? Operand(0) : Operand(x));
   }
   if (!x.is_constant()) b.assume("finite-values", "the side that a Where does not choose is finite");
@@ -120,8 +126,11 @@ Replacement where_blend(Builder& b, const Match& node) {
   const Val yes = node.input(1);
   const Val no = node.input(2);
   if (!is_float(yes.type()) || (yes.is(1) && no.is(0))) return {};
-  if (no.is(0) && no.rank() == 0 && !yes.is_constant()) return share_of(b, yes, condition, true);
-  if (yes.is(0) && yes.rank() == 0 && !no.is_constant()) return share_of(b, no, condition, false);
+  const auto adds_nothing = [&](Val side, Val other) {
+    return side.is(0) && is_single(side, condition) && !is_finite_constant(other);
+  };
+  if (adds_nothing(no, yes)) return share_of(b, yes, condition, true);
+  if (adds_nothing(yes, no)) return share_of(b, no, condition, false);
   return share_of(b, yes, condition, true) + share_of(b, no, condition, false);
 }
 
@@ -196,7 +205,7 @@ extern const Rule kWhereBlend = {
     .summary = "Chooses between floats by multiplying with 0 and 1, as the last resort.",
     .details = R"(
     Where(c, x, y)     ->  m * x + (1 - m) * y,  where m = Cast<float>(c)
-    Where(c, -inf, y)  ->  Where(c, -inf, 0) + (1 - m) * y
+    Where(c, -inf, y)  ->  -m / (1 - m) + (1 - m) * y
 
 It assumes that a side is finite where it is not chosen, unless it is a constant. `where-gather` needs no assumption,
 but on a backend without Shape it needs static sizes.

@@ -1,12 +1,12 @@
 """Exports full-size models, converts them, and prints a table. The exit code is 1 if any has a problem."""
 
 import argparse
-import subprocess
 import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tools.full_size.catalogue import MODELS, export_folder, python_with_pytorch
+from tools.full_size.cache import export
+from tools.full_size.catalogue import MODELS, export_folder
 from tools.full_size.measure import Row, measure
 from tools.harness.cases import Case
 from tools.harness.install import HarnessError, is_complete
@@ -29,12 +29,6 @@ def row_line(row: Row) -> str:
         "" if row.error_on_backend is None else f"{row.error_on_backend:.0e}",
         "" if row.time_ratio is None else f"{row.time_ratio:.2f}",
     )
-
-
-def export(names: list[str]) -> None:
-    if missing := [name for name in names if not is_complete(export_folder(name))]:
-        command = [python_with_pytorch(), "-m", "tools.full_size.export", *missing]
-        subprocess.run(command, stdout=sys.stderr, check=False)  # It names its own failures.
 
 
 def tabulate(onnxfit: Onnxfit, names: list[str]) -> bool:

@@ -2,7 +2,7 @@ import numpy as np
 from onnx import helper
 from onnx.reference import ReferenceEvaluator
 
-from .. import FLOATS, INDICES, generator
+from .. import FLOATS, INDICES, assumption, generator
 
 # Normalizing divides by a deviation, which magnifies rounding where that is small.
 MODERATE = {"low": -8, "high": 8, "special": False}
@@ -25,6 +25,23 @@ def along_softmax_axes(c, op):
 @generator("softmax", on="opset-24", deny="Softmax LogSoftmax")
 def softmax(c):
     return along_softmax_axes(c, c.pick(["Softmax", "LogSoftmax"]))
+
+
+@assumption("no-nan-scores")
+def is_below_infinity(arrays):
+    return all((array < np.inf).all() for array in arrays)
+
+
+@generator(
+    "safe-softmax", opsets="9+", on="opset-24 onnxjs", deny="Where", disable="where-blend where-gather where-whole"
+)
+def safe_softmax(c):
+    shape = c.shape(1, 4, low=1, high=3, static=True)
+    dtype, scale = c.common(FLOATS), c.pick([1, 300])
+    c.require(c.opset >= 13 or dtype != "float16")  # The reference has only the newer meaning.
+    x = c.given(lambda rng: np.where(rng.random(shape) < 0.6, -np.inf, scale * rng.normal(size=shape)).astype(dtype))
+    weights = c.op("Softmax", x, axis=c.axis(x.rank))
+    return c.op("Where", c.op("IsNaN", weights), c.constant(c.pick([0, [0]]), dtype), weights)
 
 
 @generator("hardmax", deny="Hardmax")

@@ -73,6 +73,12 @@ def where_on_finite_floats(c):
     return c.op("Where", c.tensor("bool", shape), *c.shuffled([x, other]))
 
 
+@generator("where-blend", opsets="9+", on="opset-24", deny="Where Gather", cases=12)
+def where_on_infinities(c):
+    sides = [c.constant(c.pick(values), "float32") for values in ([-np.inf, np.inf], [0, 2.5, -np.inf])]
+    return c.op("Where", c.tensor("bool", c.shape(1, 3), constant=False), *c.shuffled(sides))
+
+
 @generator("compare-or-equal equal-by-order", opsets="12+", on="opset-9 tensorrt-7.2", cases=48)
 def compare_on_old_targets(c):
     return comparison(c, c.shape(0, 2, low=2))
