@@ -97,7 +97,7 @@ Replacement pad_gather(Builder& b, const Match& node) {
   Val x = node.input(0);
   for (const auto& [axis, before, after] : margins_of(b, node)) {
     const Val size = b.dim(node.input(0), axis);
-    Val places = b.iota(size + before + after) - before;
+    Val places = b.iota(size + (before + after)) - before;
     if (fills(node)) {
       x = b.concat({x, slab(b, fill_of(b, node), x, axis, 1)}, axis);
       places = at_most(b, b.where(places < 0, size, places), size);

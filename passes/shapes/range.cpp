@@ -1,4 +1,7 @@
 // Any Range is made from a count, 0, 1, 2 ..., and that from other ops.
+#include <algorithm>
+#include <cmath>
+
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -27,12 +30,29 @@ Replacement range_of_integers(Builder& b, const Match& node) {
   return b.cast(b.iota(length) * delta + start, node.input(0).type());
 }
 
+/// The integer that a float was made from, as int64. Empty if there is none.
+Val integer_behind(Builder& b, Val number) {
+  if (number.is_constant()) {
+    const double value = number.number();
+    const bool whole = value == std::trunc(value) && std::abs(value) <= integer_range(DataType::Float).max;
+    return whole ? b.cast(number, DataType::Int64) : Val();
+  }
+  const Node* cast = number.produced_by("Cast");
+  const Val source = cast ? b.val(cast->input(0)) : Val();
+  return source && is_integer(source.facts().type) ? b.cast(source, DataType::Int64) : Val();
+}
+
 Replacement range_of_floats(Builder& b, const Match& node) {
   if (!is_float(node.input(0).type())) return {};
+  b.unsafe_in_fp16("a Range counts in floats, which float16 holds exactly only up to 2048");
+  Vals integers;
+  for (const Val input : node.inputs()) integers.push_back(integer_behind(b, input));
+  if (std::ranges::all_of(integers, [](Val integer) { return static_cast<bool>(integer); })) {
+    return b.cast(b.op("Range", integers), node.input(0).type());
+  }
   const Val start = b.reshape(node.input(0), {});
   const Val delta = b.reshape(node.input(2), {});
   const Val length = b.cast(b.op("Ceil", {(b.reshape(node.input(1), {}) - start) / delta}), DataType::Int64);
-  b.unsafe_in_fp16("a Range counts in floats, which float16 holds exactly only up to 2048");
   const Val steps = b.iota(length, start.type()) * delta;
   return start.is(0) ? steps : steps + start;
 }
@@ -72,6 +92,7 @@ extern const Rule kRangeOfFloats = {
     .summary = "Counts in integers, and then scales and shifts.",
     .details = R"(
     Range(start, limit, delta)  ->  Cast(Range(0, Ceil((limit - start) / delta), 1)) * delta + start
+    Range(0.0, Cast(n), 1.0)    ->  Cast(Range(0, n, 1))
 )",
     .rewrite = range_of_floats,
 };

@@ -33,7 +33,7 @@ Replacement reshape_constant(Builder& b, const Match& node) {
 
 Replacement reshape_without_shape(Builder& b, const Match& node) {
   constexpr std::size_t kMostSteps = 64;
-  if (!node.input(1) || node.input(1).is_constant()) return {};
+  if (!node.input(1) || node.input(1).is_constant() || node.integer("allowzero", 0) != 0) return {};
   // A Shape that is sliced needs rewriting on many backends that have the op, which is no reason for an assumption.
   std::vector<const Value*> pending = {node.input(1).value()};
   bool found = false;

@@ -59,6 +59,7 @@ std::vector<Value*> stand_ins(const Rule& rule, Builder& b, const Graph& patch, 
       // A graph's output keeps its name, so it needs a node of its own.
       const bool fresh = result.value()->producer() && &result.value()->graph() == &patch;
       if (output->is_graph_output() && (!fresh || std::ranges::count(values, result.value()) > 0)) {
+        if (node.is("Identity") && result.value() == node.input(0)) decline("");  // That would be the same node.
         result = b.unfolded("Identity", {result});
       }
     }

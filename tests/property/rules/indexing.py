@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 
-from .. import ANY, FLOATS, INDICES, generator
+from .. import ANY, FLOATS, INDICES, code, generator
 
 ATEN_DOMAINS = ["", "org.pytorch.aten"]
 TORCH_TYPES = {0: "uint8", 1: "int8", 2: "int16", 3: "int32", 4: "int64", 5: "float16", 6: "float32", 7: "float64"}
@@ -187,7 +187,7 @@ def pad(c):
 def center_crop_pad(c):
     x = c.tensor("float32", c.shape(1, 3, low=1, high=7), constant=False)
     axes = c.maybe(c.axes(x.rank))
-    return c.op("CenterCropPad", x, c.tensor(INDICES, (len(axes or x.shape),), low=1, high=7), axes=axes)
+    return c.op("CenterCropPad", x, c.tensor("int64", (len(axes or x.shape),), low=1, high=7), axes=axes)
 
 
 @generator("trilu", opsets="14+", on="opset-13 opset-9", cases=40)
@@ -202,7 +202,7 @@ def trilu(c):
 @generator("eye-like", opsets="9+", deny="EyeLike", cases=16)
 def eye_like(c):
     x = c.tensor("float32", c.shape(2, 2), constant=False)
-    return c.op("EyeLike", x, k=c.maybe(c.int(-4, 4)), dtype=c.maybe(c.code("int32")))
+    return c.op("EyeLike", x, k=c.maybe(c.int(-4, 4)), dtype=c.maybe(code("int32")))
 
 
 COMBINE = {"none": lambda old, new: new, "add": np.add, "mul": np.multiply, "max": np.maximum, "min": np.minimum}
@@ -301,6 +301,14 @@ def col2im(c):
     block, dilations, strides = ([c.int(1, 2) for _ in range(rank)] for _ in range(3))
     image, pads = [c.int(3, 5) for _ in range(rank)], [c.int(0, 1) for _ in range(2 * rank)]
     room = [image[i] + pads[i] + pads[rank + i] - dilations[i] * (block[i] - 1) for i in range(rank)]
-    blocks = math.prod(-(-size // stride) for size, stride in zip(room, strides, strict=True))
-    x = c.tensor("float32", (c.size(1, 2), c.int(1, 2) * math.prod(block), blocks), constant=False, special=False)
+    counts = [-(-size // stride) for size, stride in zip(room, strides, strict=True)]
+    x = c.tensor(
+        "float32", (c.size(1, 2), c.int(1, 2) * math.prod(block), math.prod(counts)), constant=False, special=False
+    )
+    columns = x.value.reshape(len(x.value), -1, *block, *counts)
+    canvas = np.zeros(columns.shape[:2] + tuple(image[i] + pads[i] + pads[rank + i] for i in range(rank)), x.dtype)
+    for offset in np.ndindex(*block):
+        pixels = [offset[i] * dilations[i] + np.arange(counts[i]) * strides[i] for i in range(rank)]
+        canvas[..., *np.ix_(*pixels)] += columns[:, :, *offset]
+    c.expect(canvas[..., *(slice(pads[i], pads[i] + image[i]) for i in range(rank))])
     return c.op("Col2Im", x, image, block, dilations=dilations, strides=strides, pads=pads)

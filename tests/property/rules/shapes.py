@@ -22,7 +22,7 @@ def regrouped(c, x):
 
 
 @generator("reshape-constant", opsets="14+", on="opset-13", disable="reshape-allowzero")
-@generator("reshape-constant", opsets="7-13", on="onnxruntime-web-webgl")
+@generator("reshape-constant", opsets="7-13", on="onnxruntime-web-webgl", disable="reshape-without-shape")
 def computed_shape(c):
     x = c.tensor("float32", c.shape(2, 4))
     return c.op("Reshape", x, regrouped(c, x), allowzero=1)
@@ -165,10 +165,13 @@ def is_short(arrays):
     return all(array.size <= 4096 for array in arrays)
 
 
-@generator("range-of-floats", opsets="11+", on="opset-9 tensorrt-7.2")
+@generator("range-of-floats", opsets="11+", on="opset-9")
 def range_of_floats(c):
     start, limit = (c.given(lambda rng: np.float32(rng.integers(-20, 20) / 4)) for _ in range(2))
     step = c.pick([1, 0.25, -0.5, 1.5])
+    if c.chance(0.3):
+        size = c.cast(c.dim(c.tensor("float32", c.shape(1, 1, high=9), constant=False), 0), "float32")
+        return c.op("Range", c.constant(c.int(-2, 6), "float32"), size, c.constant(step, "float32"))
     return c.op("Range", start, limit, c.given(lambda rng: np.float32(step)))
 
 
