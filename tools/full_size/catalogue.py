@@ -1,6 +1,6 @@
 """The models, and the PyTorch that exports them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.harness.install import CACHE, conda_python, execute, once
@@ -25,16 +25,19 @@ class Model:
     architecture: str  # The class in transformers.
     inputs: dict[str, Axes]  # With their dynamic axes.
     outputs: tuple[str, ...] = ("logits",)
-    published: str | None = None  # The repository of a ready-made ONNX file, which is then used instead of exports.
-
-    @property
-    def exporters(self) -> tuple[str, ...]:
-        return ("published",) if self.published else ("torchscript", "dynamo")
+    exporters: tuple[str, ...] = ("torchscript", "dynamo")
+    published: str | None = None  # The repository of a ready-made ONNX file, which is then used instead of an export.
 
     def case(self, exporter: str) -> str:
         return f"{self.name}-{exporter}"
 
 
+WHISPER = Model(
+    "whisper",
+    "openai/whisper-tiny",
+    "WhisperForConditionalGeneration",
+    {"input_features": BATCH, "decoder_input_ids": REPLY},
+)
 MODELS = (
     Model(
         "minilm",
@@ -42,6 +45,7 @@ MODELS = (
         "BertModel",
         TOKENS | {"token_type_ids": TEXT},
         ("last_hidden_state",),
+        exporters=("published",),
         published="Xenova/all-MiniLM-L6-v2",
     ),
     Model(
@@ -51,12 +55,9 @@ MODELS = (
         TOKENS,
     ),
     Model("t5", "google-t5/t5-small", "T5ForConditionalGeneration", TOKENS | {"decoder_input_ids": REPLY}),
-    Model(
-        "whisper",
-        "openai/whisper-tiny",
-        "WhisperForConditionalGeneration",
-        {"input_features": BATCH, "decoder_input_ids": REPLY},
-    ),
+    # Without a mask, transformers looks for packed sequences with torch.diff, which TorchScript cannot export.
+    replace(WHISPER, inputs=WHISPER.inputs | {"decoder_attention_mask": REPLY}, exporters=("torchscript",)),
+    replace(WHISPER, exporters=("dynamo",)),
     Model(
         "detr", "facebook/detr-resnet-50", "DetrForObjectDetection", {"pixel_values": IMAGE}, ("logits", "pred_boxes")
     ),

@@ -52,8 +52,8 @@ def sample(model: Model, batch: int) -> Inputs:
             return picture(batch, *(IMAGE_SIZES[batch] if resizable else (224, 224)))
         if name == "input_features":
             return spectrogram(model.repository, batch)
-        if name == "decoder_input_ids":
-            return tokens(model.repository, REPLIES[-batch:]).input_ids
+        if name.startswith("decoder_"):
+            return tokens(model.repository, REPLIES[-batch:])[name.removeprefix("decoder_")]
         return tokens(model.repository, SENTENCES[-batch:])[name]
 
     return {name: make(name) for name in model.inputs}
