@@ -18,8 +18,8 @@ from tools.harness.runner import Array, Feed, Refusal, Runner
 REAL_BACKEND = "onnxruntime-1.7"
 TARGETS = ("tensorrt-8.0", "tensorrt-7.2", REAL_BACKEND)
 TOLERANCE = 1e-3
-LEAST_ROUNDS = 3
-LEAST_SECONDS = 2
+LEAST_ROUNDS, MOST_ROUNDS = 3, 20
+ENOUGH_SECONDS = 2
 
 
 @dataclass
@@ -84,7 +84,7 @@ def best_times(models: Sequence[Path], feed: Feed) -> list[float]:
         return time.thread_time() - start
 
     rounds: list[list[float]] = []
-    while len(rounds) < LEAST_ROUNDS or sum(map(sum, rounds)) < LEAST_SECONDS:
+    while len(rounds) < LEAST_ROUNDS or (len(rounds) < MOST_ROUNDS and sum(map(sum, rounds)) < ENOUGH_SECONDS):
         rounds.append([seconds(session) for session in sessions])
     return [min(times) for times in zip(*rounds, strict=True)]
 
