@@ -28,6 +28,15 @@ bool is_type_bound(const Node& node, const Carriers& carriers) {
   return is_one_of(node, kTypeBound) && is_integer(carriers.begin()->first);
 }
 
+/// A finite double stays finite, since a huge one is a bound or a mask, and an infinity would act otherwise.
+TensorPtr carried(const Tensor& tensor, DataType carrier) {
+  if (tensor.type() != DataType::Double) return tensor.cast(carrier);
+  const Range limits = finite_range(carrier);
+  std::vector<double> values = tensor.reals();
+  for (double& value : values) value = std::isfinite(value) ? std::clamp(value, limits.min, limits.max) : value;
+  return Tensor::of_reals(carrier, tensor.dims(), values);
+}
+
 /// The first patch that a rule for this very op drafts, legal or not.
 std::unique_ptr<Patch> spelled_out(const PassContext& context, const Node& node) {
   for (const Rule* rule : context.rules) {
@@ -137,7 +146,7 @@ class Remover {
       return;
     }
     mend_declaration(value, carrier);
-    if (value.kind() == Value::Kind::Initializer) value.facts = Facts::of(value.facts.constant->cast(carrier));
+    if (value.kind() == Value::Kind::Initializer) value.facts = Facts::of(carried(*value.facts.constant, carrier));
     value.facts.type = carrier;
   }
 
@@ -203,7 +212,7 @@ class Remover {
       if (names_type && number && carriers.contains(static_cast<DataType>(*number))) {
         attribute.payload = static_cast<std::int64_t>(carriers.at(static_cast<DataType>(*number)));
       } else if (const auto* tensor = attribute.as<TensorPtr>(); tensor && carriers.contains((*tensor)->type())) {
-        attribute.payload = (*tensor)->cast(carriers.at((*tensor)->type()));
+        attribute.payload = carried(**tensor, carriers.at((*tensor)->type()));
       }
     }
   }

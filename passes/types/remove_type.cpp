@@ -1,6 +1,7 @@
 // Removes an element type across the graph.
 #include <algorithm>
 
+#include "analysis/selection.h"
 #include "passes/types/carriers.h"
 #include "passes/types/carry.h"
 
@@ -49,15 +50,20 @@ bool suits_float(const TypeRegion& region) {
          std::ranges::any_of(region.nodes, [](const Node* node) { return is_one_of(*node, "Cast MaxPool"); });
 }
 
-/// Whether it is plausible that the region's values stay within `room`. Subtracting wraps around at zero.
+/// Whether an unsigned result may wrap around at zero. A remainder, `x - x / y * y`, does not.
+bool may_wrap(const Node* node) {
+  if (!node->is("Sub")) return node->is("BitwiseNot");
+  const Node* product = produced_by(node->input(1), "Mul");
+  const Node* quotient = product ? produced_by(product->input(0), "Div") : nullptr;
+  if (quotient && quotient->input(0) == node->input(0) && quotient->input(1) == product->input(1)) return false;
+  return node->input(0)->facts.range.min < node->input(1)->facts.range.max;
+}
+
+/// Whether it is plausible that the region's values stay within `room`.
 bool may_stay_within(const TypeRegion& region, Range room) {
   const auto is_too_large = [&](const Value* value) {
     const TensorPtr& tensor = value->facts.constant;
     return tensor && std::ranges::any_of(tensor->reals(), [&](double each) { return each > room.max; });
-  };
-  const auto may_wrap = [](const Node* node) {
-    return node->is("BitwiseNot") ||
-           (node->is("Sub") && node->input(0)->facts.range.min < node->input(1)->facts.range.max);
   };
   return std::ranges::none_of(region.values, is_too_large) && std::ranges::none_of(region.nodes, may_wrap);
 }
@@ -104,7 +110,8 @@ extern const Rule kRemoveDouble = {
     .details = R"(
     Cast<float>(Sqrt(Cast<double>(x)))  ->  Sqrt(x)
 
-It changes only connected doubles of which the target refuses a node. Inputs and outputs need `--allow-retype`.
+It changes only connected doubles of which the target refuses a node. A constant beyond float's range
+becomes the largest float. Inputs and outputs need `--allow-retype`.
 )",
     .edit = remove_double,
 };
