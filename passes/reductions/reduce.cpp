@@ -93,16 +93,6 @@ Replacement reduce_empty_set(Builder& b, const Match& node) {
   return b.expand(b.scalar(empty_result(node.op(), x.type()), x.type()), sizes);
 }
 
-Replacement reduce_bool(Builder& b, const Match& node) {
-  if (node.input(0).type() != DataType::Bool) return {};
-  const DataType carrier = b.choose(std::vector{DataType::Int32, DataType::Float});
-  // A sum is right for an empty set on every backend. All hold where none fails.
-  const bool any = node.op() == "ReduceMax";
-  const Val hits = b.cast(any ? node.input(0) : ~node.input(0), carrier);
-  const Val count = reduced(b, node, "ReduceSum", hits, keeps_dims(node));
-  return any ? count > 0 : count < 1;
-}
-
 /// Multiplies the two halves of an axis, until one element is left.
 Val folded_in_half(Builder& b, Val x, std::int64_t axis) {
   for (std::int64_t size = x.size(axis); size > 1; size -= size / 2) {
@@ -177,17 +167,6 @@ extern const Rule kReduceEmptySet = {
     ReduceMax(x[A, 0], [1])  ->  -inf, or the lowest integer
 )",
     .rewrite = reduce_empty_set,
-};
-
-extern const Rule kReduceBool = {
-    .name = "reduce-bool",
-    .ops = "ReduceMax ReduceMin",
-    .summary = "Finds whether any or all bools hold by counting.",
-    .details = R"(
-    ReduceMax(x: bool)  ->  ReduceSum(Cast(x)) > 0
-    ReduceMin(x: bool)  ->  ReduceSum(Cast(Not(x))) < 1
-)",
-    .rewrite = reduce_bool,
 };
 
 extern const Rule kReduceProduct = {

@@ -45,9 +45,11 @@ double typical_size(const Tensor& tensor) {
 struct Margin {
   double absolute = 0;
   double relative = 0;
+  double largest = std::numeric_limits<double>::infinity();  // Of the expected type, which overflows beyond it.
 
   bool covers(double expected, double actual) const {
     if (expected == actual || (std::isnan(expected) && std::isnan(actual))) return true;
+    if (std::isinf(expected) && std::abs(actual) > largest) return std::signbit(expected) == std::signbit(actual);
     return std::isfinite(expected) && std::abs(actual - expected) <= absolute + relative * std::abs(expected);
   }
 };
@@ -59,7 +61,8 @@ Margin margin_for(const Tensor& expected, DataType actual, const Tolerance& tole
   // Where many elements are all tiny, that is their scale and not noise, which would drown them.
   const bool tiny = size > 0 && size < precision.noise * 100 && expected.size() >= 8;
   const double noise = tiny ? size / 100 : precision.noise;
-  return {tolerance.atol.value_or(noise + precision.relative * size), tolerance.rtol.value_or(precision.relative)};
+  return {tolerance.atol.value_or(noise + precision.relative * size), tolerance.rtol.value_or(precision.relative),
+          finite_range(expected.type()).max};
 }
 
 std::string element_text(const Tensor& tensor, std::int64_t index) {

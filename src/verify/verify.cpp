@@ -54,6 +54,11 @@ DataType working_type(const Graph& original, const Graph& rewritten) {
   DataType type = DataType::Double;
   const auto include = [&](const Value* value) { type = value ? coarser(type, value->facts.type) : type; };
   for_each_node(original, [&](const Node& node) { std::ranges::for_each(node.outputs(), include); });
+  for_each_node(original, [&](const Node& node) {
+    // Its kernel rounds the scores before it exponentiates them, which costs the original itself some bits.
+    const Value* queries = node.is("Attention") ? node.input(0) : nullptr;
+    if (queries && queries->facts.type == DataType::Float16) type = DataType::BFloat16;
+  });
   for (const Graph* graph : {&original, &rewritten}) {
     std::ranges::for_each(fed_inputs(*graph), include);
     std::ranges::for_each(graph->outputs(), include);

@@ -293,6 +293,17 @@ TEST(Difference, IsNotBlindedByAMasksLargeNumbers) {
   EXPECT_FALSE(agree({-3e38, -3e38, -3e38, 1}, {-3e38, -3e38, -3e38, 2}));
 }
 
+TEST(Difference, LetsAWiderTypeHoldWhatOverflowsInTheOriginal) {
+  const auto differs = [](double actual) {
+    return difference(Tensor::of_reals(DataType::Float16, {}, {INFINITY}),
+                      Tensor::of_reals(DataType::Float, {}, {actual}))
+        .has_value();
+  };
+  EXPECT_FALSE(differs(1e6));
+  EXPECT_TRUE(differs(6e4));
+  EXPECT_TRUE(differs(-1e6));
+}
+
 TEST(Difference, TakesNaNAndInfinityOnlyForThemselves) {
   EXPECT_TRUE(agree({NAN, INFINITY, 1}, {NAN, INFINITY, 1.000001}));
   EXPECT_FALSE(agree({NAN}, {0}));

@@ -41,7 +41,7 @@ def over_no_elements(c):
     return c.op(op, c.tensor("float32", (*before, 0, *after)), axes=[len(before)], keepdims=keep)
 
 
-@generator("reduce-bool", opsets="20+", on="opset-11 tensorrt-7.2")
+@generator("move-in-other-type", opsets="20+", on="opset-11 tensorrt-7.2")
 def any_or_all(c):
     return reduce(c, c.pick(["ReduceMax", "ReduceMin"]), c.tensor("bool", c.shape(1, 3)))
 
