@@ -131,6 +131,7 @@ Fitted fit(const std::function<Model()>& load, const Target& target, const RuleB
   RuleBook enabled = rules;
   std::erase_if(enabled, [&](const Rule* rule) { return std::ranges::count(options.disabled_rules, rule->name) > 0; });
   const std::vector<int> opsets = opsets_to_try(first->opset(), target, options);
+  const int favourite = options.opset.value_or(target.preferred_opsets().at(0));
   std::optional<Fitted> best;
   const auto attempt = [&](int opset, const std::set<int>* troubled) {
     if (options.trace) options.trace(cat("Trying opset ", opset, troubled ? ", with retyping" : ""));
@@ -138,7 +139,10 @@ Fitted fit(const std::function<Model()>& load, const Target& target, const RuleB
     Model model = first ? *std::exchange(first, std::nullopt) : load();
     Fitted fitted = Attempt(std::move(model), setting, enabled, options).run(troubled);
     std::set<int> trouble = troubled_nodes(fitted);
-    if (!best || is_better(fitted, *best)) best = std::move(fitted);
+    // Of two failures, that in the opset which suits the target best has the truest reasons.
+    const bool clearer =
+        best && opset == favourite && !troubled && !best->obstacles.empty() && !is_better(*best, fitted);
+    if (!best || clearer || is_better(fitted, *best)) best = std::move(fitted);
     return trouble;
   };
 
@@ -146,8 +150,7 @@ Fitted fit(const std::function<Model()>& load, const Target& target, const RuleB
   for (const int opset : opsets) {
     troubled[opset] = attempt(opset, nullptr);
     // The model's own opset may fit only under assumptions that the target's favourite does without.
-    const bool may_improve =
-        !best->assumptions.empty() && !options.opset && !troubled.contains(target.preferred_opsets().at(0));
+    const bool may_improve = !best->assumptions.empty() && !troubled.contains(favourite);
     if (best->obstacles.empty() && !may_improve) break;
   }
   // Retyping is worth it if that makes the model fit, or spares it an assumption.
