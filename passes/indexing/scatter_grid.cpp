@@ -69,7 +69,7 @@ Vals components_of(Builder& b, Val indices) {
   if (concat && indices.axis(Match(b, *concat).integer("axis")) != indices.rank() - 1) return {};
   Vals components = concat ? Match(b, *concat).inputs() : Vals{indices};
   for (Val& part : components) {
-    if (part.dim(-1) != 1) return {};
+    if (part.dim(-1) != 1 || part.type() != DataType::Int64) return {};
     const Node* unsqueeze = part.is_constant() ? nullptr : part.produced_by("Unsqueeze");
     part = unsqueeze && parameter_ints(*unsqueeze, "axes") == Ints{-1} ? b.val(unsqueeze->input(0))
                                                                        : b.squeeze(part, {-1});

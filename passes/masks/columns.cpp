@@ -48,11 +48,14 @@ Val unexpanded(Builder& b, Val updates) {
 
 Replacement mask_columns(Builder& b, const Match& node) {
   const Node* concat = node.input(1).produced_by("Concat");
-  if (!concat || Match(b, *concat).integer("axis") != -1 || node.text("reduction", "none") != "none") return {};
+  if (!concat || node.text("reduction", "none") != "none") return {};
+  // Before opset 11, axes are counted from the front.
+  const Ints end = {Match(b, *concat).integer("axis")};
+  if (end[0] != -1 && node.input(1).facts().rank() != end[0] + 1) return {};
   Vals grid;
   for (const Val part : Match(b, *concat).inputs()) {
     const Node* unsqueeze = part.produced_by("Unsqueeze");
-    if (!unsqueeze || parameter_ints(*unsqueeze, "axes") != Ints{-1}) return {};
+    if (!unsqueeze || parameter_ints(*unsqueeze, "axes") != end) return {};
     grid.push_back(before(b, "Expand", b.val(unsqueeze->input(0))));
     if (!grid.back()) return {};
   }
