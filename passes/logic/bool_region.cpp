@@ -53,7 +53,7 @@ class Recounter {
   }
 
   Val combine(const Match& node) {
-    if (!is_one_of(node.node(), "And Cast Equal Not Or Where Xor")) return {};
+    if (!is_one_of(node.node(), "And Cast Equal Not Or Where Xor") || node.input(0).type() != DataType::Bool) return {};
     const Val x = bits(node.input(0));
     if (node.op() == "Cast") return x;
     if (node.op() == "Not") return 1 - x;

@@ -71,7 +71,8 @@ bool may_stay_within(const TypeRegion& region, Range room) {
 bool widen_integers(PassContext& context) {
   const DataType widest = context.setting.target.narrowed_to(DataType::Int64);
   const auto carrier = [&](const TypeRegion& region, DataType type) -> std::optional<DataType> {
-    if (is_small_integer(type)) return suits_float(region) ? DataType::Float : DataType::Int32;
+    // Bytes are safe in a float even if the backend lowers that to float16.
+    if (is_small_integer(type)) return bit_width(type) == 8 && suits_float(region) ? DataType::Float : DataType::Int32;
     if (holds_every(widest, type)) return DataType::Int64;
     if (context.setting.exact || !may_stay_within(region, integer_range(widest))) return std::nullopt;
     return DataType::Int64;
@@ -126,7 +127,7 @@ extern const Rule kWidenIntegers = {
     Add(x: uint8, y)  ->  Add(x: int32, y) mod 256
 
 It changes only connected values of which the target refuses a node, an input or an output. Those of 8 and 16 bits
-become int32, or float if they are only cast from and to floats, and that is exact. uint32 and uint64 become int64; where
+become int32, or float for bytes that are only cast from and to floats, and that is exact. uint32 and uint64 become int64; where
 the target's int64 cannot hold them all, it assumes that they fit, and leaves alone what subtracts. Inputs and outputs
 need `--allow-retype`.
 )",
