@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "analysis/analyse.h"
+#include "analysis/selection.h"
 
 namespace onnxfit {
 namespace {
@@ -33,7 +34,7 @@ void Driver::run() {
 void Driver::replace_idioms(Graph& graph) {
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
-    if (infer(node) && node.made_by.empty()) faulty_.insert(node.origin);
+    if ((infer(node) || is_broken_masked_where(node)) && node.made_by.empty()) faulty_.insert(node.origin);
     spell(node, setting_.opset, Reach::Model);
     Outcome outcome = search_.match_idiom(node, [&](const Node& covered) { return is_refused(covered); });
     if (outcome.patch) {
