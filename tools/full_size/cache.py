@@ -10,5 +10,5 @@ from tools.harness.install import is_complete
 def export(names: list[str]) -> None:
     """Exports those of the cases that are not there yet."""
     if missing := [name for name in names if not is_complete(export_folder(name))]:
-        command = [python_with_pytorch(), "-m", "tools.full_size.export", *missing]
+        command = [str(python_with_pytorch()), "-m", "tools.full_size.export", *missing]
         subprocess.run(command, stdout=sys.stderr, check=False)  # It names its own failures.

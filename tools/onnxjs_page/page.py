@@ -66,7 +66,9 @@ def visit(address: str, backend: str | None, seconds: int = 120) -> Answer:
     url = f"{address}?backend={backend}" if backend else address
     command = [node(), str(RUNNERS / "visit.js"), chromium(), url, READ_PAGE, str(seconds)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=seconds + 60, check=False)
-    outcome = json.loads(done.stdout) if done.stdout else {"error": f"Chromium ended early:\n{done.stderr[-2000:]}"}
+    if not done.stdout:
+        raise PageError(f"Chromium ended early:\n{done.stderr[-2000:]}")
+    outcome = json.loads(done.stdout)
     if "error" in outcome:
         raise PageError(outcome["error"])
     shown = outcome["value"]
