@@ -22,6 +22,7 @@ Sides sides(Builder& b, Val x, Val k) {
 
 Replacement trilu(Builder& b, const Match& node) {
   const Val x = node.input(0);
+  if (product(x.shape()) == 0) return x;
   const auto [column, diagonal] =
       sides(b, x, node.input(1) ? b.reshape(node.input(1), {}) : b.scalar(0, DataType::Int64));
   const Val cleared = node.integer("upper") != 0 ? column < diagonal : column > diagonal;

@@ -29,7 +29,12 @@ bool is_view(Val x) {
   return !x.is_constant() && std::ranges::any_of(ops, [&](const char* op) { return x.produced_by(op) != nullptr; });
 }
 
+/// A general rule, so that its failure is not what a report gives as the reason for an op that has rules of its own.
 Replacement copy_of_view(Builder& b, const Match& node) {
+  constexpr std::string_view kInStep =
+      "Abs Acos Add And Asin Atan Ceil Clip Cos Div Elu Equal Exp Floor Greater LeakyRelu Less Log Mul Neg Not Or Pow "
+      "PRelu Relu Sigmoid Sin Softmax Sqrt Sub Sum Tan Tanh Xor";
+  if (std::ranges::count(split(kInStep, ' '), node.op()) == 0) return {};
   Vals inputs = node.inputs();
   if (std::ranges::none_of(inputs, is_view)) return {};
   for (Val& input : inputs) {
@@ -54,13 +59,12 @@ extern const Rule kViewOfCopy = {
 
 extern const Rule kCopyOfView = {
     .name = "copy-of-view",
-    .ops =
-        "Abs Acos Add And Asin Atan Ceil Clip Cos Div Elu Equal Exp Floor Greater LeakyRelu Less Log Mul Neg Not Or "
-        "Pow "
-        "PRelu Relu Sigmoid Sin Softmax Sqrt Sub Sum Tan Tanh Xor",
+    .ops = "*",
     .summary = "Copies a tensor that was just reshaped, for a backend that would read it in its old layout.",
     .details = R"(
     Relu(Reshape(x, shape))  ->  Relu(Reshape(x, shape) * 1)
+
+It applies to elementwise ops and Softmax.
 )",
     .rewrite = copy_of_view,
 };
