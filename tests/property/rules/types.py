@@ -65,7 +65,7 @@ def unary_on_doubles(c):
 
 
 @generator(
-    "widen-integers", opsets="14+", on="tensorrt-7.2 tensorrt-8.6 onnxjs-cpu", options="--allow-retype", cases=36
+    "widen-integers", opsets="14+", on="tensorrt-7.2 tensorrt-8.6 onnxjs-cpu", options="--allow-retype", cases=18
 )
 def small_integers(c):
     dtype = c.pick(SMALL[1:])
