@@ -103,7 +103,7 @@ Val Cell::gru_step(Val input, Val hidden) const {
   return sum((1 - update) * activate(1, clipped(sum(gates(input, 2), recalled))), product(update, hidden));
 }
 
-Val Cell::own(RecurrentInput input) const {
+Val Cell::own(std::size_t input) const {
   return node_.input(input) ? b_.gather(node_.input(input), direction_, 0) : Val();
 }
 

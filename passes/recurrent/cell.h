@@ -6,16 +6,14 @@
 namespace onnxfit {
 
 /// The inputs of all three ops. Only LSTM has the last two.
-enum RecurrentInput : std::size_t {
-  kSequence,
-  kWeights,
-  kRecurrence,
-  kBiases,
-  kLengths,
-  kInitialHidden,
-  kInitialCell,
-  kPeepholes,
-};
+inline constexpr std::size_t kSequence = 0;
+inline constexpr std::size_t kWeights = 1;
+inline constexpr std::size_t kRecurrence = 2;
+inline constexpr std::size_t kBiases = 3;
+inline constexpr std::size_t kLengths = 4;
+inline constexpr std::size_t kInitialHidden = 5;
+inline constexpr std::size_t kInitialCell = 6;
+inline constexpr std::size_t kPeepholes = 7;
 
 /// Both are [batch, hidden size]. An empty one is all zeros.
 struct State {
@@ -43,7 +41,7 @@ class Cell {
   Val gru_step(Val input, Val hidden) const;
 
   /// This direction's part of an input, if that is given.
-  Val own(RecurrentInput input) const;
+  Val own(std::size_t input) const;
   /// Of gates that lie side by side along the last axis, `count` from `first` on.
   Val gates(Val all, std::int64_t first, std::int64_t count = 1) const;
   Val times(Val hidden, Val matrix) const { return hidden ? b_.matmul(hidden, matrix) : Val(); }

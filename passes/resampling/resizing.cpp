@@ -10,6 +10,8 @@ constexpr int kModesFrom = 11;
 
 bool is_whole(double number) { return number == std::floor(number); }
 
+bool is_known_whole(Val x) { return x.is_constant() && is_whole(x.number()); }
+
 /// Nothing for an input that is omitted or empty. Any other must have `count` elements.
 Val list_input(const Match& node, std::size_t index, std::int64_t count) {
   const Val list = node.input(index);
@@ -35,15 +37,18 @@ Val scales_of(Builder& b, const Match& node, std::int64_t count) {
 void scale_by(Builder& b, Stretch& stretch, Val scale) {
   stretch.scale = scale;
   const double factor = scale.is_constant() ? scale.number() : 0.0;
-  if (scale.is_constant() && !(factor > 0 && factor <= Builder::kEnd)) decline("a scale is out of range");
-  if (factor > 0 && is_whole(factor)) {
-    stretch.to = stretch.from * static_cast<std::int64_t>(factor);
-    return;
-  }
+  const bool in_range = factor > 0 && factor <= Builder::kEnd;
+  if (scale.is_constant() && !in_range) decline("a scale is out of range");
   const Val exact = b.cast(stretch.from, DataType::Float) * scale;
-  const bool divides = factor * Builder::kEnd > 1 && is_whole(1 / factor);
-  stretch.to = divides ? stretch.from / static_cast<std::int64_t>(1 / factor) : b.cast(b.floor(exact), DataType::Int64);
-  stretch.whole = exact.is_constant() && is_whole(exact.number());
+  stretch.whole = is_known_whole(scale) || is_known_whole(exact);
+  constexpr int kMostDenominator = 64;
+  for (int denominator = 1; scale.is_constant() && denominator <= kMostDenominator; denominator *= 2) {
+    if (is_whole(factor * denominator)) {
+      stretch.to = stretch.from * static_cast<std::int64_t>(factor * denominator) / denominator;
+      return;
+    }
+  }
+  stretch.to = b.cast(b.floor(exact), DataType::Int64);
 }
 
 void size_to(Builder& b, Stretch& stretch, Val size, const Dim& old_size) {
@@ -66,7 +71,7 @@ void keep_aspect_ratio(Builder& b, std::vector<Stretch>& stretches, bool not_lar
     const Val exact = b.cast(stretch.from, DataType::Float) * scale;
     stretch.scale = scale;
     stretch.to = b.cast(b.floor(exact + 0.5), DataType::Int64);
-    stretch.whole = exact.is_constant() && is_whole(exact.number());
+    stretch.whole = is_known_whole(exact);
   }
 }
 
@@ -75,7 +80,8 @@ std::vector<Stretch> stretches_of(Builder& b, const Match& node, bool crops) {
   const Ints axes = node.ints("axes", axes_from(0, x.rank()));
   const std::int64_t count = std::ssize(axes);
   const Val sizes = list_input(node, 3, count);
-  const Val scales = sizes ? Val() : scales_of(b, node, count);
+  const Val scales = scales_of(b, node, count);
+  if (sizes && scales) decline("it may have both scales and sizes");
   if (crops && !sizes) decline("runtimes disagree on the size that scales give to a cropped region");
   const Val region = crops ? b.cast(list_input(node, 1, 2 * count), DataType::Float) : Val();
 

@@ -29,8 +29,18 @@ Window crops_of(const Match& node) {
   return window;
 }
 
-Val crop(Builder& b, Val y, int axis, std::int64_t before, std::int64_t after) {
-  return b.slice(y, axis, std::max<std::int64_t>(before, 0), after > 0 ? -after : Builder::kEnd);
+/// Cuts off the positive pads.
+Val crop(Builder& b, Val y, const Window& window) {
+  for (int axis = kFirstSpatial; const Sweep& sweep : window) {
+    y = b.slice(y, axis++, std::max<std::int64_t>(sweep.before, 0), sweep.after > 0 ? -sweep.after : Builder::kEnd);
+  }
+  return y;
+}
+
+Attributes with_groups(const Match& node, const Window& window) {
+  Attributes attributes = attributes_of(window);
+  attributes.emplace_back("group", node.integer("group"));
+  return attributes;
 }
 
 Val with_explicit_pads(Builder& b, const Match& node, Window window) {
@@ -40,27 +50,27 @@ Val with_explicit_pads(Builder& b, const Match& node, Window window) {
     if (extra.back() >= sweep.stride) return {};
     sweep.after += extra.back();
   }
-  Attributes attributes = attributes_of(window);
-  attributes.emplace_back("group", node.integer("group"));
+  Attributes attributes = with_groups(node, window);
   if (std::ranges::max(extra) > 0) attributes.emplace_back("output_padding", extra);
   return b.op("ConvTranspose", node.inputs(), attributes);
 }
 
-Val cropped_afterwards(Builder& b, const Match& node, const Window& window) {
-  Attributes attributes = attributes_of(unpadded(window));
-  attributes.emplace_back("group", node.integer("group"));
+/// The node's result, from the full one without a bias.
+Val finish(Builder& b, const Match& node, Val full, const Window& window) {
   Window zeros;
   for (const Sweep& sweep : window) zeros.push_back({.after = std::max<std::int64_t>(-sweep.after, 0)});
-  Val y = pad(b, b.op("ConvTranspose", {node.input(0), node.input(1)}, attributes), zeros);
-  for (int i = 0; i < std::ssize(window); ++i) y = crop(b, y, kFirstSpatial + i, window[i].before, window[i].after);
-  return add_bias(b, y, node.input(2));
+  return add_bias(b, crop(b, pad(b, full, zeros), window), node.input(2));
 }
 
 Replacement conv_transpose_pads(Builder& b, const Match& node) {
   const Window window = crops_of(node);
   if (!is_padded(window) && is_explicit(node) && !node.has("output_shape")) return {};
-  const Val direct = b.choose(2) == 0 ? with_explicit_pads(b, node, window) : Val();
-  return direct ? direct : cropped_afterwards(b, node, window);
+  if (b.choose(2) == 0) {
+    const Val direct = with_explicit_pads(b, node, window);
+    return direct ? direct : Replacement();
+  }
+  const Val full = b.op("ConvTranspose", {node.input(0), node.input(1)}, with_groups(node, unpadded(window)));
+  return finish(b, node, full, window);
 }
 
 /// Puts `stride - 1` zeros after each element along the axis.
@@ -71,14 +81,17 @@ Val spread(Builder& b, Val x, int axis, std::int64_t stride) {
   return b.merge(pad(b, b.unsqueeze(x, {axis + 1}), gaps), axis, axis + 2);
 }
 
-/// [C, M / groups, kernel...] as [M, C / groups, kernel...], with the kernel mirrored along every axis.
-Val mirrored(Builder& b, Val weights, std::int64_t groups) {
+/// The weights [C, M / groups, ...] as those of a Conv, [M * phases, C / groups, ...]. `picks[phases, taps]` says which
+/// element of the flattened kernel each tap of the new window takes.
+Val conv_weights(Builder& b, const Match& node, Val picks, const Window& window) {
+  const Val weights = node.input(1);
+  const std::int64_t groups = node.integer("group");
   if (groups < 1) decline("it has no groups");
   const Val inputs = b.dim(weights, 0) / groups;
-  const Val taps = b.count(weights, kFirstSpatial);
-  const Val swapped = b.transpose(b.reshape(weights, {groups, inputs, b.dim(weights, 1), taps}), {0, 2, 1, 3});
-  return b.reshape(b.gather(swapped, taps - 1 - b.iota(taps), 3),
-                   {b.dim(weights, 1) * groups, inputs, b.dims(weights, kFirstSpatial)});
+  const Val grouped = b.reshape(weights, {groups, inputs, b.dim(weights, 1), b.count(weights, kFirstSpatial)});
+  Sizes sizes = {b.dim(weights, 1) * groups * b.dim(picks, 0), inputs};
+  for (const Sweep& sweep : window) sizes.emplace_back(sweep.kernel);
+  return b.reshape(b.move_axis(b.gather(grouped, picks, 3), 1, 3), sizes);
 }
 
 Replacement conv_transpose(Builder& b, const Match& node) {
@@ -95,11 +108,50 @@ Replacement conv_transpose(Builder& b, const Match& node) {
                       .after = std::max<std::int64_t>(after, 0)});
     excess.push_back({.before = -before, .after = -after});
   }
-  Attributes attributes = attributes_of(window);
-  attributes.emplace_back("group", node.integer("group"));
-  Val y = b.op("Conv", {x, mirrored(b, node.input(1), node.integer("group")), node.input(2)}, attributes);
-  for (int i = 0; i < std::ssize(excess); ++i) y = crop(b, y, kFirstSpatial + i, excess[i].before, excess[i].after);
-  return y;
+  const Val taps = b.count(node.input(1), kFirstSpatial);
+  const Val mirrored = conv_weights(b, node, b.unsqueeze(taps - 1 - b.iota(taps), {0}), window);
+  return crop(b, b.op("Conv", {x, mirrored, node.input(2)}, with_groups(node, window)), excess);
+}
+
+/// Each phase of the stride meets every stride-th element of the kernel, from the last to the first.
+Val phase_picks(Builder& b, const Window& window) {
+  Val picks = b.constant(Tensor::of_ints(DataType::Int64, {1, 1}, {0}));
+  for (const Sweep& sweep : window) {
+    const Val taps = sweep.kernel - sweep.stride - b.iota(sweep.kernel / sweep.stride) * sweep.stride;
+    const Val own = b.place(b.iota(sweep.stride), 1, 4) + taps;
+    picks = b.merge(b.merge(b.unsqueeze(picks, {1, 3}) * sweep.kernel + own, 2, 4), 0, 2);
+  }
+  return picks;
+}
+
+/// [N, M * phases, places...] as [N, M, places * strides...].
+Val interleave(Builder& b, Val y, const Window& window, Val phases) {
+  const int count = static_cast<int>(window.size());
+  Sizes apart = {b.dim(y, 0), b.dim(y, 1) / phases};
+  Sizes together = apart;
+  Ints order = {0, 1};
+  for (int axis = kFirstSpatial; const Sweep& sweep : window) {
+    apart.emplace_back(sweep.stride);
+    together.emplace_back(b.dim(y, axis) * sweep.stride);
+    order.insert(order.end(), {axis + count, axis});
+    ++axis;
+  }
+  apart.emplace_back(b.dims(y, kFirstSpatial));
+  return b.reshape(b.transpose(b.reshape(y, apart), order), together);
+}
+
+Replacement conv_transpose_phases(Builder& b, const Match& node) {
+  const Window window = crops_of(node);
+  Window narrow;
+  for (const Sweep& sweep : window) {
+    if (sweep.dilation != 1 || sweep.kernel % sweep.stride != 0) return {};
+    const std::int64_t kernel = sweep.kernel / sweep.stride;
+    narrow.push_back({.kernel = kernel, .before = kernel - 1, .after = kernel - 1});
+  }
+  const Val picks = phase_picks(b, window);
+  if (picks.dim(0) == 1) return {};
+  const Val y = b.op("Conv", {node.input(0), conv_weights(b, node, picks, narrow)}, with_groups(node, narrow));
+  return finish(b, node, interleave(b, y, window, b.dim(picks, 0)), window);
 }
 
 }  // namespace
@@ -116,6 +168,19 @@ extern const Rule kConvTransposePads = {
 `output_shape` needs static spatial sizes.
 )",
     .rewrite = conv_transpose_pads,
+};
+
+extern const Rule kConvTransposePhases = {
+    .name = "conv-transpose-phases",
+    .ops = "ConvTranspose",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Computes each phase of the stride as channels of one Conv, and interleaves them.",
+    .details = R"(
+    ConvTranspose<strides = [2, 2]>(x, w[C, M, 4, 4])  ->  channels to pixels(Conv(x, w[M * 4, C, 2, 2]))
+
+The strides must divide the kernel, as they do in most decoders. It multiplies no zeros between the pixels.
+)",
+    .rewrite = conv_transpose_phases,
 };
 
 extern const Rule kConvTranspose = {

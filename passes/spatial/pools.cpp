@@ -12,17 +12,17 @@ Val norm(Builder& b, Val x, std::int64_t p, const Sum& sum) {
   if (p < 1) decline("its p is not positive");
   if (p == 1) return sum(b.abs(x));
   if (p == 2) return b.sqrt(sum(x * x));
-  return b.pow(sum(b.pow(b.abs(x), p)), 1.0 / static_cast<double>(p));
+  // The second Abs shows a backend whose Pow takes no negative base that there is none.
+  return b.pow(b.abs(sum(b.pow(b.abs(x), p))), 1.0 / static_cast<double>(p));
 }
 
 Replacement lp_pool(Builder& b, const Match& node) {
   if (!is_explicit(node)) return {};
   const Window window = written_window(node);
-  Attributes attributes = attributes_of(window);
-  attributes.emplace_back("count_include_pad", 1);
   double taps = 1;
   for (const Sweep& sweep : window) taps *= static_cast<double>(sweep.kernel);
-  return norm(b, node.input(0), node.integer("p"), [&](Val x) { return b.op("AveragePool", {x}, attributes) * taps; });
+  return norm(b, pad(b, node.input(0), window), node.integer("p"),
+              [&](Val powers) { return b.op("AveragePool", {powers}, attributes_of(unpadded(window))) * taps; });
 }
 
 Replacement global_pool(Builder& b, const Match& node) {
@@ -112,7 +112,7 @@ extern const Rule kLpPool = {
     .in_float32 = true,
     .summary = "Sums the powers with an AveragePool.",
     .details = R"(
-    LpPool<p>(x)  ->  (AveragePool<count_include_pad = 1>(|x| ^ p) * taps) ^ (1 / p)
+    LpPool<p>(x)  ->  (AveragePool(|Pad(x)| ^ p) * taps) ^ (1 / p)
 )",
     .rewrite = lp_pool,
 };

@@ -62,7 +62,8 @@ def pool(c):
     x = image(c, window, 2, static=c.target == "onnxjs-cpu")
     options = {"count_include_pad": c.int(0, 1)} if op == "AveragePool" else {}
     written = dict(window)
-    if c.chance(0.3):
+    # With a stride longer than the window, ONNX Runtime gets SAME wrong, so it cannot judge an unchanged node.
+    if c.chance(0.4) and all(np.less_equal(window["strides"], extents(window))):
         written |= {"auto_pad": c.pick(SAME), "pads": None}
         window["pads"] = same_pads(x, window, written["auto_pad"])
     else:
@@ -132,11 +133,14 @@ def conv(c):
     return c.op("Conv", x, weights, bias, group=groups, **window | {"kernel_shape": c.maybe(window["kernel_shape"])})
 
 
-@generator("conv-transpose", opsets="11+", on="opset-13", deny="ConvTranspose", cases=30)
+@generator("conv-transpose conv-transpose-phases", opsets="11+", on="opset-13", deny="ConvTranspose", cases=40)
 @generator("conv-transpose-pads", opsets="11+", on="tensorrt-7.2 onnxruntime-1.7", cases=40)
 def conv_transpose(c):
     axes = c.int(1, 3)
     window = draw_window(c, axes)
+    if c.chance(0.4):
+        window["kernel_shape"] = [stride * c.int(1, 2) for stride in window["strides"]]
+        window |= {"dilations": [1] * axes, "pads": numbers(c, 2 * axes, 0, 1)}
     groups, inputs, outputs = c.int(1, 2), c.int(1, 2), c.int(1, 2)
     sizes = [c.size(3, 5) for _ in range(axes)]
     x = data(c, (c.size(1, 2), groups * inputs, *sizes))
