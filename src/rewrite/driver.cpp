@@ -11,6 +11,7 @@ namespace {
 
 // A round can uncover more work: a constant that is known now, a type past a repaired node. Real models need three.
 constexpr int kMostRounds = 12;
+constexpr std::size_t kMostReturns = 2;
 
 }  // namespace
 
@@ -19,7 +20,7 @@ Driver::Driver(Fitted& fitted, const Setting& setting, const RuleBook& rules, Se
 
 void Driver::run() {
   Graph& graph = *fitted_.model.graph;
-  for (int round = 0; round < kMostRounds; ++round) {
+  for (const int end = round_ + kMostRounds; round_ < end; ++round_) {
     progressed_ = false;
     faulty_.clear();
     failures_.clear();
@@ -53,15 +54,25 @@ void Driver::lower(Graph& graph) {
 
 /// Returns how many nodes stand in its place.
 std::size_t Driver::lower(Node& node) {
-  const bool refused = refusal(node, setting_, Reach::Model) || is_faulty(node);
+  const std::optional<Finding> finding = refusal(node, setting_, Reach::Model);
+  const bool refused = finding || is_faulty(node);
   if (refused) {
-    if (const std::optional<std::size_t> added = replace(node)) return *added;
+    const bool futile = finding && keeps_returning(node, *finding);
+    if (const std::optional<std::size_t> added = futile ? std::nullopt : replace(node)) return *added;
     ++stuck_;
   }
   const std::size_t stuck_before = stuck_;
   for (Graph* subgraph : node.subgraphs()) lower(*subgraph);
   // What is stuck in a subgraph may go with the node around it: a branch that never runs, a loop's counter.
   return refused || stuck_ == stuck_before ? 1 : replace(node).value_or(1);
+}
+
+/// A limit that looks at the whole graph cannot be seen from inside a patch, so a rule may only seem to cure it.
+bool Driver::keeps_returning(const Node& node, const Finding& finding) {
+  if (node.made_by.empty()) return false;
+  std::set<int>& rounds = returns_[{node.origin, finding.code}];
+  rounds.insert(round_);
+  return rounds.size() > kMostReturns;
 }
 
 std::optional<std::size_t> Driver::replace(Node& node) {

@@ -27,13 +27,17 @@ class Driver {
   std::size_t lower(Node& node);
   std::optional<std::size_t> replace(Node& node);
   std::size_t apply(Node& node, Patch& patch);
+  bool keeps_returning(const Node& node, const Finding& finding);
   bool is_refused(const Node& node) const;
   bool is_faulty(const Node& node) const;
 
   Fitted& fitted_;
   const Setting& setting_;
   Search search_;
+  int round_ = 0;
   bool progressed_ = false;
+  // By origin and finding: the rounds in which a node that a rule made was refused for that.
+  std::map<std::pair<int, std::string>, std::set<int>> returns_;
   std::size_t stuck_ = 0;                // Counts the times that a refused node had to stay.
   std::set<int> faulty_;                 // The origins of the user's nodes that cannot run on their inputs.
   std::map<int, std::string> failures_;  // By origin, for the current round.
