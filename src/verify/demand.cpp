@@ -205,7 +205,10 @@ class Tracer {
   }
 
   bool add_indexer(const Node& node, const Lead& lead, Ints tables, bool negative, bool outside = false) {
-    for (std::int64_t& table : tables) table -= table == kUnbounded ? 0 : lead.added;
+    for (std::int64_t& table : tables) {
+      // Adding the table's whole length is how negative indices are wrapped, and says nothing of the others.
+      if (table != kUnbounded && lead.added > 0) table = lead.added < table ? table - lead.added : kUnbounded;
+    }
     limit_tables(demand_, tables);
     demand_.whole = true;
     demand_.negative_defined = demand_.negative_defined && negative && !lead.shifted;

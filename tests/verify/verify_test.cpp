@@ -36,6 +36,14 @@ TEST_F(Finds, AGatherThatIsWrongForNegativeIndicesUnlessThatIsAssumed) {
   EXPECT_THAT(assumed.message, HasSubstr("not verified"));
 }
 
+TEST_F(Finds, AWrappedGatherThatIsWrongInTheMiddleOfItsTable) {
+  const std::string numbers = constant("zero", "int64 {0}") + constant("n", "int64 {5}") + constant("two", "int64 {2}");
+  const std::string wrap = "below = Less(i, zero) moved = Add(i, n) j = Where(below, moved, i) ";
+  const std::string wrong = "is_two = Equal(j, two) k = Where(is_two, zero, j) y = Gather(x, k)";
+  EXPECT_THAT(check("(float[5] x, int64[40] i) => (float[40] y)", "y = Gather(x, i)", numbers + wrap + wrong),
+              has_status(Status::Failed));
+}
+
 TEST_F(Finds, AGatherNDThatIsWrongAtTheFarEndOfOneComponent) {
   const std::string clamped = constant("most", "int64[2] {1, 47}") + "j = Min(i, most) y = GatherND(x, j)";
   EXPECT_THAT(check("(float[2, 50] x, int64[20, 2] i) => (float[20] y)", "y = GatherND(x, i)", clamped),
