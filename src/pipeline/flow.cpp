@@ -111,15 +111,8 @@ class Flow {
     append(report_.next_steps, ways_to_assume_less(job_, original_, fitted));
   }
 
-  /// Those about the user's own nodes that are still there after rewriting, about the new frame, and the driver's.
   void describe_warnings(const Fitted& fitted) {
-    const std::unordered_set<int> kept = kept_nodes(fitted);
-    std::erase_if(warnings_,
-                  [&](const Finding& warning) { return !warning.node || !kept.contains(warning.node->origin); });
-    for (Finding& finding : review_frame(fitted.model, job_.target())) {
-      if (finding.warning) warnings_.push_back(std::move(finding));
-    }
-    append(report_.warnings, summarize_warnings(warnings_));
+    append(report_.warnings, summarize_warnings(fitted.cautions));
     append(report_.warnings, fitted.warnings);
     if (job_.target().info().family == "tensorrt") append(report_.warnings, fitted.fp16_hazards);
   }

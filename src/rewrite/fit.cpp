@@ -16,6 +16,8 @@ namespace {
 
 bool blocks(const Finding& finding) { return !finding.warning; }
 
+bool is_caution(const Finding& finding) { return finding.warning && (!finding.node || finding.node->made_by.empty()); }
+
 /// One go at a fresh model, for one opset.
 class Attempt {
  public:
@@ -64,6 +66,7 @@ class Attempt {
   void list_obstacles() {
     std::set<const Node*> listed;
     for (Finding& finding : review_model(fitted_.model, setting_.target)) {
+      if (is_caution(finding)) fitted_.cautions.push_back(finding);
       if (!blocks(finding)) continue;
       listed.insert(finding.node);
       std::string why = finding.node ? driver_.why(*finding.node) : "";
@@ -115,11 +118,13 @@ std::optional<Fitted> as_it_is(Model& model, const Target& target, const FitOpti
     return std::nullopt;
   }
   std::vector<Obstacle> obstacles;
+  std::vector<Finding> cautions;
   for (Finding& finding : review_model(model, target)) {
+    if (is_caution(finding)) cautions.push_back(finding);
     if (blocks(finding)) obstacles.push_back({std::move(finding), ""});
   }
   if (!unknown && !obstacles.empty()) return std::nullopt;
-  return Fitted{.model = std::move(model), .obstacles = std::move(obstacles)};
+  return Fitted{.model = std::move(model), .obstacles = std::move(obstacles), .cautions = std::move(cautions)};
 }
 
 }  // namespace

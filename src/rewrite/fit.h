@@ -35,10 +35,11 @@ struct Trace {
 };
 
 struct Fitted {
-  Model model;                          ///< Analysed, named and ready to save.
-  bool changed = false;                 ///< If not, the file fits as it is.
-  std::vector<Obstacle> obstacles;      ///< Empty if the model fits.
-  std::map<int, Trace> traces;          ///< By `Node::origin`.
+  Model model;                      ///< Analysed, named and ready to save.
+  bool changed = false;             ///< If not, the file fits as it is.
+  std::vector<Obstacle> obstacles;  ///< Empty if the model fits.
+  std::vector<Finding> cautions;    ///< The target's warnings about the frame and the user's nodes, as they are now.
+  std::map<int, Trace> traces;      ///< By `Node::origin`.
   std::map<std::string, int> rewrites;  ///< How often each rule was applied.
   std::vector<Note> assumptions;
   std::vector<Note> warnings;

@@ -40,6 +40,20 @@ def test_warnings_about_inputs_are_those_of_the_result(onnxfit, options, warned)
     assert ("first-run-fixes-sizes" in codes(entry["warnings"])) == warned
 
 
+def test_warnings_about_nodes_are_those_of_their_new_spelling(onnxfit):
+    graph = """(float[N, 4] x, int64[K] i) => (float[N, ?] y) <int64[1] zero = {0}> {
+      sizes = Shape(x)
+      batch = Gather(sizes, zero)
+      halves = Constant<value = int64[2] {2, 2}>()
+      shape = Concat<axis = 0>(batch, halves)
+      square = Reshape<allowzero = 1>(x, shape)
+      flat = Flatten(square)
+      y = Gather<axis = 1>(flat, i)
+    }"""
+    entry = onnxfit.entry("convert", onnxfit.model(graph, opset=14), *TENSORRT, "--no-verify")
+    assert codes(entry["warnings"]) == ["negative-index"]  # Opset 11 has no allowzero to ignore.
+
+
 def test_a_model_that_cannot_fit_leaves_nothing(onnxfit):
     entry = onnxfit.entry("convert", onnxfit.export(UNFIXABLE), *TENSORRT, "-o", "new/out.onnx", code=1)
     assert (entry["status"], entry["output"]) == ("does-not-fit", None)
