@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 #include <unordered_set>
 
 #include "rewrite/pass.h"
@@ -14,11 +15,11 @@ std::vector<Node*> dead_nodes(Graph& graph) {
   const auto is_unread = [&](const Value* value) {
     return !value || std::ranges::all_of(value->uses(), [&](const Use& use) { return is_dead.contains(use.node); });
   };
-  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
-    if (!std::ranges::all_of(node->outputs(), is_unread)) continue;
-    dead.push_back(&*node);
-    is_dead.insert(&*node);
-    for (const Graph* subgraph : node->subgraphs()) {
+  for (Node& node : std::views::reverse(graph.nodes())) {
+    if (!std::ranges::all_of(node.outputs(), is_unread)) continue;
+    dead.push_back(&node);
+    is_dead.insert(&node);
+    for (const Graph* subgraph : node.subgraphs()) {
       for_each_node(*subgraph, [&](const Node& inner) { is_dead.insert(&inner); });
     }
   }

@@ -2,6 +2,7 @@
 #include "passes/control/unroll.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace onnxfit {
 namespace {
@@ -92,7 +93,7 @@ Vals items_of(Builder& b, Val sequence) {
     sequence = b.val(source->input(0));
   }
   Vals items = first_items(b, source);
-  for (auto step = edits.rbegin(); step != edits.rend(); ++step) edit(items, Match(b, **step));
+  for (const Node* step : std::views::reverse(edits)) edit(items, Match(b, *step));
   return items;
 }
 
