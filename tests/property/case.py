@@ -162,8 +162,9 @@ class Case:
     def tensor(self, dtype, shape, constant=None, special=True, **limits):
         """Random values, with the limits of `values.draw`. `dtype` is a type, or several to pick from."""
         dtype = self.pick(dtype) if isinstance(dtype, tuple | list) else dtype
-        chance = special * (1 if self._run == 1 else 0.3)
-        return self.given(lambda rng: values.draw(rng, dtype, shape, special=chance, **limits), shape, constant)
+        constant = self._is_constant(constant)
+        chance = special * (1 if self._run == 1 and not constant else 0.3)  # A constant is the same in every run.
+        return self._draw(lambda rng: values.draw(rng, dtype, shape, special=chance, **limits), shape, constant)
 
     def indices(self, size, shape, dtype="int64", constant=None, negative=True):
         """Valid indices into an axis of this size. With a list of sizes, a last axis is added that has one of each."""
@@ -181,8 +182,13 @@ class Case:
 
     def given(self, make, shape=None, constant=None):
         """What `make` draws from a numpy Generator: an input or, now and then unless it is the first, a constant."""
+        return self._draw(make, shape, self._is_constant(constant))
+
+    def _is_constant(self, wanted):
         by_chance = self.chance(0.25) and bool(self.inputs)
-        constant = by_chance if constant is None else constant
+        return by_chance if wanted is None else wanted
+
+    def _draw(self, make, shape, constant):
         with np.errstate(all="ignore"):
             value = np.asarray(make(np.random.default_rng([self._seed, self._names, 0 if constant else self._run])))
         if constant:

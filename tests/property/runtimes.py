@@ -1,6 +1,7 @@
 """The two oracles. Each gives a model's outputs, or a Fault."""
 
 import multiprocessing
+import os
 import resource
 import warnings
 from dataclasses import dataclass
@@ -67,6 +68,10 @@ class OnnxRuntime:
     """Takes several feeds at once. It runs in a child process, since a corner case can crash it."""
 
     def __init__(self):
+        self.forget()
+        os.register_at_fork(after_in_child=self.forget)  # Two workers on one pipe would get each other's answers.
+
+    def forget(self):
         self.child = None
 
     def __call__(self, model, feeds):
