@@ -9,6 +9,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_options(-fno-semantic-interposition)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-sign-compare $<$<BOOL:${ONNXFIT_WERROR}>:-Werror>)
 
 find_package(Protobuf CONFIG REQUIRED)

@@ -12,10 +12,12 @@ dependencies:
   - zlib=1.3
   # Build
   - gxx=15.3
+  - sysroot_linux-64=2.17 # The oldest glibc that the packages run on
   - cmake=4.4
   - ninja
   - ccache
   - mold
+  - patchelf
   # Test and lint
   - gtest=1.17
   - gmock=1.17

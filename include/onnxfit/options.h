@@ -29,6 +29,9 @@ struct Options {
   std::vector<std::string> deny_ops;
   std::vector<std::string> disabled_rules;
   std::vector<std::string> tensors;  ///< "NAME:TYPE:SHAPE": what a plugin's output is.
+  std::vector<std::string> inputs;   ///< "a,b": keep only the part of the graph that starts at these tensors,
+  std::vector<std::string> outputs;  ///< and that ends at these.
+  bool draw = false;                 ///< Keep a drawing of each graph in the report, which Format::Dot needs.
   bool partial = false;              ///< Save the best effort although blockers remain.
   bool verify = true;
   VerifyOptions verification;

@@ -58,6 +58,16 @@ struct Outline {
   int opset = 0;
 };
 
+/// One of the models that a model is cut into.
+struct Part {
+  std::string file;   ///< Empty if the cut is only proposed.
+  bool fits = false;  ///< It is for the target. Any other part is plain ONNX, for ONNX Runtime.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::int64_t nodes = 0;
+  double work = 0;  ///< Its estimated share of the model's arithmetic, from 0 to 1.
+};
+
 /// The outcome for one model and one target.
 struct ModelReport {
   std::string path;
@@ -80,9 +90,11 @@ struct ModelReport {
   std::vector<Note> notes;  ///< Worth knowing, and no cause for worry.
   std::vector<Step> next_steps;
   Verification verification;
+  std::vector<Part> parts;  ///< In running order: the cut that was made, or that is proposed for what does not fit.
+  std::string drawing;      ///< The graph in Graphviz's language, if `Options::draw` was set.
 };
 
-enum class Command { Convert, Check, Verify };
+enum class Command { Convert, Check, Verify, Split };
 
 struct Report {
   Command command = Command::Check;
@@ -96,7 +108,7 @@ int exit_code(const Report& report, const ModelReport& model);
 /// The highest of its models' codes.
 int exit_code(const Report& report);
 
-enum class Format { Text, Json, Markdown, JUnit };
+enum class Format { Text, Json, Markdown, JUnit, Dot };
 
 /// How Format::Text is laid out.
 struct TextStyle {

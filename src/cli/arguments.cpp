@@ -1,6 +1,7 @@
 #include "cli/arguments.h"
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <map>
 
 #include "cli/commands.h"
@@ -33,6 +34,10 @@ constexpr const char* kCheckFooter = R"(Examples:
   onnxfit check model.onnx --target 'tensorrt-*'
   onnxfit check zoo --target onnxjs,ort-1.7 --fail-on unfixable --report results.xml)";
 
+constexpr const char* kSplitFooter = R"(Examples:
+  onnxfit split detector.onnx --target tensorrt-8.0 -o parts
+  onnxfit split detector.onnx --target tensorrt-8.0 -o parts --report cut.dot)";
+
 constexpr const char* kVerifyFooter = R"(Examples:
   onnxfit verify model.onnx model.onnxjs.onnx
   onnxfit verify model.onnx optimized.onnx --data samples --rtol 1e-2)";
@@ -46,12 +51,16 @@ constexpr const char* kRulesFooter = R"(Examples:
   onnxfit rules gather-nd)";
 
 Format format_of_file(const std::string& path) {
-  const std::map<std::string, Format> by_extension = {
-      {".txt", Format::Text}, {".json", Format::Json}, {".md", Format::Markdown}, {".xml", Format::JUnit}};
+  const std::map<std::string, Format> by_extension = {{".txt", Format::Text},
+                                                      {".json", Format::Json},
+                                                      {".md", Format::Markdown},
+                                                      {".xml", Format::JUnit},
+                                                      {".dot", Format::Dot}};
   for (const auto& [extension, format] : by_extension) {
     if (path.ends_with(extension)) return format;
   }
-  throw InputError(cat("--report ", path, ": the name must end in .txt, .json, .md or .xml, which gives the format"));
+  throw InputError(
+      cat("--report ", path, ": the name must end in .txt, .json, .md, .xml or .dot, which gives the format"));
 }
 
 int print_help(const Arguments& arguments) {
@@ -73,6 +82,7 @@ class Parser {
         "Print our version, and those of ONNX and ONNX Runtime");
     declare_convert();
     declare_check();
+    declare_split();
     declare_verify();
     declare_listings();
   }
@@ -86,6 +96,8 @@ class Parser {
       throw InputError(explain(error));
     }
     if (!arguments_.command) throw InputError("no command was given; `onnxfit --help` lists them, with examples");
+    arguments_.options.draw = arguments_.format == Format::Dot ||
+                              std::ranges::count(arguments_.reports, Format::Dot, &ReportFile::format) > 0;
     return arguments_;
   }
 
@@ -112,10 +124,7 @@ class Parser {
         ->option_text("OUT");
     command.add_flag("--partial", arguments_.options.partial, "Save the best effort although blockers remain");
     add_rewriting(command);
-    add_verification(command);
-    command.add_flag_callback(
-               "--no-verify", [this] { arguments_.options.verify = false; }, "Do not run the models")
-        ->group("VERIFICATION");
+    add_optional_verification(command);
     add_reporting(command);
   }
 
@@ -129,6 +138,19 @@ class Parser {
         ->check(CLI::IsMember(std::vector<std::string>{"any", "unfixable"}))
         ->option_text("any|unfixable");
     add_rewriting(command);
+    add_reporting(command);
+  }
+
+  void declare_split() {
+    CLI::App& command =
+        add_command("split", run_split, "Cut a model into the part that fits a target, and the rest", kSplitFooter);
+    command.add_option("MODEL", arguments_.models, "An ONNX file")->required()->expected(1)->option_text(" ");
+    add_target(command, "A name such as tensorrt-7.2 or onnxjs, or a target file");
+    command.add_option("-o,--output", arguments_.output, "The folder for the parts and split.json")
+        ->required()
+        ->option_text("DIR");
+    add_rewriting(command);
+    add_optional_verification(command);
     add_reporting(command);
   }
 
@@ -155,6 +177,10 @@ class Parser {
 
   void add_models(CLI::App& command, const char* targets) {
     command.add_option("MODEL", arguments_.models, "ONNX files, or folders of them")->required()->option_text("...");
+    add_target(command, targets);
+  }
+
+  void add_target(CLI::App& command, const char* targets) {
     command.add_option("-t,--target", arguments_.options.target, cat(targets, ". See `onnxfit targets`"))
         ->required()
         ->option_text("TARGET");
@@ -165,6 +191,10 @@ class Parser {
     command.option_defaults()->group("REWRITING");
     add_list(command, "--shape", "NAME:SIZES", options.shapes, "Fix an input's sizes, as in x:1x3x224x224");
     add_list(command, "--dim", "NAME=SIZE", options.dims, "Fix a named size everywhere, as in batch=1");
+    add_list(command, "--inputs", "A,B", options.inputs,
+             "Keep only the part of the graph that starts at these tensors");
+    add_list(command, "--outputs", "C,D", options.outputs,
+             "Keep only the part of the graph that ends at these tensors");
     command.add_option("--opset", options.opset, "Write this opset, not the one that the target would choose")
         ->option_text("N");
     command.add_flag("--allow-retype", options.allow_retype, "An input or output may change its element type");
@@ -191,18 +221,27 @@ class Parser {
     command.add_flag("--require-verified", options.required, "Fail unless all of the model was verified");
   }
 
+  void add_optional_verification(CLI::App& command) {
+    add_verification(command);
+    command.add_flag_callback("--no-verify", [this] { arguments_.options.verify = false; }, "Do not run the models");
+  }
+
   void add_reporting(CLI::App& command) {
     command.option_defaults()->group("REPORT");
-    add_format(command, {"text", "json", "markdown", "junit"});
-    add_list(command, "--report", "FILE", report_paths_, "Write the report to a .txt, .json, .md or .xml file as well")
+    add_format(command, {"text", "json", "markdown", "junit", "dot"});
+    add_list(command, "--report", "FILE", report_paths_,
+             "Write the report to a .txt, .json, .md, .xml or .dot file too")
         ->each([this](const std::string& path) { arguments_.reports.push_back({path, format_of_file(path)}); });
     command.add_flag("-v,--verbose", arguments_.verbose, "Trace each step on standard error");
   }
 
   void add_format(CLI::App& command, const std::vector<std::string>& names) {
     const auto choose = [this](const std::string& name) {
-      const std::map<std::string, Format> formats = {
-          {"text", Format::Text}, {"json", Format::Json}, {"markdown", Format::Markdown}, {"junit", Format::JUnit}};
+      const std::map<std::string, Format> formats = {{"text", Format::Text},
+                                                     {"json", Format::Json},
+                                                     {"markdown", Format::Markdown},
+                                                     {"junit", Format::JUnit},
+                                                     {"dot", Format::Dot}};
       arguments_.format = formats.at(name);
     };
     command.add_option_function<std::string>("--format", choose, cat("Of standard output: ", join(names)))

@@ -1,4 +1,4 @@
-// The commands that report on models: convert, check and verify.
+// The commands that report on models: convert, check, split and verify.
 #include <algorithm>
 
 #include "cli/commands.h"
@@ -6,6 +6,7 @@
 #include "io/save.h"
 #include "onnxfit/onnxfit.h"
 #include "pipeline/batch.h"
+#include "pipeline/split.h"
 #include "report/formats.h"
 #include "support/text.h"
 
@@ -71,6 +72,10 @@ int run_convert(const Arguments& arguments) {
 
 int run_check(const Arguments& arguments) {
   return publish(check(arguments.models, arguments.options, listener(arguments)), arguments);
+}
+
+int run_split(const Arguments& arguments) {
+  return publish(split(arguments.models.at(0), arguments.output, arguments.options, listener(arguments)), arguments);
 }
 
 int run_verify(const Arguments& arguments) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -103,7 +104,8 @@ FileSpan TensorReader::copy_to([[maybe_unused]] const Descriptor& file, FileSpan
   const int from = open(span.path).descriptor().get();
   while (span.length > 0) {
     off_t offset = span.offset;
-    const ssize_t count = copy_file_range(from, &offset, file.get(), nullptr, span.length, 0);
+    // By its number, since glibc has no wrapper before 2.27.
+    const ssize_t count = syscall(SYS_copy_file_range, from, &offset, file.get(), nullptr, span.length, 0);
     if (count <= 0) break;  // Plain reading and writing either works, or tells which of the two is at fault.
     span.offset += count;
     span.length -= count;

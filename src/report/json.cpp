@@ -51,6 +51,11 @@ static void to_json(Json& json, const Step& step) {
 
 static void to_json(Json& json, const Outline& outline) { json = {{"nodes", outline.nodes}, {"opset", outline.opset}}; }
 
+static void to_json(Json& json, const Part& part) {
+  json = {{"file", or_null(part.file)}, {"fits", part.fits},   {"inputs", part.inputs},
+          {"outputs", part.outputs},    {"nodes", part.nodes}, {"work", part.work}};
+}
+
 static void to_json(Json& json, const Verification& verification) {
   constexpr std::array kNames = {"passed", "partial", "failed", "skipped"};
   json["status"] = kNames.at(static_cast<std::size_t>(verification.status));
@@ -77,12 +82,13 @@ static void to_json(Json& json, const ModelReport& model) {
   json["after"] = model.after;
   json["notes"] = model.notes;
   json["next_steps"] = model.next_steps;
+  json["parts"] = model.parts;
 }
 
 // NOLINTEND(misc-use-anonymous-namespace)
 
 std::string as_json(const Report& report) {
-  constexpr std::array kCommands = {"convert", "check", "verify"};
+  constexpr std::array kCommands = {"convert", "check", "verify", "split"};
   Json json;
   json["schema"] = 1;
   json["tool_version"] = report.tool_version;

@@ -43,6 +43,11 @@ int exit_code(const Report& report) {
 std::string render(const Report& report, Format format, const TextStyle& style) {
   if (format == Format::Json) return as_json(report);
   if (format == Format::JUnit) return as_junit(report);
+  if (format == Format::Dot) {
+    std::string drawings;
+    for (const ModelReport& model : report.models) drawings += model.drawing;
+    return drawings;
+  }
   return format == Format::Markdown ? as_markdown(narrate(report)) : as_text(narrate(report), style);
 }
 
