@@ -1,5 +1,8 @@
 // The public API. A model that cannot be read or converted has that in its entry of the report. Only what is wrong
 // with the request as a whole, such as an unknown target, throws InputError.
+//
+// Models are done one after the other, in the calling thread, and no signal handler is installed. Only verification
+// starts a process: a short-lived child for ONNX Runtime, whose crash must not be the caller's.
 #pragma once
 
 #include <cstddef>
@@ -28,9 +31,6 @@ Report convert(const std::vector<std::string>& paths, const std::string& output,
 /// Lists all that a target refuses in each model, and whether `convert` removes it. Writes nothing.
 /// `options.target` may be a list: "a,b,c", "tensorrt-*" or "all".
 Report check(const std::vector<std::string>& paths, const Options& options, const Listener& listener = {});
-
-/// Runs two models on the same inputs, and compares their outputs.
-Report verify(const std::string& original, const std::string& other, const VerifyOptions& options);
 
 std::string version();
 

@@ -1,4 +1,4 @@
-// What `convert`, `check` and `verify` found, and how to print it. Codes are stable across releases; messages are not.
+// What a command found, and how to print it. Codes are stable across releases; messages are not.
 #pragma once
 
 #include <cstdint>
@@ -77,7 +77,8 @@ struct ModelReport {
   std::string evidence_phrase;  ///< The same in words: "going by its parser's source".
   Status status = Status::Failed;
   std::string error;
-  std::string output;  ///< The file that was written, if any.
+  std::string output;             ///< The file that was written, if any.
+  bool known_not_to_fit = false;  ///< Set it to swap exit codes 0 and 1, so that only a change is a failure.
 
   std::vector<Blocker> blockers;
   std::optional<Outline> before;

@@ -7,6 +7,7 @@
 #include "onnxfit/onnxfit.h"
 #include "pipeline/batch.h"
 #include "pipeline/split.h"
+#include "pipeline/verify_files.h"
 #include "report/formats.h"
 #include "support/text.h"
 
@@ -79,7 +80,7 @@ int run_split(const Arguments& arguments) {
 }
 
 int run_verify(const Arguments& arguments) {
-  return publish(verify(arguments.models.at(0), arguments.models.at(1), arguments.options.verification), arguments);
+  return publish(verify_files(arguments.models.at(0), arguments.models.at(1), arguments.options.verification), arguments);
 }
 
 }  // namespace onnxfit

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "onnxfit/error.h"
-#include "pipeline/job.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -18,23 +17,35 @@ bool is_folder(const fs::path& path) {
   return fs::is_directory(path, ignored);
 }
 
-/// The same for every spelling of a place, whether or not a file is there yet.
-fs::path identity(const fs::path& path) {
-  std::error_code error;
-  const fs::path absolute = fs::absolute(path, error);
-  const fs::path folder = fs::weakly_canonical(absolute.parent_path(), error);
-  return error ? absolute : folder / absolute.filename();
-}
+class Places {
+ public:
+  /// The same for every spelling of a place, whether or not a file is there yet.
+  std::string identity(const fs::path& path) {
+    const auto [folder, is_new] = folders_.try_emplace(path.parent_path());
+    if (is_new) {
+      std::error_code error;
+      const fs::path absolute = fs::absolute(path, error).parent_path();
+      folder->second = fs::weakly_canonical(absolute, error);
+      if (error) folder->second = absolute;
+    }
+    return folder->second / path.filename();
+  }
 
-std::vector<fs::path> models_under(const fs::path& folder, const std::string& output) {
+ private:
+  std::map<std::string, fs::path> folders_;
+};
+
+std::vector<fs::path> models_under(const fs::path& folder, const std::vector<std::string>& outputs) {
   std::vector<fs::path> files;
   try {
     for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
       std::error_code ignored;
       const fs::path& path = entry->path();
-      if (path.filename().string().starts_with('.') || fs::equivalent(path, output, ignored)) {
+      const bool folder_below = entry->is_directory(ignored);
+      const auto is_it = [&](const std::string& output) { return fs::equivalent(path, output, ignored); };
+      if (path.filename().string().starts_with('.') || (folder_below && std::ranges::any_of(outputs, is_it))) {
         entry.disable_recursion_pending();
-      } else if (path.extension() == ".onnx" && !is_folder(path)) {
+      } else if (path.extension() == ".onnx" && !folder_below) {
         files.push_back(path);
       }
     }
@@ -55,27 +66,11 @@ bool is_our_output(const fs::path& file, const std::vector<fs::path>& all, const
   });
 }
 
-void refuse_clashes(const std::vector<ModelFile>& models, const std::vector<std::string>& outputs) {
-  std::map<fs::path, std::size_t> writers;
-  for (std::size_t i = 0; i < models.size(); ++i) {
-    const auto [first, is_new] = writers.try_emplace(identity(outputs[i]), i);
-    if (is_new) continue;
-    throw InputError(cat(models[first->second].path, " and ", models[i].path, " would both be written to ", outputs[i],
-                         "; give the folder that holds them, or convert them one at a time"));
-  }
-  for (std::size_t i = 0; i < models.size(); ++i) {
-    const auto writer = writers.find(identity(models[i].path));
-    if (writer == writers.end() || writer->second == i) continue;
-    throw InputError(cat(models[writer->second].path, " would be written over another input, ", models[i].path,
-                         "; choose another folder with -o"));
-  }
-}
-
 }  // namespace
 
 bool is_batch(const std::vector<std::string>& paths) { return paths.size() != 1 || is_folder(paths.front()); }
 
-std::vector<ModelFile> find_models(const std::vector<std::string>& paths, const std::string& output,
+std::vector<ModelFile> find_models(const std::vector<std::string>& paths, const std::vector<std::string>& outputs,
                                    const std::vector<std::string>& targets) {
   std::vector<ModelFile> models;
   for (const std::string& path : paths) {
@@ -83,7 +78,7 @@ std::vector<ModelFile> find_models(const std::vector<std::string>& paths, const 
       models.push_back({path, fs::path(path).filename()});
       continue;
     }
-    const std::vector<fs::path> files = models_under(path, output);
+    const std::vector<fs::path> files = models_under(path, outputs);
     if (files.empty()) throw InputError(cat(path, ": there is no .onnx file in this folder, or under it"));
     std::vector<std::string> known = builtin_targets();
     known.insert(known.end(), targets.begin(), targets.end());
@@ -94,20 +89,35 @@ std::vector<ModelFile> find_models(const std::vector<std::string>& paths, const 
   return models;
 }
 
-std::vector<std::string> plan_outputs(const std::vector<ModelFile>& models, bool batch, const std::string& output,
-                                      const std::string& target) {
-  const bool to_folder = !output.empty() && !output.ends_with(".onnx");
-  if (batch && !to_folder) throw InputError("a folder of models, or several models, need a folder to go to: -o DIR");
-  if (!to_folder) return {output.empty() ? default_output(models.front().path, target) : output};
+void check_output_folder(const std::string& output) {
+  if (output.empty() || output.ends_with(".onnx")) {
+    throw InputError("a folder of models, or several models, need a folder to go to: -o DIR");
+  }
   std::error_code ignored;
   if (fs::exists(output, ignored) && !is_folder(output)) {
     throw InputError(cat("-o ", output, ": this is a file, and only a name that ends in .onnx is taken as one"));
   }
-  std::vector<std::string> outputs;
-  outputs.reserve(models.size());
-  for (const ModelFile& model : models) outputs.push_back(fs::path(output) / model.relative);
-  refuse_clashes(models, outputs);
-  return outputs;
+}
+
+void refuse_clashes(const std::vector<Task>& tasks) {
+  Places places;
+  std::map<std::string, const Job*> writers;
+  for (const Task& task : tasks) {
+    const auto [first, is_new] = writers.try_emplace(places.identity(task.job.output), &task.job);
+    if (is_new) continue;
+    throw InputError(cat(first->second->path, " and ", task.job.path, " would both be written to ", task.job.output,
+                         "; give the folder that holds them, or convert them one at a time"));
+  }
+  for (const Task& task : tasks) {
+    std::error_code ignored;
+    const fs::path path = task.job.path;
+    for (const fs::path& read : {path, fs::is_symlink(path, ignored) ? fs::canonical(path, ignored) : path}) {
+      const auto writer = writers.find(places.identity(read));
+      if (writer == writers.end() || writer->second == &task.job) continue;
+      throw InputError(cat(writer->second->path, " would be written over another input, ", task.job.path,
+                           "; choose another folder with -o"));
+    }
+  }
 }
 
 }  // namespace onnxfit

@@ -199,10 +199,14 @@ bool has_older_output(const Job& job) {
 }  // namespace
 
 ModelReport run(const Job& job) {
+  return report_on(job, [&](ModelReport& report) { Flow(job, report).run(); });
+}
+
+ModelReport report_on(const Job& job, const std::function<void(ModelReport&)>& work) {
   ModelReport report{.path = job.path};
   report.verification.message = job.output.empty() ? "`check` does not run the model." : "There was no model to run.";
   introduce_target(job, report);
-  catching_errors(report, [&] { Flow(job, report).run(); });
+  catching_errors(report, [&] { work(report); });
   if (report.output.empty() && has_older_output(job)) {
     report.warnings.push_back({"stale-output", cat(job.output, " is from an earlier run, and was left as it was.")});
   }

@@ -9,6 +9,9 @@ namespace onnxfit {
 /// Checks one model, and converts it if the job has an output. Whatever goes wrong ends up in the report.
 ModelReport run(const Job& job);
 
+/// The job's report, as `work` fills it in or makes it an error by throwing.
+ModelReport report_on(const Job& job, const std::function<void(ModelReport&)>& work);
+
 /// Calls `work`, and makes any exception the report's error.
 void catching_errors(ModelReport& report, const std::function<void()>& work);
 

@@ -31,7 +31,8 @@ const Meaning& meaning(Status status) { return *std::ranges::find(kMeanings, sta
 std::string to_text(Status status) { return meaning(status).name; }
 
 int exit_code(const Report& report, const ModelReport& model) {
-  return report.fixable_passes && model.status == Status::Fixable ? 0 : meaning(model.status).exit_code;
+  const int code = report.fixable_passes && model.status == Status::Fixable ? 0 : meaning(model.status).exit_code;
+  return model.known_not_to_fit && code <= 1 ? 1 - code : code;
 }
 
 int exit_code(const Report& report) {

@@ -1,0 +1,87 @@
+#include "pipeline/plan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+
+#include "opset/schema.h"
+#include "pipeline/batch.h"
+#include "pipeline/overrides.h"
+#include "pipeline/rule_names.h"
+#include "support/text.h"
+
+namespace onnxfit {
+namespace {
+
+void validate_opset(int opset, const Target& target) {
+  std::vector<int> taken;
+  for (int each = 1; each <= newest_opset(); ++each) {
+    if (target.takes_opset(each)) taken.push_back(each);
+  }
+  if (std::ranges::count(taken, opset) > 0) return;
+  throw InputError(
+      cat("--opset ", opset, ": ", target.name(), " takes ",
+          taken.empty() ? "none that onnxfit knows" : cat("opsets ", taken.front(), " to ", taken.back())));
+}
+
+void choose_outputs(std::vector<Task>& tasks, const std::string& output) {
+  Job& first = tasks.front().job;
+  if (!first.in_batch && (output.empty() || output.ends_with(".onnx"))) {
+    first.output = output.empty() ? default_output(first.path, first.target().name()) : output;
+    return;
+  }
+  check_output_folder(output);
+  for (Task& task : tasks) task.job.output = std::filesystem::path(output) / task.name;
+  refuse_clashes(tasks);
+}
+
+}  // namespace
+
+void validate(const VerifyOptions& options) {
+  for (const auto& [name, tolerance] : {std::pair("--rtol", options.rtol), std::pair("--atol", options.atol)}) {
+    if (tolerance && (!std::isfinite(*tolerance) || *tolerance < 0)) {
+      throw InputError(cat(name, " ", *tolerance, ": a tolerance is a number from 0 up"));
+    }
+  }
+}
+
+void validate(const Options& options) {
+  static_cast<void>(Overrides(options));
+  for (const std::string& name : options.disabled_rules) find_rule(name);
+  validate(options.verification);
+  if (!options.verify && (options.verification.required || !options.verification.data.empty())) {
+    throw InputError(cat("--no-verify contradicts ", options.verification.required ? "--require-verified" : "--data"));
+  }
+}
+
+Job Planner::job(const Options& options) {
+  validate(options);
+  Targets& targets = targets_.try_emplace({options.allow_ops, options.deny_ops}, options).first->second;
+  const Target& target = targets.requested(options.target);
+  if (options.opset) validate_opset(*options.opset, target);
+  return {.options = options, .targets = &targets, .listener = &listener_};
+}
+
+std::vector<Task> Planner::tasks(Command command, const std::vector<std::string>& paths, const std::string& output,
+                                 const Options& options) {
+  if (paths.empty()) throw InputError("no model was given");
+  std::vector<Job> jobs;
+  std::vector<std::string> names;
+  for (const std::string& spelling : expand_targets(options.target)) {
+    Options for_one = options;
+    for_one.target = spelling;
+    jobs.emplace_back(job(for_one)).in_batch = is_batch(paths);
+    names.push_back(jobs.back().target().name());
+  }
+  if (command == Command::Convert && jobs.size() > 1) {
+    throw InputError(cat("--target ", options.target, ": convert takes one target at a time"));
+  }
+  std::vector<Task> tasks;
+  for (const ModelFile& model : find_models(paths, {output}, names)) {
+    for (const Job& each : jobs) tasks.emplace_back(Task{each, model.relative}).job.path = model.path;
+  }
+  if (command == Command::Convert) choose_outputs(tasks, output);
+  return tasks;
+}
+
+}  // namespace onnxfit

@@ -1,0 +1,38 @@
+// From a request to its tasks. All that is wrong with the request as a whole throws InputError here, before any work.
+#pragma once
+
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "pipeline/task.h"
+
+namespace onnxfit {
+
+/// These find what is wrong with options whatever the model and the target.
+void validate(const VerifyOptions& options);
+void validate(const Options& options);
+
+/// Owns what its jobs point to, and reads each target once for all of them.
+class Planner {
+ public:
+  explicit Planner(Listener listener = {}) : listener_(std::move(listener)) {}
+  Planner(const Planner&) = delete;
+  Planner& operator=(const Planner&) = delete;
+
+  /// A job that lacks only its path and its output. `options` name one target.
+  Job job(const Options& options);
+
+  /// The tasks of `convert` or `check`, by model and then by target.
+  std::vector<Task> tasks(Command command, const std::vector<std::string>& paths, const std::string& output,
+                          const Options& options);
+
+ private:
+  using Ops = std::vector<std::string>;
+
+  Listener listener_;
+  std::map<std::pair<Ops, Ops>, Targets> targets_;  // By the ops that are allowed and denied.
+};
+
+}  // namespace onnxfit

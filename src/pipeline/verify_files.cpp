@@ -1,0 +1,30 @@
+#include "pipeline/verify_files.h"
+
+#include "analysis/analyse.h"
+#include "io/load.h"
+#include "pipeline/flow.h"
+#include "pipeline/plan.h"
+#include "verify/verify.h"
+
+namespace onnxfit {
+namespace {
+
+Model load_analysed(const std::string& path) {
+  Model model = load_model(path);
+  analyse(model);
+  return model;
+}
+
+}  // namespace
+
+Report verify_files(const std::string& original, const std::string& other, const VerifyOptions& options) {
+  validate(options);
+  ModelReport report{.path = original, .compared_with = other, .status = Status::Fits};
+  catching_errors(report, [&] {
+    const Model first = load_analysed(original);
+    record(verify_models(first, load_analysed(other), options), options, report);
+  });
+  return {Command::Verify, version(), {report}};
+}
+
+}  // namespace onnxfit
