@@ -212,7 +212,7 @@ std::optional<Step> declare_tensor(const Model& original, const Fitted& fitted, 
 }  // namespace
 
 std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitted& fitted,
-                              const std::vector<Blocker>& blockers) {
+                              const std::vector<Blocker>& blockers, std::vector<Part>&) {
   const std::optional<Step> options = other_options(job, original, fitted);
   if (options && options->code == "options") return {*options};
   const std::set<int> stuck = stuck_nodes(blockers);

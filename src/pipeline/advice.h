@@ -8,8 +8,9 @@
 namespace onnxfit {
 
 /// For a model that cannot be made to fit as asked. `blockers` are what `explain` made of `fitted`.
+/// If a step is to cut it, `parts` is set to what that gives.
 std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitted& fitted,
-                              const std::vector<Blocker>& blockers);
+                              const std::vector<Blocker>& blockers, std::vector<Part>& parts);
 
 /// For one that can, under assumptions that retyping might make needless.
 std::vector<Step> ways_to_assume_less(const Job& job, const Model& original, const Fitted& fitted);

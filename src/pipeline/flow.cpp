@@ -4,11 +4,12 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "io/load.h"
 #include "io/save.h"
 #include "pipeline/advice.h"
 #include "pipeline/blockers.h"
+#include "pipeline/drawing.h"
 #include "pipeline/overrides.h"
+#include "pipeline/saving.h"
 #include "pipeline/target_notes.h"
 #include "pipeline/trtexec.h"
 #include "support/text.h"
@@ -22,32 +23,18 @@ void append(std::vector<Item>& to, const std::vector<Item>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-Outline outline(const Model& model) {
-  Outline outline{.opset = model.opset()};
-  for_each_node(*model.graph, [&](const Node&) { ++outline.nodes; });
-  return outline;
-}
-
-std::string& metadata(Model& model, std::string_view key) {
-  const auto found = std::ranges::find_if(model.metadata, [&](const auto& entry) { return entry.first == key; });
-  return (found == model.metadata.end() ? model.metadata.emplace_back(key, "") : *found).second;
-}
-
-/// The assumptions of an earlier conversion still hold, so they stay.
-void sign(Model& model, const Target& target, const std::vector<Note>& assumptions) {
-  metadata(model, "onnxfit.version") = version();
-  metadata(model, "onnxfit.target") = target.name();
-  if (assumptions.empty()) return;
-  std::string& lines = metadata(model, "onnxfit.assumptions");
-  for (const Note& assumption : assumptions) lines += cat(lines.empty() ? "" : "\n", assumption.message);
-}
-
 class Flow {
  public:
   Flow(const Job& job, ModelReport& report) : job_(job), report_(report), original_(job.load()) {}
 
   void run() {
-    check_names();
+    judge();
+    if (job_.options.draw) report_.drawing = draw(original_, report_);
+  }
+
+ private:
+  void judge() {
+    check_names(job_, original_, report_);
     report_.before = outline(original_);
     note_successor(job_, original_, report_);
     for (Finding& finding : review_model(original_, job_.target())) {
@@ -61,20 +48,12 @@ class Flow {
     if (converting() && (fitted.obstacles.empty() || job_.options.partial)) save(fitted);
   }
 
- private:
   bool converting() const { return !job_.output.empty(); }
 
   bool asked_for_changes() const {
     const Options& options = job_.options;
-    return !options.shapes.empty() || !options.dims.empty() ||
+    return !options.shapes.empty() || !options.dims.empty() || job_.takes_part() ||
            options.opset.value_or(original_.opset()) != original_.opset();
-  }
-
-  void check_names() {
-    for (const std::string& complaint : Overrides(job_.options).unknown_names(original_)) {
-      if (!job_.in_batch) throw InputError(complaint);
-      report_.warnings.push_back({"unused-option", complaint});
-    }
   }
 
   /// The model fits as it is.
@@ -103,7 +82,7 @@ class Flow {
     report_.interface_changes = fitted.interface_changes;
     describe_warnings(fitted);
     if (!fits) {
-      report_.next_steps = ways_to_fit(job_, original_, fitted, report_.blockers);
+      report_.next_steps = ways_to_fit(job_, original_, fitted, report_.blockers, report_.parts);
       return;
     }
     note_narrowed_types(job_, fitted.model, report_);
@@ -129,38 +108,13 @@ class Flow {
     commit(staged, fitted.model);
   }
 
-  /// Trusts nothing that the driver believed: the file is read back, and judged by us and by libonnx.
   void check_saved(const std::string& path) {
-    job_.trace("checking what was written");
-    std::vector<Blocker> found = review_saved(path);
-    if (found.empty()) {
-      const std::optional<std::string> fault = official_check(path, job_.target());
-      if (!fault) return;
-      found.push_back({.code = "invalid-model", .message = "ONNX's own checker refuses it: " + *fault});
-    }
-    for (Blocker& blocker : found) {
-      blocker.after_rewriting = true;
-      blocker.reason = "This showed only in the last check, of the file as it was written.";
-    }
+    const std::vector<Blocker> found = faults_of_saved(job_, path);
+    if (found.empty()) return;
     append(report_.blockers, found);
     report_.status = Status::DoesNotFit;
     report_.next_steps.clear();
     if (!job_.options.partial) report_.next_steps.push_back({"partial", "To look at that file, add `--partial`."});
-  }
-
-  std::vector<Blocker> review_saved(const std::string& path) const {
-    Model saved;
-    try {
-      saved = load_model(path);
-    } catch (const InputError& error) {
-      throw std::logic_error(cat("the rewritten model cannot be read back: ", error.what()));
-    }
-    Overrides(job_.options).declare(saved);
-    std::vector<Blocker> found;
-    for (const Finding& finding : review_model(saved, job_.target())) {
-      if (!finding.warning) found.push_back(to_blocker(finding));
-    }
-    return found;
   }
 
   void compare_with(const Model& result) {

@@ -7,6 +7,7 @@
 #include "opset/schema.h"
 #include "passes/rules.h"
 #include "pipeline/overrides.h"
+#include "split/named_ends.h"
 #include "support/text.h"
 #include "support/wording.h"
 
@@ -37,8 +38,10 @@ void Job::trace(const std::string& line) const {
 }
 
 Model Job::load() const {
+  if (source) return source();
   Model model = load_model(path);
   Overrides(options).declare(model);
+  if (takes_part()) return part_between(std::move(model), options.inputs, options.outputs);
   return model;
 }
 
@@ -65,18 +68,22 @@ Fitted Job::attempt() const {
   fit_options.trace = listener->trace;
   Fitted fitted = fit(load_and_edit, target(), all_rules(), fit_options);
   if (!edits.interface_changes.empty()) declare_static_outputs(fitted.model);
-  fitted.changed = fitted.changed || edits.any();
+  fitted.changed = fitted.changed || edits.any() || fitted.model.path.empty();
+  fitted.model.path = path;
   prepend(edits.interface_changes, fitted.interface_changes);
   prepend(edits.assumptions, fitted.assumptions);
   return fitted;
 }
 
 std::string Job::command() const {
-  std::string line = cat("onnxfit convert ", path_word(path), " --target ", path_word(options.target));
+  std::string line =
+      cat("onnxfit ", splits ? "split " : "convert ", path_word(path), " --target ", path_word(options.target));
   const auto add = [&](std::string_view option, const std::vector<std::string>& values) {
     for (const std::string& value : values) line += cat(" ", option, " ", shell_word(value));
   };
   if (!output.empty() && output != default_output(path, target().name())) line += " -o " + path_word(output);
+  add("--inputs", options.inputs);
+  add("--outputs", options.outputs);
   add("--shape", options.shapes);
   add("--dim", options.dims);
   if (options.opset) line += cat(" --opset ", *options.opset);

@@ -1,6 +1,7 @@
 // One model, one target and the options: what the rest of the pipeline works on.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <string>
 
@@ -32,13 +33,16 @@ struct Job {
   const Target& target() const { return targets->requested(options.target); }
   void trace(const std::string& line) const;
 
-  /// The model as its file has it.
+  /// Whether --inputs or --outputs keep only a part of the model.
+  bool takes_part() const { return !options.inputs.empty() || !options.outputs.empty(); }
+
+  /// The model as its file has it, or the part of it that was asked for, which has no `path`.
   Model load() const;
   /// The model as the options would have it.
   Model load_edited() const;
   /// Rewrites a fresh copy in memory. What the options changed counts among the changes.
   Fitted attempt() const;
-  /// The `onnxfit convert` line for this job.
+  /// The line that runs this job.
   std::string command() const;
 
   std::string path;
@@ -47,6 +51,8 @@ struct Job {
   bool in_batch = false;  ///< The options are meant for other models too.
   Targets* targets = nullptr;
   const Listener* listener = nullptr;
+  bool splits = false;            ///< It is `split`, and `output` is a folder.
+  std::function<Model()> source;  ///< If set, it gives the model in place of the file.
 };
 
 /// NAME.TARGET.onnx, beside the model.

@@ -100,7 +100,8 @@ Overrides::Overrides(const Options& options)
     : shapes_(parse_all(options.shapes, parse_shapes)),
       sizes_(parse_all(options.dims, parse_sizes)),
       tensors_(parse_all(options.tensors, parse_tensors)),
-      assume_known_opset_(options.assume_known_opset) {}
+      assume_known_opset_(options.assume_known_opset),
+      starts_inside_(!options.inputs.empty()) {}
 
 std::vector<std::string> Overrides::unknown_names(const Model& model) const {
   std::vector<std::string> inputs;
@@ -110,7 +111,8 @@ std::vector<std::string> Overrides::unknown_names(const Model& model) const {
     for (const Dim& dim : input->facts.shape.value_or(Shape{})) sizes.insert(dim.name());
   }
   sizes.erase("");
-  std::vector<std::string> computed;
+  // --inputs makes inputs of computed tensors, after they have been declared.
+  std::vector<std::string> computed = starts_inside_ ? inputs : std::vector<std::string>();
   if (!tensors_.empty()) for_each_computed(*model.graph, [&](const Value& value) { computed.push_back(value.name); });
 
   std::vector<std::string> complaints;
@@ -135,6 +137,22 @@ Edits Overrides::edit(Model& model) const {
   if (!assume_known_opset_) return edits;
   if (std::optional<Note> assumption = read_as_newest_opset(model)) edits.assumptions.push_back(std::move(*assumption));
   return edits;
+}
+
+void check_names(const Job& job, const Model& model, ModelReport& report) {
+  for (const std::string& complaint : Overrides(job.options).unknown_names(model)) {
+    if (!job.in_batch) throw InputError(complaint);
+    report.warnings.push_back({"unused-option", complaint});
+  }
+  if (!job.takes_part()) return;
+  const auto names = [](const std::vector<Value*>& values) {
+    std::vector<std::string> quoted;
+    quoted.reserve(values.size());
+    for (const Value* value : values) quoted.push_back(in_quotes(value->name));
+    return quoted.empty() ? "no input" : first_few(quoted, kMostNamesListed);
+  };
+  report.notes.push_back({"part", cat("This is about the part of the model from ", names(fed_inputs(*model.graph)),
+                                      " to ", names(model.graph->outputs()), ".")});
 }
 
 std::vector<Note> fix_sizes(Model& model, const std::vector<NamedShape>& shapes, const std::vector<NamedSize>& sizes) {

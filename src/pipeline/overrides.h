@@ -7,6 +7,7 @@
 #include "graph/model.h"
 #include "onnxfit/note.h"
 #include "onnxfit/options.h"
+#include "pipeline/job.h"
 #include "pipeline/shape_option.h"
 
 namespace onnxfit {
@@ -37,7 +38,12 @@ class Overrides {
   std::vector<NamedSize> sizes_;
   std::vector<NamedTensor> tensors_;
   bool assume_known_opset_;
+  bool starts_inside_;
 };
+
+/// Throws InputError for an option that names nothing in the job's loaded model; in a batch, warns of it. Notes which
+/// part of the model the report is about, if not all.
+void check_names(const Job& job, const Model& model, ModelReport& report);
 
 /// Gives inputs these sizes, and a named size its number wherever it occurs. Returns a note for each changed input.
 std::vector<Note> fix_sizes(Model& model, const std::vector<NamedShape>& shapes, const std::vector<NamedSize>& sizes);

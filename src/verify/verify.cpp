@@ -98,15 +98,20 @@ std::vector<RunResult> run_rewritten(const Task& task, const std::vector<Trial>&
   return results;
 }
 
-Trials run_original(const Task& task) {
-  Runner runner(task.original);
+/// None if it has no file, and a copy cannot stand in for one.
+std::optional<Trials> run_original(const Task& task) {
+  const Model& model = task.original;
+  Runner runner = model.path.empty() ? Runner(whole(model, *model.graph)) : Runner(model);
+  if (runner.respelled()) return std::nullopt;
   return run_trials(task, task.inputs, runner);
 }
 
 /// None if either model does not run as it is, for a reason that is no fault of the rewrite.
 std::optional<Verification> verify_whole(const Task& task) {
   if (!unrepeatable_nodes(task.original).empty()) return std::nullopt;
-  Trials trials = run_original(task);
+  std::optional<Trials> found = run_original(task);
+  if (!found) return std::nullopt;
+  Trials& trials = *found;
   if (trials.ran.empty()) {
     if (!trials.too_large()) return std::nullopt;
     return Verification{Status::Skipped,

@@ -1,0 +1,63 @@
+#include "pipeline/saving.h"
+
+#include <algorithm>
+
+#include "io/load.h"
+#include "pipeline/blockers.h"
+#include "pipeline/overrides.h"
+#include "support/text.h"
+
+namespace onnxfit {
+namespace {
+
+std::string& metadata(Model& model, std::string_view key) {
+  const auto found = std::ranges::find_if(model.metadata, [&](const auto& entry) { return entry.first == key; });
+  return (found == model.metadata.end() ? model.metadata.emplace_back(key, "") : *found).second;
+}
+
+std::vector<Blocker> review_saved(const Job& job, const std::string& path) {
+  Model saved;
+  try {
+    saved = load_model(path);
+  } catch (const InputError& error) {
+    throw std::logic_error(cat("the rewritten model cannot be read back: ", error.what()));
+  }
+  Overrides(job.options).declare(saved);
+  std::vector<Blocker> found;
+  for (const Finding& finding : review_model(saved, job.target())) {
+    if (!finding.warning) found.push_back(to_blocker(finding));
+  }
+  return found;
+}
+
+}  // namespace
+
+Outline outline(const Model& model) {
+  Outline outline{.opset = model.opset()};
+  for_each_node(*model.graph, [&](const Node&) { ++outline.nodes; });
+  return outline;
+}
+
+void sign(Model& model, const Target& target, const std::vector<Note>& assumptions) {
+  metadata(model, "onnxfit.version") = version();
+  metadata(model, "onnxfit.target") = target.name();
+  if (assumptions.empty()) return;
+  // Those of an earlier conversion still hold, so they stay.
+  std::string& lines = metadata(model, "onnxfit.assumptions");
+  for (const Note& assumption : assumptions) lines += cat(lines.empty() ? "" : "\n", assumption.message);
+}
+
+std::vector<Blocker> faults_of_saved(const Job& job, const std::string& path) {
+  job.trace("checking what was written");
+  std::vector<Blocker> found = review_saved(job, path);
+  if (const std::optional<std::string> fault = found.empty() ? official_check(path, job.target()) : std::nullopt) {
+    found.push_back({.code = "invalid-model", .message = "ONNX's own checker refuses it: " + *fault});
+  }
+  for (Blocker& blocker : found) {
+    blocker.after_rewriting = true;
+    blocker.reason = "This showed only in the last check, of the file as it was written.";
+  }
+  return found;
+}
+
+}  // namespace onnxfit
