@@ -38,6 +38,8 @@ add_subdirectory(src/pipeline)
 add_subdirectory(src/report)
 add_subdirectory(src/cli)
 
+include(cmake/Install.cmake)
+
 if(ONNXFIT_TESTS)
   enable_testing()
   add_subdirectory(tests)

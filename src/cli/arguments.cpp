@@ -5,6 +5,7 @@
 #include <map>
 
 #include "cli/commands.h"
+#include "cli/completions.h"
 #include "cli/console.h"
 #include "onnxfit/error.h"
 #include "support/text.h"
@@ -88,6 +89,9 @@ class Parser {
   }
 
   Arguments parse(int argc, const char* const* argv) {
+    if (argc > 2 && argv[1] == kCompleteCommand) {
+      return {.command = print_help, .help = completions(app_, {argv + 2, argv + argc})};
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::CallForHelp&) {

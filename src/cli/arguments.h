@@ -1,4 +1,4 @@
-// The command line, read into plain data. Only arguments.cpp knows CLI11, which is slow to compile.
+// The command line, read into plain data. No header includes CLI11, which is slow to compile.
 #pragma once
 
 #include <string>

@@ -22,13 +22,11 @@ Opened open_library() {
   const char* chosen = std::getenv("ONNXFIT_ONNXRUNTIME");
   const bool is_chosen = chosen != nullptr && *chosen != '\0';
   void* handle = dlopen(is_chosen ? chosen : "libonnxruntime.so.1", RTLD_LAZY | RTLD_LOCAL);
-  const std::string failure = handle ? "" : dlerror();
-  if (!handle && !is_chosen) handle = dlopen(ONNXFIT_ONNXRUNTIME_PATH, RTLD_LAZY | RTLD_LOCAL);
 
   const auto unusable = [](const std::string& why) {
     return Opened{{cat("ONNX Runtime cannot be loaded (", why, "); set ONNXFIT_ONNXRUNTIME to its library file")}};
   };
-  if (!handle) return unusable(failure);
+  if (!handle) return unusable(dlerror());
   const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(handle, "OrtGetApiBase"));
   if (!entry) return unusable("the file is another library");
   const OrtApi* api = entry()->GetApi(kApiVersion);

@@ -20,7 +20,7 @@ struct Library {
   std::string version;
 };
 
-/// Opens the library that ONNXFIT_ONNXRUNTIME names, or else the one on the library path or from the build.
+/// Opens the library that ONNXFIT_ONNXRUNTIME names, or else the one on the search path, where the build puts its own.
 const Library& library();
 
 /// A model that is ready to run, without graph optimisations. Everything here throws Error.

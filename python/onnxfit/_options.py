@@ -1,0 +1,69 @@
+"""The keyword options, and how each is spelled on the command line."""
+
+from __future__ import annotations
+
+import os
+from typing import Any, Mapping, Sequence, TypedDict
+
+
+class CheckOptions(TypedDict, total=False):
+    shapes: Mapping[str, Sequence[int]]
+    dims: Mapping[str, int]
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    opset: int | None
+    allow_retype: bool
+    exact: bool
+    allow_ops: Sequence[str]
+    deny_ops: Sequence[str]
+    disabled_rules: Sequence[str]
+    tensors: Mapping[str, tuple[str, Sequence[int | str]]]
+    assume_known_opset: bool
+
+
+class ConvertOptions(CheckOptions, total=False):
+    partial: bool
+    verify: bool
+    require_verified: bool
+    data: str | os.PathLike[str] | None
+    rtol: float | None
+    atol: float | None
+    seed: int
+
+
+LISTS = {
+    "inputs": "--inputs",
+    "outputs": "--outputs",
+    "allow_ops": "--allow-op",
+    "deny_ops": "--deny-op",
+    "disabled_rules": "--disable-rule",
+}
+SWITCHES = {"allow_retype", "exact", "assume_known_opset", "partial", "require_verified"}
+
+
+def sizes(shape: Sequence[int | str]) -> str:
+    return f"[{','.join(map(str, shape))}]"
+
+
+def spell(name: str, value: Any) -> list[str]:
+    flag = "--" + name.replace("_", "-")
+    if name == "shapes":
+        return [f"--shape='{tensor}':{sizes(shape)}" for tensor, shape in value.items()]
+    if name == "dims":
+        return [f"--dim={dim}={size}" for dim, size in value.items()]
+    if name == "tensors":
+        return [f"--tensor='{tensor}':{dtype}:{sizes(shape)}" for tensor, (dtype, shape) in value.items()]
+    if name == "verify":
+        return [] if value else ["--no-verify"]
+    if name in LISTS:
+        return [f"{LISTS[name]}={item}" for item in ([value] if isinstance(value, str) else value)]
+    if name in SWITCHES:
+        return [flag] if value else []
+    return [flag, os.fspath(value) if isinstance(value, os.PathLike) else str(value)]
+
+
+def to_arguments(options: Mapping[str, Any], known: type[CheckOptions]) -> list[str]:
+    for name in options:
+        if name not in known.__annotations__:
+            raise TypeError(f"unknown option {name!r}; the options are {', '.join(known.__annotations__)}")
+    return [word for name, value in options.items() if value is not None for word in spell(name, value)]

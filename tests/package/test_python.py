@@ -1,0 +1,155 @@
+"""The installed Python API, in a process that has its own onnx and ONNX Runtime."""
+
+import dataclasses
+import importlib
+import json
+import pickle
+import shutil
+import sys
+import tempfile
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+
+from . import MOVENET, ROOT, run
+
+MODEL = MOVENET / "model.onnx"
+SELECT = ROOT / "models/mask-select-torch113/model.onnx"
+
+
+@pytest.fixture(scope="module")
+def site(wheel, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    run(sys.executable, "-m", "pip", "install", "--no-index", "--target", folder, wheel)
+    return folder
+
+
+@pytest.fixture
+def onnxfit(site, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(site)
+    for name in ("work", "temporary"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path / "work")
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
+    yield importlib.import_module("onnxfit")
+    assert list((tmp_path / "temporary").iterdir()) == []
+
+
+def parse(graph, opset=13):
+    return onnx.parser.parse_model(f'<ir_version: 7, opset_import: ["": {opset}]> g {graph}')
+
+
+def ops(model):
+    return {node.op_type for node in model.graph.node}
+
+
+def outputs(model, *inputs):
+    session = onnxruntime.InferenceSession(model.SerializeToString())
+    return session.run(None, {spec.name: value for spec, value in zip(session.get_inputs(), inputs, strict=True)})
+
+
+def arrays(pattern):
+    paths = sorted(MOVENET.glob(f"test_data_set_0/{pattern}"))
+    return [onnx.numpy_helper.to_array(onnx.load_tensor(path)) for path in paths]
+
+
+@pytest.mark.parametrize("form", [str, lambda path: path, onnx.load], ids=["str", "path", "proto"])
+def test_convert_gives_tensorflows_numbers_and_writes_nothing(onnxfit, form, tmp_path):
+    model, report = onnxfit.convert(form(MODEL), target="trt-7.2")
+    assert "GatherND" not in ops(model)
+    for got, expected in zip(outputs(model, *arrays("input_*")), arrays("output_*"), strict=True):
+        np.testing.assert_allclose(got, expected, rtol=1e-4, atol=1e-5)
+    assert (report.target, report.output, report.verification.status) == ("tensorrt-7.2", None, "passed")
+    assert report.path == (None if form is onnx.load else str(MODEL))
+    assert onnxfit.Rewrite("gather-nd", 2) in report.rewrites
+    assert "fits tensorrt-7.2" in str(report) and str(tmp_path) not in str(report) + repr(report)
+    assert list((tmp_path / "work").iterdir()) == []
+
+
+def test_files_may_have_awkward_names(onnxfit):
+    shutil.copy(MODEL, "-ä b.onnx")
+    result = onnxfit.convert("-ä b.onnx", "tensorrt-7.2", output="-out.onnx", data=MOVENET, require_verified=True)
+    assert result.report.output == "-out.onnx"
+    assert result.model == onnx.load("-out.onnx")
+
+
+def test_check_reports_without_raising(onnxfit):
+    report = onnxfit.check(onnx.load(SELECT), target="tensorrt-7.2")
+    assert not report and report.status == "does-not-fit"
+    assert [blocker.op for blocker in report.blockers if not blocker.fixable] == ["NonZero"]
+    assert onnxfit.check(MODEL, "tensorrt-7.2").status == "fixable"
+    assert onnxfit.check(MODEL, "tensorrt-8.2")
+
+
+def test_a_model_that_cannot_fit_raises_unless_partial(onnxfit):
+    with pytest.raises(onnxfit.DoesNotFitError, match="NonZero") as raised:
+        onnxfit.convert(SELECT, "tensorrt-7.2")
+    assert pickle.loads(pickle.dumps(raised.value)).report.status == "does-not-fit"
+    model, report = onnxfit.convert(SELECT, "tensorrt-7.2", partial=True)
+    assert not report.fits and "NonZero" in ops(model) and "GatherND" not in ops(model)
+
+
+def test_other_numbers_raise(onnxfit):
+    shutil.copytree(MOVENET / "test_data_set_0", "data/test_data_set_0")
+    wrong = onnx.numpy_helper.from_array(arrays("output_0.pb")[0] + 1)
+    onnx.save_tensor(wrong, "data/test_data_set_0/output_0.pb")
+    with pytest.raises(onnxfit.MismatchError):
+        onnxfit.convert(MODEL, "tensorrt-7.2", data="data")
+    assert onnxfit.convert(MODEL, "tensorrt-7.2", data="data", atol=2, rtol=0, seed=1).report.fits
+
+
+def test_options_reach_the_program(onnxfit):
+    model = parse("(float[n, m] x) => (float[n, m] y) { a = Abs(x) b = Mine(a) y = Neg(b) }")
+    model.graph.input[0].name = model.graph.node[0].input[0] = "in:0"
+    sizes = {"shapes": {"in:0": (2, -1)}, "dims": {"m": 3}, "tensors": {"b": ("float", ["n", 3])}}
+    result = onnxfit.convert(model, "opset-13", allow_ops=["Mine"], opset=11, verify=False, exact=True, **sizes)
+    assert [dim.dim_value for dim in result.model.graph.input[0].type.tensor_type.shape.dim] == [2, 3]
+    assert (result.report.after.opset, result.report.verification.status) == (11, "skipped")
+    assert onnxfit.check(MODEL, "tensorrt-8.2", deny_ops=["GatherND"]).status == "fixable"
+    assert "gather-nd" not in str(onnxfit.check(MODEL, "tensorrt-7.2", disabled_rules=["gather-nd"]).rewrites)
+
+
+def test_a_model_too_large_for_protobuf_goes_through_external_data(onnxfit, monkeypatch):
+    monkeypatch.setattr("onnxfit._api.PROTOBUF_LIMIT", 1000)
+    model = parse("(float[2000] x) => (float[2000] y) { y = Add(x, w) }")
+    weights = np.arange(2000, dtype=np.float32)
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    before = model.SerializeToString()
+    np.testing.assert_array_equal(outputs(onnxfit.convert(model, "opset-11").model, weights)[0], 2 * weights)
+    assert model.SerializeToString() == before
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "options", "message"),
+    [
+        ("absent.onnx", "onnxjs", {}, "absent.onnx"),
+        (MOVENET, "onnxjs", {}, "is a folder"),
+        (onnx.ModelProto(), "onnxjs", {}, "empty"),
+        (MODEL, "tensorflow", {}, "tensorflow"),
+        (MODEL, "onnxjs,opset-11", {}, "one"),
+        (MODEL, "onnxjs", {"shapes": {"nowhere": [1]}}, "nowhere"),
+    ],
+)
+def test_bad_input_raises(onnxfit, model, target, options, message):
+    for function in (onnxfit.check, onnxfit.convert):
+        with pytest.raises(onnxfit.InputError, match=message):
+            function(model, target, **options)
+
+
+def test_wrong_calls_raise(onnxfit):
+    with pytest.raises(TypeError, match="unknown option 'partial'"):
+        onnxfit.check(MODEL, "onnxjs", partial=True)
+    with pytest.raises(TypeError, match="not bytes"):
+        onnxfit.check(MODEL.read_bytes(), "onnxjs")
+    with pytest.raises(onnxfit.InputError, match=r"must end in \.onnx"):
+        onnxfit.convert(MODEL, "tensorrt-7.2", output="folder")
+
+
+def test_the_objects_have_the_fields_of_the_json(onnxfit):
+    schema = json.loads((ROOT / "docs/report.schema.json").read_text())["$defs"]
+    for name in ("Blocker", "Note", "Outline", "Rewrite", "Step", "Verification"):
+        fields = {field.name for field in dataclasses.fields(getattr(onnxfit, name))}
+        assert fields == set(schema[name.lower()]["properties"])
+    assert {field.name for field in dataclasses.fields(onnxfit.Report)} - {"text"} <= set(schema["model"]["properties"])
