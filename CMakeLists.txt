@@ -36,6 +36,7 @@ add_subdirectory(src/verify)
 add_subdirectory(src/split)
 add_subdirectory(src/pipeline)
 add_subdirectory(src/report)
+add_subdirectory(src/zoo)
 add_subdirectory(src/cli)
 
 include(cmake/Install.cmake)

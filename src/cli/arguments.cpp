@@ -2,6 +2,8 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <map>
 
 #include "cli/commands.h"
@@ -16,6 +18,7 @@ namespace {
 
 constexpr int kOptionColumn = 37;
 constexpr int kDescriptionColumn = 63;
+constexpr int kMostShards = 100'000;
 
 constexpr const char* kFooter = R"(Examples:
   onnxfit check model.onnx --target tensorrt-8.2
@@ -28,12 +31,14 @@ Exit codes: 0 fits, 1 does not fit, 2 wrong usage or an unreadable model,
 constexpr const char* kConvertFooter = R"(Examples:
   onnxfit convert model.onnx --target tensorrt-7.2
   onnxfit convert bert.onnx --target onnxjs --shape input_ids:1x128 --allow-retype -o web.onnx
-  onnxfit convert zoo --target jetpack-4.6 -o fitted --report summary.md)";
+  onnxfit convert zoo --target jetpack-4.6 -o fitted --report summary.md
+  onnxfit convert --manifest zoo.toml --shard 2/8 --timeout 600 --report shard-2.json)";
 
 constexpr const char* kCheckFooter = R"(Examples:
   onnxfit check model.onnx --target tensorrt-7.2
   onnxfit check model.onnx --target 'tensorrt-*'
-  onnxfit check zoo --target onnxjs,ort-1.7 --fail-on unfixable --report results.xml)";
+  onnxfit check zoo --target onnxjs,ort-1.7 --fail-on unfixable --report results.xml
+  onnxfit check --manifest zoo.toml --jobs 4)";
 
 constexpr const char* kSplitFooter = R"(Examples:
   onnxfit split detector.onnx --target tensorrt-8.0 -o parts
@@ -42,6 +47,10 @@ constexpr const char* kSplitFooter = R"(Examples:
 constexpr const char* kVerifyFooter = R"(Examples:
   onnxfit verify model.onnx model.onnxjs.onnx
   onnxfit verify model.onnx optimized.onnx --data samples --rtol 1e-2)";
+
+constexpr const char* kMergeFooter = R"(Examples:
+  onnxfit merge shard-*.json
+  onnxfit merge shard-*.json --format markdown --report zoo.json --report zoo.xml)";
 
 constexpr const char* kTargetsFooter = R"(Examples:
   onnxfit targets
@@ -62,6 +71,50 @@ Format format_of_file(const std::string& path) {
   }
   throw InputError(
       cat("--report ", path, ": the name must end in .txt, .json, .md, .xml or .dot, which gives the format"));
+}
+
+/// None unless all of the text is the number.
+template <typename Number>
+std::optional<Number> number_in(std::string_view text) {
+  Number number{};
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
+
+int parse_jobs(const std::string& text) {
+  const int jobs = number_in<int>(text).value_or(0);
+  if (jobs < 1)
+    throw InputError(cat("--jobs ", text, ": give a whole number from 1 up, or leave it out for all cores"));
+  return jobs;
+}
+
+double parse_timeout(const std::string& text) {
+  const double seconds = number_in<double>(text).value_or(0);
+  if (seconds > 0 && std::isfinite(seconds)) return seconds;
+  throw InputError(cat("--timeout ", text, ": give a number of seconds above 0, or leave it out for no limit"));
+}
+
+Shard parse_shard(std::string_view text) {
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  const Shard shard{number_in<int>(text.substr(0, slash)).value_or(0),
+                    number_in<int>(text.substr(std::min(slash + 1, text.size()))).value_or(0)};
+  if (shard.count > kMostShards) throw InputError(cat("--shard ", text, ": there can be ", kMostShards, " at most"));
+  if (shard.index >= 1 && shard.index <= shard.count) return shard;
+  throw InputError(cat("--shard ", text, ": write it as I/N, with I from 1 to N, as in 2/8"));
+}
+
+/// A manifest takes the place of the models, and may take that of the target.
+void check_sources(const Arguments& arguments, std::string_view command) {
+  const std::string see_help = cat("; see `onnxfit ", command, " --help`");
+  if (!arguments.manifest.empty()) {
+    if (arguments.models.empty()) return;
+    throw InputError(cat(arguments.models.front(), ": with --manifest, models are listed in the manifest", see_help));
+  }
+  if (arguments.models.empty()) throw InputError("MODEL or --manifest is required" + see_help);
+  if (const std::string& first = arguments.models.front(); first.ends_with(".toml")) {
+    throw InputError(cat(first, " is not a model; give a manifest with --manifest, or a target file with --target"));
+  }
+  if (arguments.options.target.empty()) throw InputError("--target is required" + see_help);
 }
 
 int print_help(const Arguments& arguments) {
@@ -85,6 +138,7 @@ class Parser {
     declare_check();
     declare_split();
     declare_verify();
+    declare_merge();
     declare_listings();
   }
 
@@ -102,6 +156,11 @@ class Parser {
     if (!arguments_.command) throw InputError("no command was given; `onnxfit --help` lists them, with examples");
     arguments_.options.draw = arguments_.format == Format::Dot ||
                               std::ranges::count(arguments_.reports, Format::Dot, &ReportFile::format) > 0;
+    if (arguments_.command == run_convert) check_sources(arguments_, "convert");
+    if (arguments_.command == run_check) check_sources(arguments_, "check");
+    if (arguments_.command == run_merge && arguments_.options.draw) {
+      throw InputError("merge cannot write a .dot file: JSON reports hold no drawing");
+    }
     return arguments_;
   }
 
@@ -129,6 +188,7 @@ class Parser {
     command.add_flag("--partial", arguments_.options.partial, "Save the best effort although blockers remain");
     add_rewriting(command);
     add_optional_verification(command);
+    add_zoo(command);
     add_reporting(command);
   }
 
@@ -142,6 +202,7 @@ class Parser {
         ->check(CLI::IsMember(std::vector<std::string>{"any", "unfixable"}))
         ->option_text("any|unfixable");
     add_rewriting(command);
+    add_zoo(command);
     add_reporting(command);
   }
 
@@ -149,7 +210,7 @@ class Parser {
     CLI::App& command =
         add_command("split", run_split, "Cut a model into the part that fits a target, and the rest", kSplitFooter);
     command.add_option("MODEL", arguments_.models, "An ONNX file")->required()->expected(1)->option_text(" ");
-    add_target(command, "A name such as tensorrt-7.2 or onnxjs, or a target file");
+    add_target(command, "A name such as tensorrt-7.2 or onnxjs, or a target file")->required();
     command.add_option("-o,--output", arguments_.output, "The folder for the parts and split.json")
         ->required()
         ->option_text("DIR");
@@ -169,6 +230,13 @@ class Parser {
     add_reporting(command);
   }
 
+  void declare_merge() {
+    CLI::App& command = add_command("merge", run_merge, "Make one report of the JSON reports of shards", kMergeFooter);
+    command.add_option("REPORT", arguments_.models, "JSON reports, in any order")->required()->option_text("...");
+    add_format(command, {"text", "json", "markdown", "junit"});
+    add_report_files(command, "Write the report to a .txt, .json, .md or .xml file too");
+  }
+
   void declare_listings() {
     CLI::App& targets = add_command("targets", run_targets, "List the targets, or print one as a file to copy and edit",
                                     kTargetsFooter);
@@ -180,13 +248,12 @@ class Parser {
   }
 
   void add_models(CLI::App& command, const char* targets) {
-    command.add_option("MODEL", arguments_.models, "ONNX files, or folders of them")->required()->option_text("...");
+    command.add_option("MODEL", arguments_.models, "ONNX files, or folders of them")->option_text("...");
     add_target(command, targets);
   }
 
-  void add_target(CLI::App& command, const char* targets) {
-    command.add_option("-t,--target", arguments_.options.target, cat(targets, ". See `onnxfit targets`"))
-        ->required()
+  CLI::Option* add_target(CLI::App& command, const char* targets) {
+    return command.add_option("-t,--target", arguments_.options.target, cat(targets, ". See `onnxfit targets`"))
         ->option_text("TARGET");
   }
 
@@ -230,12 +297,32 @@ class Parser {
     command.add_flag_callback("--no-verify", [this] { arguments_.options.verify = false; }, "Do not run the models");
   }
 
+  void add_zoo(CLI::App& command) {
+    command.option_defaults()->group("MANY MODELS");
+    const auto add = [&](const char* name, const char* value, const char* description,
+                         const std::function<void(const std::string&)>& take) {
+      command.add_option_function<std::string>(name, take, description)->option_text(value);
+    };
+    add("--manifest", "FILE", "Take the models, their targets and their options from a TOML file",
+        [this](const std::string& text) { arguments_.manifest = text; });
+    add("-j,--jobs", "N", "Models at a time. By default, the cores that may be used",
+        [this](const std::string& text) { arguments_.jobs = parse_jobs(text); });
+    add("--timeout", "SECONDS", "Give up on a model after this long",
+        [this](const std::string& text) { arguments_.timeout = parse_timeout(text); });
+    add("--shard", "I/N", "Do only part I of N, counting from 1. See `onnxfit merge`",
+        [this](const std::string& text) { arguments_.shard = parse_shard(text); });
+  }
+
+  void add_report_files(CLI::App& command, const char* description) {
+    add_list(command, "--report", "FILE", report_paths_, description)->each([this](const std::string& path) {
+      arguments_.reports.push_back({path, format_of_file(path)});
+    });
+  }
+
   void add_reporting(CLI::App& command) {
     command.option_defaults()->group("REPORT");
     add_format(command, {"text", "json", "markdown", "junit", "dot"});
-    add_list(command, "--report", "FILE", report_paths_,
-             "Write the report to a .txt, .json, .md, .xml or .dot file too")
-        ->each([this](const std::string& path) { arguments_.reports.push_back({path, format_of_file(path)}); });
+    add_report_files(command, "Write the report to a .txt, .json, .md, .xml or .dot file too");
     command.add_flag("-v,--verbose", arguments_.verbose, "Trace each step on standard error");
   }
 

@@ -1,6 +1,7 @@
 // The command line, read into plain data. No header includes CLI11, which is slow to compile.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,13 +15,22 @@ struct ReportFile {
   Format format;
 };
 
+struct Shard {
+  int index = 1;  ///< Counts from 1.
+  int count = 1;
+};
+
 struct Arguments {
   /// What to do. Returns the exit code.
   int (*command)(const Arguments&) = nullptr;
 
-  std::vector<std::string> models;
+  std::vector<std::string> models;  ///< For `merge`, reports.
+  std::string manifest;
   std::string output;
   Options options;
+  std::optional<int> jobs;
+  std::optional<double> timeout;
+  std::optional<Shard> shard;
   Format format = Format::Text;
   std::vector<ReportFile> reports;
   bool fixable_passes = false;

@@ -10,6 +10,7 @@ inline constexpr int kFailed = 4;
 
 int run_convert(const Arguments& arguments);
 int run_check(const Arguments& arguments);
+int run_merge(const Arguments& arguments);
 int run_split(const Arguments& arguments);
 int run_verify(const Arguments& arguments);
 int run_targets(const Arguments& arguments);

@@ -21,6 +21,7 @@ namespace {
 
 /// Longer lines are hard to read, however wide the window.
 constexpr int kWidestText = 120;
+constexpr int kUsualWidth = 80;
 
 std::string_view environment(const char* name) {
   const char* value = std::getenv(name);
@@ -59,6 +60,19 @@ TextStyle terminal_style() {
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) == text.size() && std::fflush(stdout) == 0) return;
   if (errno != EPIPE) throw SystemError("cannot write to standard output: " + std::generic_category().message(errno));
+}
+
+bool has_status_line() { return isatty(STDERR_FILENO) != 0 && environment("TERM") != "dumb"; }
+
+void show_status(std::string_view text) {
+  winsize window{};
+  const bool has_size = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
+  std::string line = printable(text);
+  // No character is wider than its bytes are many, so the line cannot wrap.
+  std::size_t end = std::min<std::size_t>(line.size(), (has_size ? window.ws_col : kUsualWidth) - 1);
+  while ((line[end] & 0xC0) == 0x80) --end;
+  line.resize(end);
+  std::fputs(("\r" + line + "\x1b[K").c_str(), stderr);
 }
 
 void log_error(std::string_view message) { log(spdlog::level::err, message); }

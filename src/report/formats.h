@@ -1,17 +1,28 @@
 // The formats that programs read.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "onnxfit/report.h"
+#include "report/shard_label.h"
 
 namespace onnxfit {
 
 /// As docs/report.schema.json describes it.
-std::string as_json(const Report& report);
+std::string as_json(const Report& report, const std::optional<ShardLabel>& shard = {});
+
+struct StoredReport {
+  Report report;
+  std::optional<ShardLabel> shard;
+};
+/// Reads what `as_json` wrote. Throws an InputError that leaves the file unnamed.
+StoredReport read_json(std::string_view text);
+
 /// A suite for each target, with a case for each model.
 std::string as_junit(const Report& report);
 

@@ -1,7 +1,7 @@
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "report/formats.h"
+#include "report/json_names.h"
 
 namespace onnxfit {
 namespace {
@@ -57,8 +57,7 @@ static void to_json(Json& json, const Part& part) {
 }
 
 static void to_json(Json& json, const Verification& verification) {
-  constexpr std::array kNames = {"passed", "partial", "failed", "skipped"};
-  json["status"] = kNames.at(static_cast<std::size_t>(verification.status));
+  json["status"] = kVerificationNames.at(static_cast<std::size_t>(verification.status));
   json["message"] = verification.message;
   json["tensor"] = or_null(verification.tensor);
   json["rule"] = or_null(verification.rule);
@@ -71,7 +70,9 @@ static void to_json(Json& json, const ModelReport& model) {
   json["output"] = or_null(model.output);
   json["error"] = or_null(model.error);
   json["status"] = to_text(model.status);
+  json["known_not_to_fit"] = model.known_not_to_fit;
   json["evidence"] = or_null(model.evidence);
+  json["evidence_phrase"] = or_null(model.evidence_phrase);
   json["blockers"] = model.blockers;
   json["rewrites"] = model.rewrites;
   json["assumptions"] = model.assumptions;
@@ -87,13 +88,17 @@ static void to_json(Json& json, const ModelReport& model) {
 
 // NOLINTEND(misc-use-anonymous-namespace)
 
-std::string as_json(const Report& report) {
-  constexpr std::array kCommands = {"convert", "check", "verify", "split"};
+std::string as_json(const Report& report, const std::optional<ShardLabel>& shard) {
   Json json;
   json["schema"] = 1;
   json["tool_version"] = report.tool_version;
-  json["command"] = kCommands.at(static_cast<std::size_t>(report.command));
+  json["command"] = kCommandNames.at(static_cast<std::size_t>(report.command));
+  json["fail_on"] = kFailOnNames.at(report.fixable_passes ? 1 : 0);
   json["exit_code"] = exit_code(report);
+  if (shard) {
+    json["shard"] = {
+        {"index", shard->index}, {"count", shard->count}, {"zoo", shard->zoo}, {"positions", shard->positions}};
+  }
   json["models"] = Json::array();
   for (const ModelReport& model : report.models) {
     json["models"].emplace_back(model)["exit_code"] = exit_code(report, model);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include "report/causes.h"
 #include "support/text.h"
@@ -14,30 +13,11 @@ namespace {
 using Kind = Block::Kind;
 using Verified = Verification::Status;
 
-/// With more targets than this, only the table is printed.
-constexpr std::size_t kMostDetailedTargets = 3;
 /// A conditional rule can state its assumption for each of a thousand tensors.
 constexpr std::size_t kMostNotesOfAKind = 5;
 
-bool is_error(Status status) { return status == Status::BadInput || status == Status::Failed; }
-
-Tone tone_of(Status status) {
-  if (status == Status::Fits) return Tone::Good;
-  return status == Status::Fixable ? Tone::Caution : Tone::Bad;
-}
-
 std::string evidence(const ModelReport& model) {
   return model.evidence_phrase.empty() ? "" : cat(" (", model.evidence_phrase, ")");
-}
-
-std::string conditions(const ModelReport& model) {
-  return model.assumptions.empty() ? "" : ", under " + counted(model.assumptions.size(), "assumption");
-}
-
-std::string numbers(Verified status) {
-  if (status == Verified::Passed) return "same numbers on ONNX Runtime";
-  if (status == Verified::Failed) return "not the same results on ONNX Runtime";
-  return status == Verified::Partial ? "only partly verified" : "not verified";
 }
 
 std::string problems(const ModelReport& model) {
@@ -102,67 +82,24 @@ void add_steps(const std::vector<Step>& steps, Page& page) {
   }
 }
 
-std::string outcome(Command command, const ModelReport& model) {
-  if (is_error(model.status)) return "error";
-  if (model.status == Status::Fits) return command == Command::Convert && model.after ? "converted" : "fits";
-  if (model.status == Status::Fixable) return "fits after convert";
-  if (model.status == Status::DoesNotFit) return "does not fit";
-  return model.verification.status == Verified::Failed ? "numbers differ" : "not verified";
-}
-
-/// The gist, for a table.
-std::string remark(Command command, const ModelReport& model) {
-  if (is_error(model.status)) return model.error;
-  if (command == Command::Convert && model.status != Status::DoesNotFit) {
-    return model.after ? numbers(model.verification.status) + conditions(model) : "unchanged";
-  }
-  std::vector<std::string> subjects;
-  for (const Cause& cause : causes(model.blockers)) {
-    if (cause.first().fixable && model.status == Status::DoesNotFit) break;
-    const std::string name = cause.first().op.empty() ? cause.first().code : subject(cause);
-    if (std::ranges::find(subjects, name) == subjects.end()) subjects.push_back(name);
-  }
-  const bool option_helps = std::ranges::find(model.next_steps, "options", &Step::code) != model.next_steps.end();
-  return cat(first_few(subjects), model.status == Status::Fixable ? conditions(model) : "",
-             option_helps && model.status == Status::DoesNotFit ? "; fits with other options" : "");
-}
-
-Block matrix(const Report& report, bool several_models, bool several_targets) {
-  Block table{Kind::Table};
-  const auto add_row = [&](const std::string& path, const std::string& target, Block::Cell result,
-                           const std::string& evidence, const std::string& remark) {
-    auto& row = table.rows.emplace_back();
-    if (several_models) row.push_back({path});
-    if (several_targets) row.push_back({target});
-    row.insert(row.end(), {std::move(result), {evidence}, {remark}});
-  };
-  add_row("model", "target", {"result"}, "evidence", "remarks");
-  for (const ModelReport& model : report.models) {
-    add_row(model.path, model.target, {outcome(report.command, model), tone_of(model.status)}, model.evidence,
-            remark(report.command, model));
-  }
-  return table;
-}
-
-/// "3 models for onnxjs: 2 fits, 1 error"
-Block summary(const Report& report, const std::string& scope) {
-  std::map<std::string, int> counts;
-  for (const ModelReport& model : report.models) ++counts[outcome(report.command, model)];
-  std::vector<std::string> parts;
-  parts.reserve(counts.size());
-  for (const auto& [name, count] : counts) parts.push_back(cat(name, " (", count, ")"));
-  return {.kind = Kind::Heading,
-          .text = cat(scope, ": ", join(parts)),
-          .tone = exit_code(report) == 0 ? Tone::Good : Tone::Bad};
-}
-
-/// Keeps the first of each note.
-void drop_repeated_notes(Page& page) {
-  std::set<std::string> seen;
-  std::erase_if(page, [&](const Block& block) { return block.label == "note" && !seen.insert(block.text).second; });
-}
-
 }  // namespace
+
+bool is_error(Status status) { return status == Status::BadInput || status == Status::Failed; }
+
+Tone tone_of(Status status) {
+  if (status == Status::Fits) return Tone::Good;
+  return status == Status::Fixable ? Tone::Caution : Tone::Bad;
+}
+
+std::string conditions(const ModelReport& model) {
+  return model.assumptions.empty() ? "" : ", under " + counted(model.assumptions.size(), "assumption");
+}
+
+std::string numbers(Verified status) {
+  if (status == Verified::Passed) return "same numbers on ONNX Runtime";
+  if (status == Verified::Failed) return "not the same results on ONNX Runtime";
+  return status == Verified::Partial ? "only partly verified" : "not verified";
+}
 
 std::string verdict(Command command, const ModelReport& model) {
   if (is_error(model.status)) return "error: " + model.error;
@@ -202,34 +139,6 @@ Page narrate(Command command, const ModelReport& model) {
   add_notes(page, "warning", model.warnings, Tone::Caution);
   add_notes(page, "note", model.notes, Tone::Plain);
   add_steps(model.next_steps, page);
-  return page;
-}
-
-Page narrate(const Report& report) {
-  std::set<std::string> paths;
-  std::set<std::string> targets;
-  for (const ModelReport& model : report.models) {
-    paths.insert(model.path);
-    targets.insert(model.target);
-  }
-  Page page;
-  const bool detailed = targets.size() <= kMostDetailedTargets;
-  for (const ModelReport& model : report.models) {
-    if (!detailed) break;
-    const Page section = narrate(report.command, model);
-    page.insert(page.end(), section.begin(), section.end());
-  }
-  if (report.models.size() > 1) {
-    const auto named = [](const std::set<std::string>& names, std::string_view noun) {
-      return names.size() == 1 ? *names.begin() : counted(names.size(), noun);
-    };
-    page.push_back(summary(report, cat(named(paths, "model"), " for ", named(targets, "target"))));
-    page.push_back(matrix(report, paths.size() > 1, targets.size() > 1));
-  }
-  if (!detailed) {
-    page.push_back({Kind::Paragraph, "For the reasons, the warnings and what to do next, check one target at a time."});
-  }
-  drop_repeated_notes(page);
   return page;
 }
 

@@ -1,4 +1,4 @@
-// The report in words.
+// One model's report in words.
 #pragma once
 
 #include <string>
@@ -8,13 +8,17 @@
 
 namespace onnxfit {
 
+bool is_error(Status status);
+Tone tone_of(Status status);
+/// ", under 2 assumptions", or nothing.
+std::string conditions(const ModelReport& model);
+/// "same numbers on ONNX Runtime"
+std::string numbers(Verification::Status status);
+
 /// One line that says no more than is known.
 std::string verdict(Command command, const ModelReport& model);
 
 /// All about one model and target.
 Page narrate(Command command, const ModelReport& model);
-
-/// All models, and a table of them if there are several.
-Page narrate(const Report& report);
 
 }  // namespace onnxfit

@@ -4,7 +4,7 @@
 #include <array>
 
 #include "report/formats.h"
-#include "report/narrative.h"
+#include "report/overview.h"
 
 namespace onnxfit {
 namespace {
@@ -49,7 +49,7 @@ std::string render(const Report& report, Format format, const TextStyle& style) 
     for (const ModelReport& model : report.models) drawings += model.drawing;
     return drawings;
   }
-  return format == Format::Markdown ? as_markdown(narrate(report)) : as_text(narrate(report), style);
+  return format == Format::Markdown ? as_markdown(overview(report)) : as_text(overview(report), style);
 }
 
 }  // namespace onnxfit

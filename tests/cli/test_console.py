@@ -127,7 +127,7 @@ def test_the_trace_stays_out_of_the_report(onnxfit):
     assert json.loads(done.stdout)["exit_code"] == 0 and "writing model.tensorrt-7.2.onnx" in done.stderr
 
 
-@pytest.mark.parametrize("command", ["convert", "check", "verify", "targets", "rules"])
+@pytest.mark.parametrize("command", ["convert", "check", "split", "verify", "merge", "targets", "rules"])
 def test_help_has_examples_and_the_manual_has_every_option(onnxfit, command):
     text = onnxfit(command, "--help").stdout
     assert f"Examples:\n  onnxfit {command}" in text

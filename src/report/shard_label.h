@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+namespace onnxfit {
+
+/// What a shard's report needs for merging.
+struct ShardLabel {
+  int index = 1;  ///< Counts from 1.
+  int count = 1;
+  std::string zoo;                     ///< A fingerprint of all shards' models and targets.
+  std::vector<std::size_t> positions;  ///< Of its entries, in the report of the whole zoo.
+};
+
+}  // namespace onnxfit

@@ -1,0 +1,163 @@
+#include "zoo/choices.h"
+
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <filesystem>
+
+#include "pipeline/plan.h"
+#include "support/text.h"
+#include "target/file/catalog.h"
+
+namespace onnxfit {
+namespace {
+
+using Texts = std::vector<std::string>;
+
+template <typename Value>
+struct Key {
+  const char* name;
+  Value Options::* field;
+};
+
+constexpr auto kLists = std::to_array<Key<Texts>>({
+    {"shape", &Options::shapes},
+    {"dim", &Options::dims},
+    {"allow_op", &Options::allow_ops},
+    {"deny_op", &Options::deny_ops},
+    {"disable_rule", &Options::disabled_rules},
+    {"tensor", &Options::tensors},
+    {"inputs", &Options::inputs},
+    {"outputs", &Options::outputs},
+});
+
+constexpr auto kFlags = std::to_array<Key<bool>>({
+    {"allow_retype", &Options::allow_retype},
+    {"exact", &Options::exact},
+    {"assume_known_opset", &Options::assume_known_opset},
+    {"partial", &Options::partial},
+});
+
+Texts texts(const Setting& setting) {
+  Texts all;
+  for (const Setting& item : setting.as_list()) all.push_back(item.as_text());
+  return all;
+}
+
+template <typename Integer>
+Integer whole_number(const Setting& setting) {
+  Integer number = 0;
+  const char* end = setting.text.data() + setting.text.size();
+  const auto [stop, error] = std::from_chars(setting.text.data(), end, number);
+  if (setting.kind != Setting::Kind::Number || error != std::errc() || stop != end || setting.number < 0) {
+    setting.fail(cat(setting.key, " must be a whole number from 0 up, without quotes."));
+  }
+  return number;
+}
+
+double amount(const Setting& setting) {
+  if (setting.kind != Setting::Kind::Number || !std::isfinite(setting.number) || setting.number < 0) {
+    setting.fail(cat(setting.key, " must be a number from 0 up, without quotes."));
+  }
+  return setting.number;
+}
+
+Texts targets(const Setting& setting) {
+  Texts all;
+  for (const Setting& item : setting.as_list()) {
+    for (std::string& target : targets_in(item, item.as_text())) all.push_back(std::move(target));
+  }
+  return all;
+}
+
+void choose_rewriting(const Setting& table, Options& options) {
+  for (const auto& [name, field] : kLists) {
+    const Setting* list = table.find(name);
+    if (!list) continue;
+    Options alone;
+    alone.*field = options.*field = texts(*list);
+    at_line(*list, [&] { validate(alone); });
+  }
+  for (const auto& [name, field] : kFlags) {
+    if (const Setting* flag = table.find(name)) options.*field = flag->as_flag();
+  }
+  if (const Setting* opset = table.find("opset")) options.opset = whole_number<int>(*opset);
+}
+
+void choose_verification(const Setting& table, Options& options) {
+  VerifyOptions& verification = options.verification;
+  if (const Setting* data = table.find("data")) verification.data = path_in(*data, data->as_text());
+  if (const Setting* rtol = table.find("rtol")) verification.rtol = amount(*rtol);
+  if (const Setting* atol = table.find("atol")) verification.atol = amount(*atol);
+  if (const Setting* seed = table.find("seed")) verification.seed = whole_number<std::uint64_t>(*seed);
+  const Setting* required = table.find("require_verified");
+  if (required) verification.required = required->as_flag();
+  const bool insists = table.find("data") || (required && verification.required);
+  options.verify = options.verify || insists;
+  if (const Setting* verify = table.find("verify")) {
+    options.verify = verify->as_flag();
+    if (insists && !options.verify) verify->fail("verify = false contradicts data and require_verified.");
+  }
+}
+
+}  // namespace
+
+Texts choice_keys() {
+  Texts keys = {"target", "known_not_to_fit", "timeout", "opset", "verify", "require_verified", "data", "rtol", "atol",
+                "seed"};
+  for (const auto& key : kLists) keys.emplace_back(key.name);
+  for (const auto& key : kFlags) keys.emplace_back(key.name);
+  return keys;
+}
+
+void choose(const Setting& table, Choices& choices) {
+  choose_rewriting(table, choices.options);
+  choose_verification(table, choices.options);
+  if (const Setting* target = table.find("target")) choices.targets = targets(*target);
+  if (const Setting* timeout = table.find("timeout")) {
+    choices.timeout = amount(*timeout);
+    if (choices.timeout == 0) timeout->fail("timeout must be more than 0 seconds.");
+  }
+  if (const Setting* mark = table.find("known_not_to_fit")) {
+    const bool is_flag = mark->kind == Setting::Kind::Flag;
+    choices.fits_none = is_flag && mark->as_flag();
+    choices.does_not_fit = is_flag ? Texts() : targets(*mark);
+  }
+}
+
+void overrule(const Options& given, Choices& choices) {
+  if (!given.target.empty()) choices.targets = expand_targets(given.target);
+  Options& options = choices.options;
+  for (const auto& [name, field] : kLists) {
+    (options.*field).insert((options.*field).end(), (given.*field).begin(), (given.*field).end());
+  }
+  for (const auto& [name, field] : kFlags) options.*field = options.*field || given.*field;
+  if (given.opset) options.opset = given.opset;
+  options.draw = given.draw;
+
+  VerifyOptions& verification = options.verification;
+  const VerifyOptions& asked = given.verification;
+  if (!asked.data.empty()) verification.data = asked.data;
+  if (asked.rtol) verification.rtol = asked.rtol;
+  if (asked.atol) verification.atol = asked.atol;
+  if (asked.seed != 0) verification.seed = asked.seed;
+  verification.required = verification.required || asked.required;
+  options.verify = given.verify && (options.verify || asked.required || !asked.data.empty());
+  if (!options.verify) verification = {};
+}
+
+Texts targets_in(const Setting& place, const std::string& spelling) {
+  Texts all = at_line(place, [&] { return expand_targets(spelling); });
+  for (std::string& target : all) {
+    if (looks_like_path(target)) target = path_in(place, target);
+  }
+  return all;
+}
+
+std::string path_in(const Setting& place, const std::string& path) {
+  namespace fs = std::filesystem;
+  if (path.empty() || path.find('\0') != std::string::npos) place.fail(cat(toml_key(place.key), " must be a path."));
+  return fs::path(*place.file).parent_path() / path;
+}
+
+}  // namespace onnxfit
