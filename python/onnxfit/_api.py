@@ -100,14 +100,14 @@ def convert(
         raise InputError(f"the output {os.fspath(output)!r} must end in .onnx")
     with tempfile.TemporaryDirectory(prefix="onnxfit-") as name:
         scratch = Path(name)
-        file = os.path.abspath(scratch / "converted.onnx" if output is None else output)
-        shown = file if output is None else os.fspath(output)
-        report = run("convert", [*arguments, f"--output={shown}", "--", as_file(model, scratch)], scratch)
+        file = os.fspath(scratch / "converted.onnx" if output is None else output)
+        report = run("convert", [*arguments, f"--output={file}", "--", as_file(model, scratch)], scratch)
         if report.status == "mismatch":
             raise MismatchError(str(report), report)
-        if not report.fits and not options.get("partial"):
+        saved = os.path.exists(file) if output is None else report.output is not None
+        if not saved:
             raise DoesNotFitError(str(report), report)
-        conversion = Conversion(report, file)
+        conversion = Conversion(report, os.path.abspath(file))
         if output is None:
             conversion.model  # noqa: B018  Reads it while the file is still there.
         return conversion

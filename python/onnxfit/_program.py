@@ -48,6 +48,7 @@ def run(command: str, arguments: list[str], scratch: Path) -> Report:
         raise InputError(f"the target stands for {len(entries)} targets; check them one at a time")
     report: Report | None = from_json(Report, {**entries[0], "text": tidy(done.stdout).rstrip()}) if entries else None
     if report is None or done.returncode in (WRONG_USAGE, FAILED):
-        message = tidy(done.stderr).strip() or f"onnxfit ended with code {done.returncode}"
-        raise (InputError if done.returncode == WRONG_USAGE else Error)(message, report)
+        message = tidy(done.stderr).replace("onnxfit: error: ", "").strip()
+        kind = InputError if done.returncode == WRONG_USAGE else Error
+        raise kind(message or f"onnxfit ended with code {done.returncode}", report)
     return report

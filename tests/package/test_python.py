@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 import json
 import pickle
+import re
 import shutil
 import sys
 import tempfile
@@ -153,3 +154,11 @@ def test_the_objects_have_the_fields_of_the_json(onnxfit):
         fields = {field.name for field in dataclasses.fields(getattr(onnxfit, name))}
         assert fields == set(schema[name.lower()]["properties"])
     assert {field.name for field in dataclasses.fields(onnxfit.Report)} - {"text"} <= set(schema["model"]["properties"])
+
+
+def test_the_manuals_examples_run(onnxfit):
+    shutil.copy(MODEL, "model.onnx")
+    examples = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
+    for example in examples:
+        exec(example, {})
+    assert onnxfit.check("fitted.onnx", "tensorrt-8.2")
