@@ -8,13 +8,11 @@
 
 #include "report/causes.h"
 #include "support/text.h"
-#include "support/wording.h"
 
 namespace onnxfit {
 namespace {
 
 constexpr std::size_t kMostRows = 20;
-constexpr std::size_t kMostExamples = 2;
 
 struct Obstacle {
   bool fixable;
@@ -75,7 +73,7 @@ void add_ranking(const Report& report, bool several_targets, Page& page) {
              {to_text(toll.models.size())},
              {to_text(toll.alone)},
              {obstacle.fixable ? "removes it" : "cannot"},
-             {first_few(toll.models, kMostExamples)}});
+             {toll.models.front()}});
   }
   const std::string cut = rows.size() > kMostRows ? cat(" (the first ", kMostRows, " of ", rows.size(), ")") : "";
   page.push_back({Block::Kind::Heading, "Blockers, by the models that each holds back" + cut});

@@ -158,11 +158,12 @@ def test_the_report_ends_with_models_by_target_and_the_ranked_blockers(onnxfit):
         "does not fit",
         "fits",
     ] in rows
-    assert [row[:5] for row in rows[-4:]] == [
+    assert [row[:5] for row in rows[-5:]] == [
         ["NonZero", "tensorrt-7.2", "3", "2", "cannot"],
         ["Compress", "tensorrt-7.2", "1", "1", "cannot"],
         ["Unique", "tensorrt-7.2", "1", "0", "cannot"],
-        ["GatherND", "tensorrt-7.2", "1", "1", "removes it"],
+        ["GatherND", "tensorrt-7.2", "1", "0", "removes it"],
+        ["opset", "tensorrt-7.2", "1", "0", "removes it"],
     ]
 
 

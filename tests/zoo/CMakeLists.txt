@@ -1,0 +1,1 @@
+onnxfit_suite(zoo onnxfit_zoo)
