@@ -1,4 +1,5 @@
 import re
+from pathlib import Path
 from xml.etree import ElementTree
 
 import onnx
@@ -151,3 +152,17 @@ def test_a_fault_is_named_with_its_line_before_any_work(onnxfit, line, complaint
 def test_what_is_no_manifest_is_refused(onnxfit, text, arguments, hint):
     onnxfit.write("zoo.toml", text)
     assert hint in onnxfit("check", *arguments.split(), code=2).stderr
+
+
+def test_the_manuals_manifest_is_one(onnxfit):
+    (text,) = re.findall(r"```toml\n(.*?)```", (Path(__file__).parents[2] / "docs/zoo.md").read_text(), re.DOTALL)
+    for name in ["vision/detector.onnx", "vision/other.onnx", "text/bert.onnx"]:
+        onnxfit.write(name, "")
+    entries = onnxfit.report("check", "--manifest", onnxfit.write("zoo.toml", text), code=2)["models"]
+    assert [(entry["path"], entry["target"], entry["known_not_to_fit"]) for entry in entries] == [
+        ("vision/detector.onnx", "tensorrt-7.2", False),
+        ("vision/detector.onnx", "onnxjs", True),
+        ("vision/other.onnx", "tensorrt-7.2", False),
+        ("vision/other.onnx", "onnxjs", False),
+        ("text/bert.onnx", "tensorrt-8.0", False),
+    ]
