@@ -8,14 +8,16 @@
 #include "pipeline/blockers.h"
 #include "pipeline/cut.h"
 #include "pipeline/example_sizes.h"
+#include "support/percentage.h"
 #include "support/text.h"
 #include "support/wording.h"
 
 namespace onnxfit {
 namespace {
 
-constexpr std::size_t kMostCutTensors = 8;
-constexpr std::int64_t kLeastNodesBeforeCut = 3;
+constexpr std::size_t kMostTensorsNamed = 6;
+/// Where other options make the whole model fit, a cut is worth mentioning only if it keeps this much on the target.
+constexpr double kShareBesideOptions = 0.5;
 
 /// A change to the options that might help.
 struct Remedy {
@@ -104,6 +106,7 @@ std::optional<Step> other_options(const Job& job, const Model& original, const F
 std::optional<Step> fits_version(Job job, const std::string& version) {
   job.options.target = job.targets->related(version).name();
   job.output.clear();
+  job.splits = false;
   if (job.options.opset && !job.target().takes_opset(*job.options.opset)) job.options.opset.reset();
   const Fitted fitted = job.attempt();
   if (!fitted.obstacles.empty()) return std::nullopt;
@@ -159,17 +162,33 @@ std::optional<Step> fixed_size_selection(const Model& original, const std::set<i
   return step;
 }
 
-std::optional<Step> cut_before(const Job& job, const Model& original, const std::set<int>& stuck) {
-  const Cut cut = find_cut(original, stuck);
-  const bool worthwhile = cut.nodes_after > 0 && cut.nodes_before >= kLeastNodesBeforeCut;
-  if (!worthwhile || cut.tensors.empty() || cut.tensors.size() > kMostCutTensors) return std::nullopt;
-  std::vector<std::string> names = cut.tensors;
-  for (std::string& name : names) name = in_quotes(name);
-  return Step{
-      "cut",
-      cat("Cut the model at ", join(names), ", and compute the last ", counted(cut.nodes_after, "node"),
-          " on the host. This saves the ", counted(cut.nodes_before, "node"), " before the cut as a model to convert:"),
-      extraction_command(cut, job.path, default_output(job.path, "head"))};
+std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::vector<Part>& parts) {
+  const std::optional<Cut> found = job.splits ? std::nullopt : find_cut(job, fitted, least_share);
+  if (!found) return std::nullopt;
+  parts = parts_of(*found);
+  std::vector<std::string> tensors;
+  std::unordered_set<const Value*> seen;
+  std::vector<std::string> rest;
+  std::string share;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    const Piece& piece = found->pieces[i];
+    for (const Value* input : piece.ends.inputs) {
+      if (input->producer() && seen.insert(input).second) tensors.push_back(in_quotes(input->name));
+    }
+    if (piece.side == Side::Target) {
+      share = percentage(piece.share);
+    } else {
+      rest.push_back(cat(counted(parts[i].nodes, "node"), piece.side == Side::Before ? " before it" : " after it"));
+    }
+  }
+  const std::string where = tensors.empty() ? "" : " at " + first_few(tensors, kMostTensorsNamed);
+  const std::string host = rest.empty() ? "" : ", and ONNX Runtime runs the " + join(rest, " and the ");
+  job.splits = true;
+  job.output = default_output(job.path, job.target().name());
+  job.output.resize(job.output.rfind('.'));
+  return Step{"cut",
+              cat("Cut the model", where, ": ", share, " of the work stays on ", job.target().info().title, host, "."),
+              job.command()};
 }
 
 /// Ops that the standard lacks can be plugins anywhere, and standard ones where the backend looks plugins up by name.
@@ -212,19 +231,29 @@ std::optional<Step> declare_tensor(const Model& original, const Fitted& fitted, 
 }  // namespace
 
 std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitted& fitted,
-                              const std::vector<Blocker>& blockers, std::vector<Part>&) {
+                              const std::vector<Blocker>& blockers, std::vector<Part>& parts) {
   const std::optional<Step> options = other_options(job, original, fitted);
-  if (options && options->code == "options") return {*options};
+  if (options && options->code == "options") {
+    const std::optional<Step> instead = cut(job, fitted, kShareBesideOptions, parts);
+    return instead ? std::vector{*options, *instead} : std::vector{*options};
+  }
   const std::set<int> stuck = stuck_nodes(blockers);
   // Any other advice would rest on what is not known yet.
   if (std::optional<Step> declare = declare_tensor(original, fitted, stuck)) return {*declare};
   std::vector<Step> steps;
-  for (const std::optional<Step>& step :
-       {options, fixed_size_selection(original, stuck), cut_before(job, original, stuck), later_version(job, blockers),
-        plugin(job, blockers)}) {
+  for (const std::optional<Step>& step : {options, cut(job, fitted, 0, parts), fixed_size_selection(original, stuck),
+                                          later_version(job, blockers), plugin(job, blockers)}) {
     if (step) steps.push_back(*step);
   }
   return steps;
+}
+
+std::optional<Step> way_to_fit_whole(const Job& job, const Model& original, const Fitted& fitted) {
+  Job converting = job;
+  converting.splits = false;
+  converting.output.clear();
+  std::optional<Step> step = other_options(converting, original, fitted);
+  return step && step->code == "options" ? step : std::nullopt;
 }
 
 std::vector<Step> ways_to_assume_less(const Job& job, const Model& original, const Fitted& fitted) {

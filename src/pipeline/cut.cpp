@@ -1,97 +1,98 @@
 #include "pipeline/cut.h"
 
 #include <algorithm>
-#include <ranges>
-#include <unordered_set>
 
+#include "analysis/analyse.h"
+#include "pipeline/example_sizes.h"
+#include "pipeline/overrides.h"
+#include "pipeline/saving.h"
+#include "split/seams.h"
 #include "support/text.h"
 #include "support/wording.h"
+#include "verify/part.h"
 
 namespace onnxfit {
 namespace {
 
-/// Visits a node of the main graph, and all within it.
-void for_each_within(const Node& node, const std::function<void(const Node&)>& visit) {
-  visit(node);
-  for (const Graph* subgraph : node.subgraphs()) for_each_node(*subgraph, visit);
-}
+/// A part can be refused for what was no obstacle in the whole, such as an input that was a constant's size there.
+constexpr int kMostTries = 12;
 
-/// The values of its own graph that a node reads, from its subgraphs too.
-std::vector<const Value*> reads(const Node& node) {
-  std::vector<const Value*> values;
-  const auto add = [&](const std::vector<Value*>& inputs) {
-    for (const Value* input : inputs) {
-      if (input && &input->graph() == &node.graph()) values.push_back(input);
+/// What an invalid node or a call of a function gives is known only in the rewritten model.
+void analyse_with_hindsight(Model& model, const Fitted& fitted) {
+  const verify::ValueIndex twins = verify::index_values(*fitted.model.graph);
+  analyse(model, [&](Node& node) {
+    infer(node);
+    for (Value* output : node.outputs()) {
+      if (!output || (output->facts.type != DataType::Undefined && output->facts.shape)) continue;
+      const auto twin = twins.find(output->name);
+      if (twin == twins.end() || output->facts.container != twin->second->facts.container) continue;
+      if (output->facts.type == DataType::Undefined) output->facts.type = twin->second->facts.type;
+      if (!output->facts.shape) output->facts.shape = twin->second->facts.shape;
+      output->facts.sized_by_data = twin->second->facts.sized_by_data;
     }
-  };
-  for_each_within(node, [&](const Node& inner) {
-    add(inner.inputs());
-    for (const Graph* subgraph : inner.subgraphs()) add(subgraph->outputs());
   });
-  return values;
 }
 
-/// The blocked nodes of the main graph, and all that depend on them.
-std::unordered_set<const Node*> downstream(const Graph& graph, const std::set<int>& blocked) {
-  std::unordered_set<const Node*> after;
-  for (const Node& node : graph.nodes()) {
-    bool is_after = std::ranges::any_of(reads(node), [&](const Value* in) { return after.contains(in->producer()); });
-    for_each_within(node, [&](const Node& inner) { is_after = is_after || blocked.contains(inner.origin); });
-    if (is_after) after.insert(&node);
-  }
-  return after;
+/// At plausible sizes of the inputs, so that the sizes within keep their proportions.
+Workload workload_of(const Job& job, const Model& whole, const Fitted& fitted) {
+  const std::vector<NamedShape> sizes = example_sizes(whole, [&] { return job.load_edited(); });
+  if (sizes.empty()) return estimate_workload(*whole.graph);
+  Model sized = job.load_edited();
+  fix_sizes(sized, sizes, {});
+  analyse_with_hindsight(sized, fitted);
+  return estimate_workload(*sized.graph);
 }
 
-std::string python_string(std::string_view text) {
-  std::string literal = "\"";
-  for (const unsigned char letter : text) {
-    const bool special = letter < 0x20 || letter == 0x7F || letter == '"' || letter == '\'' || letter == '\\';
-    literal += special ? "\\x" + hex(letter, 2) : to_text(static_cast<char>(letter));
-  }
-  return literal + '"';
-}
-
-std::string python_list(std::vector<std::string> names) {
-  for (std::string& name : names) name = python_string(name);
-  return to_text(names);
+Fitted fit_piece(Job job, const Model& whole, const Piece& piece) {
+  job.trace(cat("trying the part from ", first_few(names_of(piece.ends.inputs)), " to ",
+                first_few(names_of(piece.ends.outputs))));
+  job.options.shapes.clear();
+  job.options.dims.clear();
+  job.source = [&] {
+    Model part = extract(whole, piece.ends);
+    separate_measures(part);
+    return part;
+  };
+  return job.attempt();
 }
 
 }  // namespace
 
-Cut find_cut(const Model& model, const std::set<int>& blocked) {
-  const Graph& graph = *model.graph;
-  const std::unordered_set<const Node*> after = downstream(graph, blocked);
-  std::unordered_set<const Value*> needed_after(graph.outputs().begin(), graph.outputs().end());
-  std::unordered_set<const Value*> needed_before;
-  Cut cut;
-  for (const Node& node : std::views::reverse(graph.nodes())) {
-    bool runs_after = after.contains(&node);
-    bool runs_before = false;
-    for (const Value* output : node.outputs()) {
-      runs_before = runs_before || needed_before.contains(output);
-      if (after.contains(&node) || !needed_after.contains(output)) continue;
-      // Constants and arithmetic on sizes are done again on the far side, rather than handed across.
-      if (output->facts.from_data) cut.tensors.push_back(output->name);
-      (output->facts.from_data ? runs_before : runs_after) = true;
+std::optional<Cut> find_cut(const Job& job, const Fitted& fitted, double least_share) {
+  Model whole = job.load_edited();
+  analyse_with_hindsight(whole, fitted);
+  declare_static_outputs(whole);
+  const Workload load = workload_of(job, whole, fitted);
+  Restrictions restrictions(whole, fitted, job.target());
+  for (int tries = 0; tries < kMostTries; ++tries) {
+    std::vector<Piece> pieces = divide(*whole.graph, load, restrictions);
+    const auto chosen = std::ranges::find(pieces, Side::Target, &Piece::side);
+    if (chosen == pieces.end() || chosen->share < least_share) break;
+    Ends all;
+    for (const Piece& piece : pieces) {
+      std::ranges::copy(piece.ends.inputs, std::back_inserter(all.inputs));
+      std::ranges::copy(piece.ends.outputs, std::back_inserter(all.outputs));
     }
-    for (const Value* input : reads(node)) {
-      if (runs_after) needed_after.insert(input);
-      if (runs_before) needed_before.insert(input);
-    }
-    cut.nodes_before += runs_before ? 1 : 0;
-    cut.nodes_after += runs_after && !runs_before ? 1 : 0;
+    declare_ends(all);
+    Fitted part = fit_piece(job, whole, *chosen);
+    if (part.obstacles.empty()) return Cut{std::move(whole), std::move(pieces), std::move(part)};
+    job.trace(cat("it has ", counted(part.obstacles.size(), "blocker"), ": ", part.obstacles.front().finding.message));
+    if (!restrictions.learn(part)) break;
   }
-  std::ranges::reverse(cut.tensors);
-  for (const Value* input : fed_inputs(graph)) {
-    if (needed_before.contains(input)) cut.inputs.push_back(input->name);
-  }
-  return cut;
+  return std::nullopt;
 }
 
-std::string extraction_command(const Cut& cut, const std::string& from, const std::string& to) {
-  return "python -c " +
-         shell_word(cat("import onnx.utils; onnx.utils.extract_model(", python_string(from), ", ", python_string(to),
-                        ", ", python_list(cut.inputs), ", ", python_list(cut.tensors), ", check_model=False)"));
+std::vector<Part> parts_of(const Cut& cut) {
+  std::vector<Part> parts;
+  for (const Piece& piece : cut.pieces) {
+    const bool fits = piece.side == Side::Target;
+    parts.push_back({.fits = fits,
+                     .inputs = names_of(piece.ends.inputs),
+                     .outputs = names_of(piece.ends.outputs),
+                     .nodes = (fits ? outline(cut.fitted.model) : outline(extract(cut.whole, piece.ends))).nodes,
+                     .work = piece.share});
+  }
+  return parts;
 }
 
 }  // namespace onnxfit

@@ -1,26 +1,34 @@
+// Finds the largest part of a model that can be made to fit.
 #pragma once
 
-#include <cstdint>
-#include <set>
-#include <string>
+#include <optional>
 #include <vector>
 
-#include "graph/model.h"
+#include "pipeline/job.h"
+#include "split/division.h"
 
 namespace onnxfit {
 
-/// The border between what depends on the nodes that cannot fit, and the rest of the main graph.
 struct Cut {
-  std::vector<std::string> inputs;   ///< The model's inputs that the rest needs.
-  std::vector<std::string> tensors;  ///< What the rest would give out. Empty if nothing is computed before the border.
-  std::int64_t nodes_before = 0;
-  std::int64_t nodes_after = 0;
+  Model whole;                ///< With the sizes that the options fix. The pieces point into it.
+  std::vector<Piece> pieces;  ///< In running order. Just one is the target's.
+  Fitted fitted;              ///< That one, rewritten. It has no obstacles.
 };
 
-/// `model` is analysed, and `blocked` holds origins of its nodes.
-Cut find_cut(const Model& model, const std::set<int>& blocked);
+/// `fitted` is the job's attempt at the whole model, which has obstacles. None if nothing that is worth running fits,
+/// or only less than `least_share` of the work.
+std::optional<Cut> find_cut(const Job& job, const Fitted& fitted, double least_share = 0);
 
-/// A line for a shell that saves the part before the cut, with ONNX's Python package.
-std::string extraction_command(const Cut& cut, const std::string& from, const std::string& to);
+/// What a report says of the pieces. They have no files yet.
+std::vector<Part> parts_of(const Cut& cut);
+
+/// The names of the values.
+template <typename Range>
+std::vector<std::string> names_of(const Range& values) {
+  std::vector<std::string> names;
+  names.reserve(values.size());
+  for (const Value* value : values) names.push_back(value->name);
+  return names;
+}
 
 }  // namespace onnxfit

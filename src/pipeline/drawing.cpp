@@ -1,7 +1,6 @@
 #include "pipeline/drawing.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 #include <ranges>
 #include <set>
@@ -9,6 +8,8 @@
 
 #include "io/naming.h"
 #include "split/extract.h"
+#include "split/work.h"
+#include "support/percentage.h"
 #include "support/text.h"
 #include "verify/part.h"
 
@@ -71,7 +72,7 @@ struct Place {
 class Drawing {
  public:
   Drawing(const Model& model, const ModelReport& report)
-      : graph_(*model.graph), report_(report), index_(verify::index_values(graph_)) {
+      : graph_(*model.graph), report_(report), index_(verify::index_values(graph_)), load_(estimate_workload(graph_)) {
     mark_nodes();
     find_parts();
     if (!make_boxes(false)) make_boxes(true);
@@ -109,9 +110,12 @@ class Drawing {
       const bool is_rewritten = blocker.fixable && !blocker.rules.empty();
       if (found == by_origin.end() || (!is_rewritten && (blocker.fixable || blocker.follows >= 0))) continue;
       const Mark mark = is_rewritten ? Mark::Rewritten : Mark::Blocked;
-      if (mark <= found->second->mark) continue;
-      found->second->mark = mark;
-      found->second->remark = is_rewritten ? "rule " + blocker.rules.front() : blocker.code;
+      const bool is_inside = !blocker.graph_path.empty();
+      Place& place = *found->second;
+      if (mark < place.mark || (mark == place.mark && !is_inside)) continue;
+      place.mark = mark;
+      place.remark = cat(is_inside ? shortened(blocker.op) + " inside: " : "",
+                         is_rewritten ? "rule " + blocker.rules.front() : blocker.code);
     }
   }
 
@@ -179,7 +183,7 @@ class Drawing {
 
   std::string title(int index) const {
     const Part& part = report_.parts[index];
-    return cat(part.fits ? report_.target : "ONNX Runtime", ": ", std::round(part.work * 1000) / 10, "% of the work");
+    return cat(part.fits ? report_.target : "ONNX Runtime", ": ", percentage(part.work), " of the work");
   }
 
   std::vector<std::string> lines_of(const Box& box) const {
@@ -190,13 +194,17 @@ class Drawing {
       if (box.mark != Mark::Ordinary) lines.push_back(places_.at(&first).remark);
       return lines;
     }
-    std::map<std::string, int> counts;
-    for (const Node* node : box.nodes) ++counts[node->op];
-    std::vector<std::pair<std::string, int>> ops(counts.begin(), counts.end());
-    std::ranges::stable_sort(ops, std::greater(), &std::pair<std::string, int>::second);
+    std::map<std::string, std::pair<double, int>> totals;  // The work and the count of each op.
+    for (const Node* node : box.nodes) {
+      totals[node->op].first += load_.work.at(node->origin);
+      ++totals[node->op].second;
+    }
+    std::vector<std::pair<std::string, std::pair<double, int>>> ops(totals.begin(), totals.end());
+    std::ranges::stable_sort(ops, std::greater(), [](const auto& op) { return op.second; });
     std::vector<std::string> words;
-    for (const auto& [op, count] : ops | std::views::take(kMostOpsListed))
-      words.push_back(cat(count, " ", shortened(op)));
+    for (const auto& [op, total] : ops | std::views::take(kMostOpsListed)) {
+      words.push_back(cat(total.second, " ", shortened(op)));
+    }
     if (ops.size() > kMostOpsListed) words.emplace_back("...");
     return {counted(box.nodes.size(), "node"), join(words)};
   }
@@ -265,6 +273,7 @@ class Drawing {
   const Graph& graph_;
   const ModelReport& report_;
   verify::ValueIndex index_;
+  Workload load_;
   std::unordered_map<const Node*, Place> places_;
   std::set<std::string> refused_;  // The inputs and outputs that the target does not take.
   std::unordered_set<const Value*> crossing_;

@@ -1,9 +1,220 @@
+// load -> rewrite all -> cut -> rewrite each part -> stage -> check -> verify the chain -> commit
 #include "pipeline/split.h"
 
-namespace onnxfit {
+#include <algorithm>
 
-Report split(const std::string&, const std::string&, const Options&, const Listener&) {
-  throw InputError("`split` is not built yet");
+#include "io/load.h"
+#include "pipeline/advice.h"
+#include "pipeline/blockers.h"
+#include "pipeline/cut.h"
+#include "pipeline/drawing.h"
+#include "pipeline/flow.h"
+#include "pipeline/overrides.h"
+#include "pipeline/plan.h"
+#include "pipeline/saving.h"
+#include "pipeline/split_folder.h"
+#include "pipeline/target_notes.h"
+#include "pipeline/trtexec.h"
+#include "rewrite/patch.h"
+#include "split/seams.h"
+#include "support/text.h"
+#include "support/wording.h"
+#include "verify/verify.h"
+
+namespace onnxfit {
+namespace {
+
+/// With less of the work on the target, it is worth looking for options that make a cut needless.
+constexpr double kGoodShare = 0.5;
+
+/// What runs the parts around the target's: the newest ONNX Runtime that there is a table for.
+std::string host_name(const Job& job) { return job.targets->related("onnxruntime-1.7").later_versions().back(); }
+
+class Splitting {
+ public:
+  Splitting(const Job& job, SplitFolder& folder, ModelReport& report)
+      : job_(job), folder_(folder), report_(report), original_(job.load()) {}
+
+  void run() {
+    check_names(job_, original_, report_);
+    report_.before = outline(original_);
+    std::vector<Finding> findings = review_model(original_, job_.target());
+    std::erase_if(findings, std::mem_fn(&Finding::warning));
+    Fitted fitted = job_.attempt();
+    report_.blockers = explain(job_, original_, findings, fitted);
+    report_.status = Status::Fits;
+    if (fitted.obstacles.empty()) {
+      const Graph& graph = *fitted.model.graph;
+      report_.parts = {
+          {.fits = true, .inputs = names_of(fed_inputs(graph)), .outputs = names_of(graph.outputs()), .work = 1}};
+      stage_for_target(std::move(fitted));
+    } else {
+      cut(fitted);
+    }
+    if (report_.status == Status::Fits) verify_chain();
+    if (report_.status == Status::Fits) commit();
+    if (job_.options.draw) report_.drawing = draw(original_, report_);
+  }
+
+ private:
+  void cut(const Fitted& fitted) {
+    std::optional<Cut> cut = find_cut(job_, fitted);
+    if (!cut) {
+      report_.status = Status::DoesNotFit;
+      report_.notes.push_back({"no-cut", "No part that does any arithmetic was found to fit, so nothing was split."});
+      report_.next_steps = ways_to_fit(job_, original_, fitted, report_.blockers, report_.parts);
+      return;
+    }
+    report_.parts = parts_of(*cut);
+    if (std::ranges::find(report_.parts, true, &Part::fits)->work < kGoodShare) {
+      if (std::optional<Step> step = way_to_fit_whole(job_, original_, fitted)) report_.next_steps.push_back(*step);
+    }
+    std::ranges::copy_if(fitted.interface_changes, std::back_inserter(report_.interface_changes),
+                         [](const Note& change) { return change.code == "fixed-shape"; });
+    std::ranges::copy_if(fitted.assumptions, std::back_inserter(report_.assumptions),
+                         [](const Note& assumption) { return assumption.code == "known-opset"; });
+    find_retyped(*cut);
+    for (const Piece& piece : cut->pieces) {
+      piece.side == Side::Target ? stage_for_target(std::move(cut->fitted)) : stage_for_host(cut->whole, piece);
+    }
+  }
+
+  /// With --allow-retype, the target's part decides the types in which its tensors pass.
+  void find_retyped(const Cut& cut) {
+    const Ends& ends = std::ranges::find(cut.pieces, Side::Target, &Piece::side)->ends;
+    const auto compare = [&](const Values& before, const std::vector<Value*>& after) {
+      std::unordered_map<std::string_view, DataType> types;
+      for (const Value* value : before) types[value->name] = value->facts.type;
+      for (const Value* value : after) {
+        const DataType type = types.at(value->name);
+        if (type != value->facts.type && type != DataType::Undefined) retyped_[value->name] = value->facts.type;
+      }
+    };
+    compare(ends.inputs, fed_inputs(*cut.fitted.model.graph));
+    compare(ends.outputs, cut.fitted.model.graph->outputs());
+  }
+
+  void stage_for_target(Fitted fitted) {
+    add_notes(report_.warnings, summarize_warnings(fitted.cautions));
+    if (job_.target().info().family == "tensorrt") add_notes(report_.warnings, fitted.fp16_hazards);
+    note_narrowed_types(job_, fitted.model, report_);
+    report_.after = outline(fitted.model);
+    const std::string saved = stage(job_, Side::Target, fitted);
+    Job engine = job_;
+    engine.output = folder_.path_of(Side::Target);
+    engine_step_ = trtexec_step(engine, fitted.model, saved);
+    models_.push_back(std::move(fitted.model));
+  }
+
+  /// What ONNX Runtime takes stays as the model has it. An exporter's invalid nodes are repaired.
+  void stage_for_host(const Model& whole, const Piece& piece) {
+    Options options{.target = host_name(job_), .exact = job_.options.exact};
+    options.disabled_rules = job_.options.disabled_rules;
+    options.tensors = job_.options.tensors;
+    Targets targets(options);
+    Job host{.path = job_.path, .options = options, .targets = &targets, .listener = job_.listener};
+    host.source = [&] {
+      Model part = extract(whole, piece.ends);
+      for (const auto& [name, type] : retyped_) retype_end(part, name, type);
+      return part;
+    };
+    Fitted fitted = host.attempt();
+    std::vector<Finding> beyond_host;
+    for (const Obstacle& obstacle : fitted.obstacles) {
+      const Finding& finding = obstacle.finding;
+      if (finding.code == "invalid-node") {
+        refuse({to_blocker(finding)}, "No cut can help, since every part has to be valid ONNX.");
+      } else if (!finding.undecided) {
+        beyond_host.push_back(finding);
+      }
+    }
+    for (const Note& note : summarize_warnings(beyond_host)) {
+      report_.warnings.push_back(
+          {"host-refuses", cat(folder_.path_of(piece.side), " needs code of your own. ", note.message)});
+    }
+    stage(host, piece.side, fitted);
+    models_.push_back(std::move(fitted.model));
+  }
+
+  /// Returns where the file is for now.
+  std::string stage(const Job& job, Side side, Fitted& fitted) {
+    for (const auto& [rule, count] : fitted.rewrites) {
+      const auto known = std::ranges::find(report_.rewrites, rule, &Rewrite::rule);
+      (known == report_.rewrites.end() ? report_.rewrites.emplace_back(rule) : *known).count += count;
+    }
+    add_notes(report_.assumptions, fitted.assumptions);
+    add_notes(report_.warnings, fitted.warnings);
+    add_notes(report_.interface_changes, fitted.interface_changes);
+    report_.parts[models_.size()].nodes = outline(fitted.model).nodes;
+    sides_.push_back(side);
+
+    sign(fitted.model, job.target(), fitted.assumptions);
+    job_.trace("writing " + folder_.path_of(side));
+    const std::string saved = paths_.emplace_back(folder_.add(side, fitted.model));
+    if (fitted.obstacles.empty()) {
+      refuse(faults_of_saved(job, saved), cat("This showed only in the last check, of ", folder_.path_of(side), "."));
+    }
+    return saved;
+  }
+
+  void refuse(std::vector<Blocker> blockers, const std::string& reason) {
+    for (Blocker& blocker : blockers) {
+      blocker.after_rewriting = true;
+      blocker.reason = reason;
+      report_.blockers.push_back(std::move(blocker));
+      report_.status = Status::DoesNotFit;
+    }
+  }
+
+  void verify_chain() {
+    if (!job_.options.verify) {
+      report_.verification.message = "`--no-verify` was given.";
+      return;
+    }
+    job_.trace("running the parts in a chain on ONNX Runtime");
+    std::vector<Model> files;
+    std::ranges::transform(paths_, std::back_inserter(files), load_model);
+    const Model joined = join_parts(std::move(models_), names_of(original_.graph->outputs()));
+    const VerifyOptions& options = job_.options.verification;
+    record(verify_models(original_, joined, options, report_.assumptions, files), options, report_);
+    if (report_.status == Status::Mismatch) report_.next_steps = ways_to_verify(job_, report_.verification);
+  }
+
+  void commit() {
+    for (std::size_t i = 0; i < sides_.size(); ++i) report_.parts[i].file = folder_.path_of(sides_[i]);
+    folder_.commit(report_, original_);
+    report_.output = job_.output;
+    if (engine_step_) report_.next_steps.push_back(*engine_step_);
+  }
+
+  const Job& job_;
+  SplitFolder& folder_;
+  ModelReport& report_;
+  Model original_;
+  std::map<std::string, DataType> retyped_;
+  std::optional<Step> engine_step_;
+  // Of each part that is staged.
+  std::vector<Side> sides_;
+  std::vector<std::string> paths_;
+  std::vector<Model> models_;
+};
+
+}  // namespace
+
+Report split(const std::string& path, const std::string& folder, const Options& options, const Listener& listener) {
+  const std::vector<std::string> targets = expand_targets(options.target);
+  if (targets.size() > 1) throw InputError(cat("--target ", options.target, ": split takes one target at a time"));
+  Options for_one = options;
+  for_one.target = targets.front();
+  Planner planner(listener);
+  Job job = planner.job(for_one);
+  job.path = path;
+  job.output = folder;
+  job.splits = true;
+  SplitFolder parts(job);
+  ModelReport report = report_on(job, [&](ModelReport& entry) { Splitting(job, parts, entry).run(); });
+  add_notes(report.warnings, parts.leftovers());
+  return {Command::Split, version(), {std::move(report)}};
 }
 
 }  // namespace onnxfit

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "report/causes.h"
+#include "support/percentage.h"
 #include "support/text.h"
 #include "support/wording.h"
 
@@ -15,6 +16,7 @@ using Verified = Verification::Status;
 
 /// A conditional rule can state its assumption for each of a thousand tensors.
 constexpr std::size_t kMostNotesOfAKind = 5;
+constexpr std::size_t kMostTensorsNamed = 6;
 
 std::string evidence(const ModelReport& model) {
   return model.evidence_phrase.empty() ? "" : cat(" (", model.evidence_phrase, ")");
@@ -49,12 +51,12 @@ std::string change(std::int64_t before, std::int64_t after) {
   return before == after ? to_text(before) : cat(before, " -> ", after);
 }
 
-void add_rewrites(const ModelReport& model, Page& page) {
+void add_rewrites(Command command, const ModelReport& model, Page& page) {
   std::vector<std::string> rules;
   rules.reserve(model.rewrites.size());
   for (const Rewrite& rewrite : model.rewrites) rules.push_back(cat(rewrite.rule, " (", rewrite.count, ")"));
   if (!rules.empty()) add_field(page, "rules", join(rules));
-  if (!model.before || !model.after) return;
+  if (!model.before || !model.after || command == Command::Split) return;
   add_field(page, "nodes", change(model.before->nodes, model.after->nodes));
   add_field(page, "opset", change(model.before->opset, model.after->opset));
 }
@@ -82,6 +84,41 @@ void add_steps(const std::vector<Step>& steps, Page& page) {
   }
 }
 
+/// What the report is about.
+std::string model_name(const ModelReport& model) {
+  const bool is_part = std::ranges::find(model.notes, "part", &Note::code) != model.notes.end();
+  return is_part ? "a part of " + model.path : model.path;
+}
+
+std::string split_outcome(const ModelReport& model, const std::string& target) {
+  const std::string rest = cat(conditions(model), "; ", numbers(model.verification.status));
+  if (model.parts.size() == 1) return cat(model_name(model), " needs no cut: it fits ", target, rest);
+  const double share = std::ranges::find(model.parts, true, &Part::fits)->work;
+  return cat(model_name(model), " is split in ", model.parts.size(), ": ", percentage(share), " of the work fits ",
+             target, rest);
+}
+
+void add_parts(const ModelReport& model, Page& page) {
+  const auto names = [](std::vector<std::string> tensors) {
+    for (std::string& name : tensors) name = in_quotes(name);
+    return tensors.empty() ? "nothing" : first_few(tensors, kMostTensorsNamed);
+  };
+  for (const Part& part : model.parts) {
+    page.push_back({Kind::Item,
+                    cat("for ", part.fits ? model.target : "ONNX Runtime", " (", counted(part.nodes, "node"), ", ",
+                        percentage(part.work), " of the work)"),
+                    part.file, part.fits ? Tone::Good : Tone::Plain});
+    page.push_back({Kind::Detail, "takes " + names(part.inputs)});
+    page.push_back({Kind::Detail, "gives " + names(part.outputs)});
+  }
+  std::vector<std::string> reasons;
+  for (const Cause& cause : causes(model.blockers)) {
+    const std::string reason = cause.first().op.empty() ? cause.first().code : cause.first().op;
+    if (!cause.first().fixable && std::ranges::count(reasons, reason) == 0) reasons.push_back(reason);
+  }
+  if (!reasons.empty()) add_field(page, "cut for", cat(first_few(reasons, kMostTensorsNamed), "; `check` says why"));
+}
+
 }  // namespace
 
 bool is_error(Status status) { return status == Status::BadInput || status == Status::Failed; }
@@ -106,13 +143,16 @@ std::string verdict(Command command, const ModelReport& model) {
   const Verified verified = model.verification.status;
   if (command == Command::Verify) return cat(model.path, " and ", model.compared_with, ": ", numbers(verified));
   const std::string target = model.target + evidence(model);
+  const std::string name = model_name(model);
   if (model.status == Status::Mismatch) {
-    return cat(model.path, " was not converted for ", model.target, ": ", numbers(verified),
+    return cat(name, " was not ", command == Command::Split ? "split" : "converted", " for ", model.target, ": ",
+               numbers(verified),
                verified == Verified::Failed ? "" : ", and `--require-verified` asks for a full check");
   }
-  if (model.status == Status::Fixable) return cat(model.path, " does not fit ", target, " as it is: ", problems(model));
-  if (model.status == Status::DoesNotFit) return cat(model.path, " does not fit ", target, ": ", problems(model));
-  if (command == Command::Check || !model.after) return cat(model.path, " fits ", target, " as it is");
+  if (model.status == Status::Fixable) return cat(name, " does not fit ", target, " as it is: ", problems(model));
+  if (model.status == Status::DoesNotFit) return cat(name, " does not fit ", target, ": ", problems(model));
+  if (command == Command::Split) return split_outcome(model, target);
+  if (command == Command::Check || !model.after) return cat(name, " fits ", target, " as it is");
   return cat(model.output, " fits ", target, conditions(model), "; ", numbers(verified));
 }
 
@@ -122,13 +162,15 @@ Page narrate(Command command, const ModelReport& model) {
     for (const Cause& cause : causes(model.blockers)) describe(cause, page);
   }
   const bool written = !model.output.empty();
-  if (written && model.status == Status::DoesNotFit) {
+  if (written && command == Command::Split) {
+    add_parts(model, page);
+  } else if (written && model.status == Status::DoesNotFit) {
     add_field(page, "wrote", model.output + ", a best effort that does not fit", Tone::Caution);
   } else if (written) {
     add_field(page, "wrote", model.output + (model.after ? ", from " + model.path : ", unchanged"));
   }
   const bool carried_out = written || model.status == Status::Mismatch;
-  if (carried_out) add_rewrites(model, page);
+  if (carried_out) add_rewrites(command, model, page);
   if (carried_out || model.status == Status::Fixable) {
     add_notes(page, carried_out ? "assumes" : "would assume", model.assumptions, Tone::Caution);
     add_notes(page, carried_out ? "changed" : "would change", model.interface_changes, Tone::Caution);

@@ -161,7 +161,7 @@ std::vector<OpsetImport> used_imports(const Model& model, const Graph& graph) {
 
 }  // namespace
 
-void declare_ends(const Values& values) {
+void declare_ends(const Ends& ends) {
   std::vector<std::pair<Dim, Dim>> names;
   const auto named = [&](const Dim& size, const std::string& name) {
     for (const auto& [known, symbol] : names | std::views::reverse | std::views::take(kMostSizesRemembered)) {
@@ -169,8 +169,12 @@ void declare_ends(const Values& values) {
     }
     return names.emplace_back(size, Dim::named(name)).second;
   };
+  Values values = ends.inputs;
+  std::ranges::copy_if(ends.outputs, std::back_inserter(values), [](const Value* output) {
+    return !output->is_graph_output() || !output->declared || !output->declared->shape;
+  });
   for (const Value* value : values) {
-    if (!value->producer() || (value->is_graph_output() && value->declared && value->declared->shape)) continue;
+    if (!value->producer()) continue;
     Declaration declared = value->declared ? *value->declared : Declaration{};
     if (value->facts.type != DataType::Undefined) {
       declared.container = value->facts.container;

@@ -19,8 +19,8 @@ struct Ends {
 inline bool is_foregone(const Value& value) { return value.producer() && value.facts.constant; }
 
 /// Gives each of these tensors the declaration that an input or output needs. Dynamic sizes get names, and equal ones
-/// the same. The model's own inputs and outputs keep theirs.
-void declare_ends(const Values& values);
+/// the same. The model's own inputs keep theirs, and so do its outputs unless they are among the inputs here.
+void declare_ends(const Ends& ends);
 
 /// The nodes and weights between the ends, with their names and origins. `model` is analysed, and all that the outputs
 /// need is among the inputs. A constant that follows from tensors outside the part, as their static sizes do, becomes

@@ -121,7 +121,7 @@ Model part_between(Model model, const std::vector<std::string>& inputs, const st
   const verify::ValueIndex index = verify::index_values(graph);
   Ends ends{find_all(inputs, "--inputs", graph, index), find_all(outputs, "--outputs", graph, index)};
   if (inputs.empty()) std::ranges::copy(fed_inputs(graph), std::back_inserter(ends.inputs));
-  declare_ends(ends.inputs);
+  declare_ends({.inputs = ends.inputs});
   for (const Value* input : ends.inputs) check_input(*input);
   if (outputs.empty()) {
     ValueSet within = following(graph, ends.inputs);
@@ -137,9 +137,7 @@ Model part_between(Model model, const std::vector<std::string>& inputs, const st
     throw InputError(cat("--inputs: the part also needs ", quoted_names(missing), ", which the cut leaves behind; add ",
                          missing.size() == 1 ? "it" : "them", " to --inputs, or cut elsewhere"));
   }
-  Values both = ends.inputs;
-  both.insert(both.end(), ends.outputs.begin(), ends.outputs.end());
-  declare_ends(both);
+  declare_ends(ends);
   return extract(model, ends);
 }
 

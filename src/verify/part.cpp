@@ -199,12 +199,14 @@ Runner::Runner(const Part& part) {
   session_ = std::make_unique<Session>(std::move(program));
 }
 
-RunResult Runner::run(const Data& inputs) {
+RunResult Runner::run(const Data& inputs, const Data& passed) {
   if (!session_) return {Fault::Unsupported, obstacle_};
   Data fed;
   for (const Input& input : inputs_) {
     if (const auto found = inputs.find(input.name); found != inputs.end()) {
       fed[input.fed_as] = converted(found->second, input.type);
+    } else if (passed.contains(input.name)) {
+      fed[input.fed_as] = passed.at(input.name);
     }
   }
   return session_->run(fed);

@@ -37,8 +37,8 @@ class Runner {
   /// A copy, spelled in an opset that ONNX Runtime has.
   explicit Runner(const Part& part);
 
-  /// Converts each input to the element type that this model takes.
-  RunResult run(const Data& inputs);
+  /// Converts each input to the element type that this model takes. What another part has `passed` goes in as it is.
+  RunResult run(const Data& inputs, const Data& passed = {});
   bool loaded() const { return session_ && session_->loaded().ok(); }
   /// The node of a part that a fault's message names, if any. The message then names it as the model does.
   const Node* culprit(std::string& message) const;

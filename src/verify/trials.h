@@ -1,6 +1,7 @@
 // Finds inputs on which a model runs.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,7 @@ struct Task {
   Ports inputs;
   std::vector<DataSet> given;
   Tolerance tolerance;
+  std::span<const Model> parts;  ///< If `rewritten` has no file of its own: those of its parts, in running order.
 };
 
 struct Trial {

@@ -5,6 +5,7 @@
 
 #include "io/naming.h"
 #include "support/text.h"
+#include "verify/chain.h"
 #include "verify/cut.h"
 #include "verify/diagnose.h"
 #include "verify/in_parts.h"
@@ -90,7 +91,7 @@ Verification failed_to_run(const Task& task, const Trial& trial, const RunResult
 
 /// Runs the rewritten model's file on each trial, up to the first on which it fails.
 std::vector<RunResult> run_rewritten(const Task& task, const std::vector<Trial>& trials) {
-  Runner runner(task.rewritten);
+  Chain runner(task);
   std::vector<RunResult> results;
   for (const Trial& trial : trials) {
     if (!results.emplace_back(runner.run(trial.inputs)).ok()) break;
@@ -160,13 +161,14 @@ Verification verify_expected(const Task& task, Verification verdict) {
   Tolerance tolerance = task.tolerance;
   if (!tolerance.rtol && bit_width(tolerance.computed_in) >= 32) tolerance.rtol = kForeignRtol;
 
-  std::optional<Runner> runner(task.rewritten);
-  if (!runner->loaded()) runner.emplace(whole(task.rewritten, *task.original.graph));
+  Chain files(task);
+  std::optional<Runner> copy;
+  if (!files.loaded()) copy.emplace(whole(task.rewritten, *task.original.graph));
   std::set<std::string> matched;
   int sets = 0;
   for (const DataSet& set : task.given) {
     if (!expects(set)) continue;
-    const RunResult result = runner->run(set.inputs);
+    const RunResult result = copy ? copy->run(set.inputs) : files.run(set.inputs);
     if (!result.ok()) {
       const bool rewrites =
           std::ranges::any_of(task.rewritten.graph->nodes(), [](const Node& node) { return !node.made_by.empty(); });
@@ -200,16 +202,18 @@ Verification verify_expected(const Task& task, Verification verdict) {
 }  // namespace
 
 Verification verify_models(const Model& original, const Model& rewritten, const VerifyOptions& options,
-                           const std::vector<Note>& assumptions) {
+                           const std::vector<Note>& assumptions, std::span<const Model> parts) {
   Task task{original, rewritten, options, assumptions, pair_inputs(*original.graph, *rewritten.graph)};
   task.tolerance = {options.rtol, options.atol, working_type(*original.graph, *rewritten.graph)};
+  task.parts = parts;
   std::vector<Note> unused_data;
   if (!options.data.empty()) task.given = load_data_sets(options.data, task.inputs, *original.graph, unused_data);
   if (auto mismatch = interface_mismatch(*original.graph, *rewritten.graph)) return *mismatch;
   if (!ort::library().problem.empty()) return {Status::Skipped, ort::library().problem};
 
-  std::optional<Verification> as_they_are = verify_whole(task);
-  Verification verdict = as_they_are ? std::move(*as_they_are) : verify_in_parts(task);
+  std::optional<Verification> settled = verify_whole(task);
+  if (!settled) settled = chain_differs_from_joined(task);
+  Verification verdict = settled ? std::move(*settled) : verify_in_parts(task);
   if (verdict.status != Status::Failed) verdict = verify_expected(task, std::move(verdict));
   if (!assumptions.empty() && (verdict.status == Status::Passed || verdict.status == Status::Partial)) {
     verdict.message += "; the inputs suit the assumptions, so those are not verified";

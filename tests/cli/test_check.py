@@ -4,12 +4,6 @@ import onnx
 import pytest
 from cases import FITS, FIXABLE, TENSORRT, UNFIXABLE, codes, step
 
-DETECTOR = """(float[1, 8] x) => (int64[2, n] y) {
-    a = Relu(x)
-    b = Sigmoid(a)
-    scores = Floor(b)
-    y = NonZero(scores)
-}"""
 PLUGIN = """(float[1, 8] x) => (float[1, 8] y) {
     a = MyOp(x)
     b = Relu(a)
@@ -53,13 +47,6 @@ def test_a_blocker_in_a_subgraph_has_the_way_to_it(onnxfit):
     onnxfit.write("board.toml", 'ops = ["If", "Abs"]')
     (blocker,) = onnxfit.entry("check", model, "--target", "board.toml", code=1)["blockers"]
     assert (blocker["op"], blocker["node"], blocker["graph_path"]) == ("Sin", "p", ["y/then_branch"])
-
-
-def test_the_cut_that_is_advised_gives_a_model_that_fits(onnxfit):
-    entry = onnxfit.entry("check", onnxfit.model(DETECTOR, "it's.onnx"), *TENSORRT, code=1)
-    onnxfit.paste(step(entry, "cut")["command"])
-    assert [output.name for output in onnx.load_from_string(onnxfit.read("it's.head.onnx")).graph.output] == ["scores"]
-    onnxfit("check", "it's.head.onnx", *TENSORRT)
 
 
 def test_the_options_that_are_advised_make_it_fit(onnxfit):

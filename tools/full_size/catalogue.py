@@ -74,6 +74,21 @@ MODELS = (
 )
 
 
+@dataclass(frozen=True)
+class Detector:
+    name: str
+    builder: str  # The function in torchvision.models.detection.
+    dynamic: bool  # Whether the image may have any size.
+
+
+DETECTORS = (
+    Detector("ssdlite", "ssdlite320_mobilenet_v3_large", dynamic=False),
+    Detector("ssdlite-dynamic", "ssdlite320_mobilenet_v3_large", dynamic=True),
+    Detector("retinanet", "retinanet_resnet50_fpn", dynamic=False),
+    Detector("retinanet-dynamic", "retinanet_resnet50_fpn", dynamic=True),
+)
+
+
 def export_folder(case: str) -> Path:
     return CACHE / f"{EXPORTS}-{case}"
 

@@ -1,0 +1,16 @@
+#include "support/percentage.h"
+
+#include <cmath>
+
+#include "support/text.h"
+
+namespace onnxfit {
+
+std::string percentage(double share) {
+  if (share > 0.999 && share < 1) return "over 99.9%";
+  if (share > 0 && share < 0.001) return "under 0.1%";
+  const long tenths = std::lround(share * 1000);
+  return cat(tenths / 10, tenths % 10 == 0 ? "" : cat(".", tenths % 10), "%");
+}
+
+}  // namespace onnxfit

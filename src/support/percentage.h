@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string>
+
+namespace onnxfit {
+
+/// A share from 0 to 1 as "97.3%". What is nearly all or nothing is "over 99.9%" or "under 0.1%".
+std::string percentage(double share);
+
+}  // namespace onnxfit

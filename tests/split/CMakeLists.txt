@@ -1,0 +1,1 @@
+onnxfit_suite(split onnxfit_split)
