@@ -20,6 +20,9 @@ find_package(spdlog CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 find_package(tomlplusplus CONFIG REQUIRED)
 find_package(ZLIB REQUIRED)
+find_package(absl CONFIG REQUIRED)
+find_package(mimalloc CONFIG REQUIRED)
+find_package(Threads REQUIRED)
 
 include(cmake/Layer.cmake)
 

@@ -10,6 +10,8 @@ dependencies:
   - nlohmann_json=3.12
   - tomlplusplus=3.3
   - zlib=1.3
+  - mimalloc=3
+  - libabseil # The version that libonnx was built with
   # Build
   - gxx=15.3
   - sysroot_linux-64=2.17 # The oldest glibc that the packages run on

@@ -90,14 +90,14 @@ Graph::~Graph() = default;  // The members' order lets every node leave its use 
 
 std::vector<Value*> Graph::initializers() const {
   std::vector<Value*> found;
-  for (Value& value : values_) {
+  for (Value& value : initializers_) {
     if (value.kind_ == Value::Kind::Initializer) found.push_back(&value);
   }
   return found;
 }
 
 Value& Graph::add_value(Value::Kind kind, std::string name) {
-  Value& value = values_.emplace_back();
+  Value& value = (kind == Value::Kind::Initializer ? initializers_ : values_).emplace_back();
   value.kind_ = kind;
   value.graph_ = this;
   value.name = std::move(name);
@@ -137,10 +137,12 @@ void Graph::erase(Value& initializer) {
 
 void Graph::splice(Node& before, Graph& patch) {
   patch.sink_.set_inputs({});
-  patch.values_.remove_if([](const Value& value) { return value.kind_ == Value::Kind::Erased; });
-  for (Value& value : patch.values_) value.graph_ = this;
+  for (const auto list : {&Graph::initializers_, &Graph::values_}) {
+    (patch.*list).remove_if([](const Value& value) { return value.kind_ == Value::Kind::Erased; });
+    for (Value& value : patch.*list) value.graph_ = this;
+    (this->*list).splice((this->*list).end(), patch.*list);
+  }
   for (Node& node : patch.nodes_) node.graph_ = this;
-  values_.splice(values_.end(), patch.values_);
   nodes_.splice(before.is_sink() ? nodes_.end() : before.position_, patch.nodes_);
 }
 

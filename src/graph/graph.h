@@ -162,7 +162,8 @@ class Graph {
   friend class Node;
   Value& add_value(Value::Kind kind, std::string name);
 
-  mutable std::list<Value> values_;
+  mutable std::list<Value> initializers_;  // Erased ones stay, as they do among the other values.
+  std::list<Value> values_;
   std::list<Node> nodes_;
   Node sink_;
 };

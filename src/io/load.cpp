@@ -2,8 +2,10 @@
 
 #include <onnx/defs/parser.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <new>
+#include <ranges>
 
 #include "io/external.h"
 #include "io/foreign.h"
@@ -76,7 +78,37 @@ Model read_model_file(const std::string& path) {
   return model;
 }
 
+void omit_data(onnx::TensorProto& tensor) {
+  const bool lifted = std::ranges::any_of(std::views::iota(0, tensor.unknown_fields().field_count()), [&](int i) {
+    return tensor.unknown_fields().field(i).number() == kStandInField;
+  });
+  if (!lifted && tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
+  tensor.set_data_location(onnx::TensorProto::EXTERNAL);
+  tensor.clear_external_data();
+  onnx::StringStringEntryProto& entry = *tensor.add_external_data();
+  entry.set_key("location");
+  entry.set_value("#omitted");
+}
+
+void omit_data(onnx::GraphProto& graph) {
+  for (onnx::TensorProto& initializer : *graph.mutable_initializer()) omit_data(initializer);
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_t()) omit_data(*attribute.mutable_t());
+      if (attribute.has_g()) omit_data(*attribute.mutable_g());
+    }
+  }
+}
+
 }  // namespace
+
+void read_without_weights(const std::string& path, onnx::ModelProto& proto) {
+  in_file(path, [&] {
+    Source source = Source::of_file(path);
+    parse_thin(source, proto);
+    omit_data(*proto.mutable_graph());
+  });
+}
 
 Model load_model(const std::string& path) {
   try {

@@ -1,9 +1,9 @@
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include <list>
-#include <memory_resource>
 #include <string_view>
-#include <unordered_map>
 #include <vector>
 
 #include "graph/graph.h"
@@ -41,8 +41,7 @@ class Scope {
   Scope* outer_;
   int depth_;
   int user_ = kNoNode;
-  std::pmr::monotonic_buffer_resource memory_;
-  std::pmr::unordered_map<std::string_view, Definition> definitions_{&memory_};
+  absl::flat_hash_map<std::string_view, Definition> definitions_;
   std::vector<Dependency> dependencies_;
 };
 

@@ -108,13 +108,6 @@ void write_imports(const Model& model, onnx::ModelProto& proto) {
   }
 }
 
-void omit(const TensorPtr& /*tensor*/, onnx::TensorProto& proto, bool /*is_initializer*/) {
-  proto.set_data_location(onnx::TensorProto::EXTERNAL);
-  onnx::StringStringEntryProto& entry = *proto.add_external_data();
-  entry.set_key("location");
-  entry.set_value("#omitted");
-}
-
 }  // namespace
 
 void restore(const std::string& extra, google::protobuf::Message& message) {
@@ -148,9 +141,9 @@ void write_proto(const Model& model, const PlaceTensor& place, onnx::ModelProto&
   }
 }
 
-onnx::ModelProto to_proto(const Model& model, LargeTensors large) {
+onnx::ModelProto to_proto(const Model& model) {
   onnx::ModelProto proto;
-  write_proto(model, large == LargeTensors::Omit ? PlaceTensor(omit) : nullptr, proto);
+  write_proto(model, nullptr, proto);
   return proto;
 }
 

@@ -1,4 +1,5 @@
 // Reads libonnx's registry of schemas.
+#include <absl/container/flat_hash_map.h>
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
@@ -97,14 +98,7 @@ std::vector<Signature> read_history(const std::string& op, const std::string& do
 template <typename Item>
 using ByName = std::map<std::string, Item, std::less<>>;
 
-}  // namespace
-
-int newest_opset() {
-  static const int newest = OpSchemaRegistry::DomainToVersionRange::Instance().Map().at(onnx::ONNX_DOMAIN).second;
-  return newest;
-}
-
-std::span<const Signature> op_history(std::string_view op, std::string_view domain) {
+std::span<const Signature> shared_history(std::string_view op, std::string_view domain) {
   static std::mutex mutex;
   static ByName<ByName<std::vector<Signature>>> domains;
   const std::scoped_lock lock(mutex);
@@ -114,6 +108,20 @@ std::span<const Signature> op_history(std::string_view op, std::string_view doma
   auto found = ops.find(op);
   if (found == ops.end()) found = ops.emplace(op, read_history(std::string(op), in_domain->first)).first;
   return found->second;
+}
+
+}  // namespace
+
+int newest_opset() {
+  static const int newest = OpSchemaRegistry::DomainToVersionRange::Instance().Map().at(onnx::ONNX_DOMAIN).second;
+  return newest;
+}
+
+std::span<const Signature> op_history(std::string_view op, std::string_view domain) {
+  if (!domain.empty()) return shared_history(op, domain);
+  thread_local absl::flat_hash_map<std::string, std::span<const Signature>> standard;  // It needs no lock.
+  const auto found = standard.find(op);
+  return (found == standard.end() ? standard.emplace(op, shared_history(op, domain)).first : found)->second;
 }
 
 std::vector<std::string> op_names(std::string_view domain) {

@@ -6,6 +6,7 @@
 
 #include "io/save.h"
 #include "pipeline/advice.h"
+#include "pipeline/alongside.h"
 #include "pipeline/blockers.h"
 #include "pipeline/drawing.h"
 #include "pipeline/overrides.h"
@@ -23,9 +24,17 @@ void append(std::vector<Item>& to, const std::vector<Item>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
+/// It has its own copy of the model, so it need not wait for the review that tells whether it is needed.
+std::future<Fitted> begin_attempt(const Job& job) {
+  const auto attempt = [&job] { return job.attempt(); };
+  const bool in_turn = job.source || job.listener->trace;
+  return in_turn ? std::async(std::launch::deferred, attempt) : alongside(job.path, attempt);
+}
+
 class Flow {
  public:
-  Flow(const Job& job, ModelReport& report) : job_(job), report_(report), original_(job.load()) {}
+  Flow(const Job& job, ModelReport& report)
+      : job_(job), report_(report), attempt_(begin_attempt(job)), original_(job.load()) {}
 
   void run() {
     judge();
@@ -42,7 +51,7 @@ class Flow {
     }
     job_.trace(cat(job_.path, ": ", counted(blocking_.size(), "blocker"), " for ", report_.target));
     if (blocking_.empty() && !asked_for_changes()) return keep();
-    Fitted fitted = job_.attempt();
+    Fitted fitted = attempt_.get();
     if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && fitted.changed)) return keep();
     describe(fitted);
     if (converting() && (fitted.obstacles.empty() || job_.options.partial)) save(fitted);
@@ -58,6 +67,7 @@ class Flow {
 
   /// The model fits as it is.
   void keep() {
+    attempt_ = {};
     report_.status = Status::Fits;
     append(report_.warnings, summarize_warnings(warnings_));
     note_narrowed_types(job_, original_, report_);
@@ -139,6 +149,7 @@ class Flow {
 
   const Job& job_;
   ModelReport& report_;
+  std::future<Fitted> attempt_;
   Model original_;
   std::vector<Finding> blocking_;
   std::vector<Finding> warnings_;

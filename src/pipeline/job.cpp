@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <mutex>
 
 #include "io/load.h"
 #include "opset/schema.h"
@@ -24,6 +25,8 @@ std::string path_word(const std::string& path) { return shell_word(path.starts_w
 }  // namespace
 
 const Target& Targets::find(const std::string& name, bool strict) {
+  static std::mutex mutex;
+  const std::scoped_lock lock(mutex);
   if (const auto found = found_.find(name); found != found_.end()) return found->second;
   Target target = Target::find(name);
   for (const std::string& op : allowed_) target.allow(op);

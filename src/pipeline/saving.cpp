@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "io/load.h"
+#include "pipeline/alongside.h"
 #include "pipeline/blockers.h"
 #include "pipeline/overrides.h"
 #include "support/text.h"
@@ -49,8 +50,9 @@ void sign(Model& model, const Target& target, const std::vector<Note>& assumptio
 
 std::vector<Blocker> faults_of_saved(const Job& job, const std::string& path) {
   job.trace("checking what was written");
+  auto official = alongside(path, [&] { return official_check(path, job.target()); });
   std::vector<Blocker> found = review_saved(job, path);
-  if (const std::optional<std::string> fault = found.empty() ? official_check(path, job.target()) : std::nullopt) {
+  if (const std::optional<std::string> fault = found.empty() ? official.get() : std::nullopt) {
     found.push_back({.code = "invalid-model", .message = "ONNX's own checker refuses it: " + *fault});
   }
   for (Blocker& blocker : found) {

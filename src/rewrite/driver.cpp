@@ -99,9 +99,9 @@ std::size_t Driver::apply(Node& node, Patch& patch) {
 void Driver::record(const Record& record, const std::vector<int>& erased) {
   progressed_ = true;
   for (const Rule* rule : record.rules) ++fitted_.rewrites[std::string(rule->name)];
-  add_notes(fitted_.assumptions, record.assumptions);
-  add_notes(fitted_.warnings, record.warnings);
-  add_notes(fitted_.fp16_hazards, record.fp16_hazards);
+  std::ranges::copy(record.assumptions, std::back_inserter(fitted_.assumptions));
+  std::ranges::copy(record.warnings, std::back_inserter(fitted_.warnings));
+  std::ranges::copy(record.fp16_hazards, std::back_inserter(fitted_.fp16_hazards));
   for (const int origin : erased) {
     Trace& trace = fitted_.traces[origin];
     for (const Rule* rule : record.rules) {

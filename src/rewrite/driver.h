@@ -16,7 +16,8 @@ class Driver {
 
   /// Analyses, replaces idioms and lowers refused nodes, until nothing changes.
   void run();
-  /// Adds a rewrite to the account. `erased` are the origins of the user's nodes that it removed.
+  /// Adds a rewrite to the account, repeated notes and all. `erased` are the origins of the user's nodes that it
+  /// removed.
   void record(const Record& record, const std::vector<int>& erased);
   /// Why the rules could not remove this node. Empty if none is meant for it.
   std::string why(const Node& node) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <tuple>
 #include <utility>
 
 #include "analysis/analyse.h"
@@ -17,6 +18,11 @@ namespace {
 bool blocks(const Finding& finding) { return !finding.warning; }
 
 bool is_caution(const Finding& finding) { return finding.warning && (!finding.node || finding.node->made_by.empty()); }
+
+void drop_repeats(std::vector<Note>& notes) {
+  std::set<std::tuple<std::string, std::string, std::string>> seen;
+  std::erase_if(notes, [&](const Note& note) { return !seen.emplace(note.code, note.message, note.tensor).second; });
+}
 
 /// One go at a fresh model, for one opset.
 class Attempt {
@@ -35,7 +41,11 @@ class Attempt {
     stamp(model, setting_.opset, setting_.target);
     share_duplicates(*model.graph, setting_.target);
     assign_names(*model.graph);
-    add_notes(fitted_.interface_changes, mend_interface(model, setting_.target));
+    std::ranges::move(mend_interface(model, setting_.target), std::back_inserter(fitted_.interface_changes));
+    for (const auto notes :
+         {&Fitted::assumptions, &Fitted::warnings, &Fitted::fp16_hazards, &Fitted::interface_changes}) {
+      drop_repeats(fitted_.*notes);
+    }
     list_obstacles();
     fitted_.changed = true;
     return std::move(fitted_);
@@ -58,7 +68,7 @@ class Attempt {
       analysed = false;
       context.record.rules.push_back(rule);
       driver_.record(context.record, context.rewritten);
-      add_notes(fitted_.interface_changes, context.interface_changes);
+      std::ranges::move(context.interface_changes, std::back_inserter(fitted_.interface_changes));
     }
     return changed;
   }

@@ -1,10 +1,11 @@
 #include "rewrite/tidy.h"
 
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
-#include <cstdint>
 #include <string>
-#include <unordered_map>
-#include <unordered_set>
+#include <tuple>
 
 #include "opset/schema.h"
 #include "support/text.h"
@@ -15,21 +16,15 @@ namespace {
 
 constexpr std::int64_t kMostBytesShared = 1 << 20;
 
-void for_each_graph(Graph& graph, const std::function<void(Graph&)>& visit) {
-  visit(graph);
-  for_each_node(graph, [&](Node& node) {
-    for (Graph* subgraph : node.subgraphs()) visit(*subgraph);
-  });
-}
-
 void share_constants(Graph& graph) {
-  std::unordered_map<std::string, Value*> first;
+  absl::flat_hash_map<std::tuple<DataType, Ints, std::string>, Value*> first;
   for (Value* value : graph.initializers()) {
     if (!value->name.empty()) continue;
     const Tensor& tensor = *value->facts.constant;
     if (!value->uses().empty()) {
       if (tensor.byte_size() > kMostBytesShared || tensor.type() == DataType::String) continue;
-      const auto [entry, is_new] = first.emplace(cat(tensor.type(), tensor.dims(), tensor.bytes()), value);
+      const auto [entry, is_new] =
+          first.try_emplace({tensor.type(), tensor.dims(), std::string(tensor.bytes())}, value);
       if (is_new) continue;
       replace_uses(*value, *entry->second);
     }
@@ -55,15 +50,13 @@ bool try_to_share(Value& duplicate, Value& kept, const Target& target) {
 }
 
 void share_nodes(Graph& graph, const Target& target) {
-  std::unordered_map<std::string, std::vector<Node*>> earlier;
+  absl::flat_hash_map<std::tuple<std::string, std::string, int, std::vector<Value*>>, std::vector<Node*>> earlier;
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
     const bool ours = !node.made_by.empty();
     if (!(ours || node.is("Shape")) || node.outputs().size() != 1 || !node.output() || is_random(node)) continue;
 
-    std::string key = cat(node.domain, ":", node.op, ":", node.opset);
-    for (const Value* input : node.inputs()) key += cat(" ", reinterpret_cast<std::uintptr_t>(input));
-    std::vector<Node*>& alike = earlier[key];
+    std::vector<Node*>& alike = earlier[{node.domain, node.op, node.opset, node.inputs()}];
     const auto twin = std::ranges::find(alike, node.attributes, &Node::attributes);
     if (twin == alike.end()) {
       alike.push_back(&node);
@@ -75,54 +68,62 @@ void share_nodes(Graph& graph, const Target& target) {
   }
 }
 
+/// It keeps views of the names, which must not change afterwards.
 class Names {
  public:
-  /// Whether the name was still free.
-  bool take(const std::string& name) { return taken_.insert(name).second; }
+  explicit Names(std::size_t expected) { taken_.reserve(expected); }
 
-  std::string unique(const std::string& stem) {
-    std::string name = stem;
-    for (int& repeats = repeats_[stem]; !take(name);) name = cat(stem, "_", ++repeats);
-    return name;
+  /// Whether the name was still free.
+  bool take(const std::string& name) { return name.empty() || taken_.insert(name).second; }
+
+  /// Sets `name` to the stem, with a number if that is taken.
+  void give(std::string& name, const std::string& stem) {
+    name = stem;
+    if (take(name)) return;
+    int& repeats = repeats_[stem];
+    do {
+      name = cat(stem, "_", ++repeats);
+    } while (!take(name));
   }
 
  private:
-  std::unordered_set<std::string> taken_;
-  std::unordered_map<std::string, int> repeats_;
+  absl::flat_hash_set<std::string_view> taken_;
+  absl::flat_hash_map<std::string, int> repeats_;
 };
 
 void name_nodes(Graph& graph) {
-  Names names;
+  Names names(graph.nodes().size());
   std::vector<Node*> pending;
   for_each_node(graph, [&](Node& node) {
-    if (!node.made_by.empty() || (!node.name.empty() && !names.take(node.name))) pending.push_back(&node);
+    if (!node.made_by.empty() || !names.take(node.name)) pending.push_back(&node);
   });
-  for (Node* node : pending)
-    node->name = names.unique(node->made_by.empty() ? node->name : cat(node->name, "/", node->op));
+  for (Node* node : pending) names.give(node->name, cat(node->name, node->made_by.empty() ? "" : "/" + node->op));
 }
 
 void name_values(Graph& graph) {
-  Names names;
-  for_each_graph(graph, [&](const Graph& each) {
+  Names names(2 * graph.nodes().size());
+  const auto take_given = [&](const Graph& each) {
     for (const Value* value : each.inputs) names.take(value->name);
     for (const Value* value : each.initializers()) names.take(value->name);
-  });
+  };
+  take_given(graph);
   for_each_node(graph, [&](const Node& node) {
+    for (const Graph* subgraph : node.subgraphs()) take_given(*subgraph);
     for (const Value* value : node.outputs()) {
       if (value) names.take(value->name);
     }
   });
   for_each_node(graph, [&](const Node& node) {
     for (Value* value : node.inputs()) {
-      if (value && value->name.empty()) value->name = names.unique(cat(label(node), "_const"));
+      if (value && value->name.empty()) names.give(value->name, cat(label(node), "_const"));
     }
     for (Value* value : node.outputs()) {
-      if (value && value->name.empty()) value->name = names.unique(cat(node.name, "_output"));
+      if (value && value->name.empty()) names.give(value->name, cat(node.name, "_output"));
     }
     for (const Graph* subgraph : node.subgraphs()) {
       for (const std::vector<Value*>& values : {subgraph->inputs, subgraph->outputs()}) {
         for (Value* value : values) {
-          if (value && value->name.empty()) value->name = names.unique(cat(label(node), "_value"));
+          if (value && value->name.empty()) names.give(value->name, cat(label(node), "_value"));
         }
       }
     }

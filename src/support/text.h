@@ -15,6 +15,10 @@ std::string to_text(std::integral auto number) { return std::to_string(number); 
 /// The shortest spelling that reads back as the same number.
 std::string to_text(double number);
 
+/// `text += to_text(part)`, without a copy where the part is text already.
+template <typename Part>
+void append_text(std::string& text, const Part& part);
+
 /// The items with `separator` between them.
 template <typename Range>
 std::string join(const Range& items, std::string_view separator = ", ") {
@@ -22,7 +26,7 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   bool first = true;
   for (const auto& item : items) {
     if (!first) text += separator;
-    text += to_text(item);
+    append_text(text, item);
     first = false;
   }
   return text;
@@ -33,11 +37,20 @@ std::string to_text(const std::vector<Item>& items) {
   return "[" + join(items) + "]";
 }
 
+template <typename Part>
+void append_text(std::string& text, const Part& part) {
+  if constexpr (std::convertible_to<const Part&, std::string_view>) {
+    text += std::string_view(part);
+  } else {
+    text += to_text(part);
+  }
+}
+
 /// The parts end to end. A type takes part by overloading `to_text`.
 template <typename... Parts>
 std::string cat(const Parts&... parts) {
   std::string text;
-  ((text += to_text(parts)), ...);
+  (append_text(text, parts), ...);
   return text;
 }
 

@@ -84,6 +84,11 @@ Term Limit::is_hit(const Subject& subject) const {
   return when && broken.truth() != false ? both(broken, evaluate(*when, subject)) : broken;
 }
 
+bool Limit::looks_past_profile() const {
+  return (when && when->looks_past_profile) ||
+         std::ranges::count(requirements, Requirement::Kind::NonNegative, &Requirement::kind) > 0;
+}
+
 bool Limit::hit_for_dynamic_size(const Subject& subject) const {
   if (when && when->asks_for_static_sizes && std::ranges::any_of(values_in(Slot{}, subject), has_dynamic_size)) {
     return true;

@@ -1,6 +1,8 @@
 #include <onnx/checker.h>
+#include <onnx/shape_inference/implementation.h>
 
-#include "io/load.h"
+#include <map>
+
 #include "io/proto.h"
 #include "support/text.h"
 #include "target/findings.h"
@@ -11,35 +13,61 @@ namespace {
 /// libonnx passes over the nodes of a domain that it does not know.
 constexpr const char* kExemptDomain = "onnxfit.exempt";
 
-void avoid_false_alarms(Model& model, const Table& table) {
-  model.imports.push_back({kExemptDomain, 1});
-  for_each_node(*model.graph, [&](Node& node) {
-    if (is_allowed(node, table) || is_custom_plugin(node, table)) node.domain = kExemptDomain;
-    // libonnx infers this op through its function body, which loses the default.
-    if (node.is("MeanVarianceNormalization") && !node.attribute("axes")) node.set({"axes", Ints{0, 2, 3}});
-  });
+using Opsets = std::map<std::string, int>;
+
+bool is_exempt(const onnx::NodeProto& proto, const Opsets& opsets, const Table& table) {
+  Node node;
+  node.op = proto.op_type();
+  node.domain = proto.domain();
+  if (const auto opset = opsets.find(node.domain); opset != opsets.end()) node.opset = opset->second;
+  return is_allowed(node, table) || is_custom_plugin(node, table);
 }
 
-std::optional<std::string> complaint(const onnx::ModelProto& proto, bool with_inference) {
-  try {
-    onnx::checker::check_model(proto, with_inference);
-    return std::nullopt;
-  } catch (const std::runtime_error& error) {
-    return join(split(error.what(), '\n'), " ");
+void avoid_false_alarms(onnx::GraphProto& graph, const Opsets& opsets, const Table& table) {
+  for (onnx::NodeProto& node : *graph.mutable_node()) {
+    if (node.domain() == "ai.onnx") node.clear_domain();
+    if (is_exempt(node, opsets, table)) node.set_domain(kExemptDomain);
+    // libonnx infers this op through its function body, which loses the default.
+    if (node.op_type() == "MeanVarianceNormalization" && node.domain().empty() && node.attribute().empty()) {
+      *node.add_attribute() = to_proto(Attribute("axes", Ints{0, 2, 3}));
+    }
+    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+      if (attribute.has_g()) avoid_false_alarms(*attribute.mutable_g(), opsets, table);
+    }
   }
+}
+
+void avoid_false_alarms(onnx::ModelProto& model, const Table& table) {
+  Opsets opsets;
+  for (onnx::OperatorSetIdProto& import : *model.mutable_opset_import()) {
+    if (import.domain() == "ai.onnx") import.clear_domain();
+    opsets.emplace(import.domain(), import.version());
+  }
+  onnx::OperatorSetIdProto& exempt = *model.add_opset_import();
+  exempt.set_domain(kExemptDomain);
+  exempt.set_version(1);
+  avoid_false_alarms(*model.mutable_graph(), opsets, table);
 }
 
 }  // namespace
 
 std::optional<std::string> official_check(const std::string& path, const Target& target) {
-  Model model = load_model(path);
+  google::protobuf::Arena arena;
+  auto& model = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
+  read_without_weights(path, model);
   avoid_false_alarms(model, target.table());
-  const onnx::ModelProto proto = to_proto(model, LargeTensors::Omit);
-  std::optional<std::string> fault = complaint(proto, true);
-  // Inference wanted the elements of a tensor that was left on disk, which is no fault of the model's.
-  if (fault && fault->find("Cannot parse data from external tensors") != std::string::npos)
-    return complaint(proto, false);
-  return fault;
+  try {
+    // The two steps of its full check, which would copy the model for the second.
+    onnx::checker::check_model(model);
+    const onnx::ShapeInferenceOptions strict(true, 1, false);
+    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), strict);
+    return std::nullopt;
+  } catch (const std::runtime_error& error) {
+    const std::string fault = join(split(error.what(), '\n'), " ");
+    // Inference wanted the elements of a tensor that was left on disk, which is no fault of the model's.
+    if (fault.find("Cannot parse data from external tensors") != std::string::npos) return std::nullopt;
+    return fault;
+  }
 }
 
 }  // namespace onnxfit

@@ -1,5 +1,6 @@
+#include <absl/container/flat_hash_set.h>
+
 #include <algorithm>
-#include <set>
 #include <unordered_set>
 #include <utility>
 
@@ -73,7 +74,8 @@ class FrameReview {
   }
 
   bool has_repeated_node_names() const {
-    std::set<std::pair<const Graph*, std::string_view>> names;
+    absl::flat_hash_set<std::pair<const Graph*, std::string_view>> names;
+    names.reserve(model_.graph->nodes().size());
     bool repeated = false;
     for_each_node(std::as_const(*model_.graph), [&](const Node& node) {
       if (!node.name.empty() && !names.emplace(&node.graph(), node.name).second) repeated = true;
@@ -132,7 +134,7 @@ class FrameReview {
   }
 
   void check_limits(Value& value, Limit::Place place) {
-    for (const auto& limit : table_.limits) {
+    for (const Limit* limit : table_.edge_limits) {
       if (std::ranges::count(limit->places, place) > 0) add(limit_finding(*limit, {.value = &value}));
     }
   }

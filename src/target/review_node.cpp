@@ -4,6 +4,7 @@
 #include "opset/schema.h"
 #include "support/text.h"
 #include "target/findings.h"
+#include "target/precedent.h"
 
 namespace onnxfit {
 namespace {
@@ -40,6 +41,14 @@ const Value* misfit(const Kernel& kernel, const Node& node) {
   return nullptr;
 }
 
+/// All the checks that look past a node's profile, for a node whose profile has passed the others.
+bool passes_closer_look(const Node& node, const std::vector<const Limit*>& limits, const Table& table) {
+  const auto is_unstorable = [&](const Value* x) { return x && x->is_stored() && storage_finding(*x, &node, table); };
+  const auto is_hit = [&](const Limit* limit) { return limit->is_hit({.node = &node}).truth() != false; };
+  return !value_violation(node) && std::ranges::none_of(node.inputs(), is_unstorable) &&
+         std::ranges::none_of(limits, is_hit);
+}
+
 class NodeReview {
  public:
   NodeReview(const Node& node, const Target& target)
@@ -53,6 +62,9 @@ class NodeReview {
     }
     return std::move(findings_);
   }
+
+  /// The limits that `run` has consulted, and that look past the node's profile.
+  std::vector<const Limit*> open_limits() && { return std::move(open_limits_); }
 
  private:
   void check_op() {
@@ -146,10 +158,8 @@ class NodeReview {
   }
 
   void check_limits(bool is_plugin) {
-    for (const Limit* limit : table_.general_limits) {
-      // What a plugin makes is its own affair. The nodes that read it still answer for what is not known.
-      if (!is_plugin || limit->is_hit({.node = &node_}).truth()) check_limit(*limit);
-    }
+    // What a plugin makes is its own affair. The nodes that read it still answer for what is not known.
+    for (const Limit* limit : table_.general_limits) check_limit(*limit, is_plugin);
     check_limits_of(name_);
     if (is_plugin && name_ != node_.op) check_limits_of(node_.op);
   }
@@ -160,9 +170,11 @@ class NodeReview {
     for (const Limit* limit : limits->second) check_limit(*limit);
   }
 
-  void check_limit(const Limit& limit) {
-    if (std::ranges::count(limit.except_ops, name_) == 0)
-      add_finding(findings_, limit_finding(limit, {.node = &node_}));
+  void check_limit(const Limit& limit, bool only_if_decided = false) {
+    if (std::ranges::count(limit.except_ops, name_) > 0) return;
+    if (limit.looks_past_profile()) open_limits_.push_back(&limit);
+    if (only_if_decided && !limit.is_hit({.node = &node_}).truth()) return;
+    add_finding(findings_, limit_finding(limit, {.node = &node_}));
   }
 
   void require(Feature feature) {
@@ -181,6 +193,7 @@ class NodeReview {
   const Table& table_;
   std::string name_;
   std::vector<Finding> findings_;
+  std::vector<const Limit*> open_limits_;
 };
 
 }  // namespace
@@ -191,7 +204,15 @@ Finding invalid_node(const Node& node, std::string_view fault) {
 }
 
 std::vector<Finding> review(const Node& node, const Target& target) {
-  return node.is_sink() ? std::vector<Finding>() : NodeReview(node, target).run();
+  if (node.is_sink()) return {};
+  Precedent precedent(node, target.table());
+  const std::vector<const Limit*>* open_limits = precedent.open_limits();
+  if (open_limits && passes_closer_look(node, *open_limits, target.table())) return {};
+
+  NodeReview full(node, target);
+  std::vector<Finding> findings = full.run();
+  if (findings.empty()) precedent.remember(std::move(full).open_limits());
+  return findings;
 }
 
 }  // namespace onnxfit

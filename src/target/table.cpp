@@ -1,6 +1,7 @@
 #include "target/table.h"
 
 #include <algorithm>
+#include <atomic>
 
 namespace onnxfit {
 namespace {
@@ -74,12 +75,16 @@ void add_limits(const Table& other, Table& common) {
 
 }  // namespace
 
-void Target::Table::index_limits() {
+void Target::Table::seal() {
+  static std::atomic<std::int64_t> sealed = 0;
+  serial = ++sealed;
   limits_by_op.clear();
   general_limits.clear();
+  edge_limits.clear();
   for (const auto& limit : limits) {
     for (const std::string& op : limit->ops) limits_by_op[op].push_back(limit.get());
     if (limit->ops.empty() && limit->places.empty()) general_limits.push_back(limit.get());
+    if (!limit->places.empty()) edge_limits.push_back(limit.get());
   }
 }
 

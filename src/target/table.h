@@ -57,8 +57,8 @@ struct Target::Table {
   bool takes(Feature feature) const { return !refused_features.contains(feature); }
   /// "TensorRT 8.2", or just the title if it has no version.
   std::string backend() const { return info.version.empty() ? info.title : info.title + " " + info.version; }
-  /// Fills `limits_by_op` and `general_limits`.
-  void index_limits();
+  /// Sets the last four members. Nothing may change after that.
+  void seal();
 
   TargetInfo info;
   Interval opsets{.min = 7};
@@ -82,6 +82,8 @@ struct Target::Table {
   std::vector<std::shared_ptr<const Limit>> limits;
   std::unordered_map<std::string, std::vector<const Limit*>> limits_by_op;
   std::vector<const Limit*> general_limits;  ///< Those that are about every node.
+  std::vector<const Limit*> edge_limits;     ///< Those that have places.
+  std::int64_t serial = 0;                   ///< No other table of this process has had the same.
 };
 
 using Table = Target::Table;

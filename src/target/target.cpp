@@ -23,7 +23,7 @@ OpName parse_op_option(std::string_view option, std::string_view text) {
 }  // namespace
 
 Target::Target(Table table) {
-  table.index_limits();
+  table.seal();
   table_ = std::make_shared<const Table>(std::move(table));
 }
 

@@ -1,1 +1,1 @@
-onnxfit_layer(zoo onnxfit_pipeline onnxfit_report)
+onnxfit_layer(zoo onnxfit_pipeline onnxfit_report mimalloc)

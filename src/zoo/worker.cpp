@@ -3,6 +3,7 @@
 #include "zoo/worker.h"
 
 #include <malloc.h>
+#include <mimalloc.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -26,6 +27,11 @@ constexpr int kMillisecondsToTidyUp = 2000;
 /// A worker that falls silent in the middle of a message must not hang its parent.
 constexpr timeval kLongestPause = {.tv_sec = 60};
 
+void give_memory_back() {
+  mi_collect(true);
+  malloc_trim(0);
+}
+
 [[noreturn]] void serve(int descriptor, const Work& work) {
   try {
     prctl(PR_SET_PDEATHSIG, SIGTERM);
@@ -38,7 +44,7 @@ constexpr timeval kLongestPause = {.tv_sec = 60};
         channel.read_number();
       }
       const std::string result = work.perform(task);
-      if (bytes > 0) malloc_trim(0);  // What was granted is about to be granted to another.
+      if (bytes > 0) give_memory_back();  // What was granted is about to be granted to another.
       channel.write_number(kResult);
       channel.write_text(result);
     }

@@ -178,7 +178,8 @@ TEST_F(Load, DoesNotReadQuantizedWeights) {
 }
 
 TEST_F(Load, OmittedTensorsPassTheChecker) {
-  const onnx::ModelProto proto = to_proto(load_model(put("m.onnx", with_weights(2000))), LargeTensors::Omit);
+  onnx::ModelProto proto;
+  read_without_weights(put("m.onnx", with_weights(2000)), proto);
   EXPECT_LT(proto.ByteSizeLong(), 200);
   EXPECT_NO_THROW(onnx::checker::check_model(proto));
 }

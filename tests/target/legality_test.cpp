@@ -104,6 +104,32 @@ TEST(Conditions, ReadFloatsAsTheyWereWritten) {
   EXPECT_EQ(when("(float[2] x) => (float[2] y) { y = Elu <alpha = 0.0001> (x) }", "attr.alpha == 1e-4"), "hit");
 }
 
+/// The second node differs from the first, which passes, in just what the limit asks about.
+TEST(Limits, AreNotSettledByAnEarlierNodeThatLooksAlike) {
+  constexpr std::string_view kFrame = R"((float[2] x, float[2] z, float[n] u, float[m] v) => (float[2] out)
+    <int64[1] one = {1}, int64[1] minus = {-1}, float[2] w = {1, 2}> {
+    abs = Abs(x)  neg = Neg(x)
+  )";
+  const std::pair<const char*, const char*> cases[] = {
+      {"ops = ['Gather']\nnon_negative = 'in1'", "a = Gather(x, one)  b = Gather(x, minus)"},
+      {"ops = ['Gather']\nwhen = 'in1.value < 0'", "a = Gather(x, one)  b = Gather(x, minus)"},
+      {"ops = ['Squeeze']\nwhen = 'param.axes == [-1]'", "r = Flatten(x)  a = Squeeze(r, one)  b = Squeeze(r, minus)"},
+      {"ops = ['Exp']\nwhen = \"in0.producer == 'Neg'\"", "a = Exp(abs)  b = Exp(neg)"},
+      {"ops = ['Exp']\nwhen = \"'Log' in out0.readers\"", "a = Exp(x)  b = Exp(x)  c = Log(b)"},
+      {"ops = ['Exp']\nwhen = 'in0.stored'", "a = Exp(abs)  b = Exp(w)"},
+      {"ops = ['Exp']\nwhen = 'in0.is_input'", "a = Exp(abs)  b = Exp(x)"},
+      {"ops = ['Add']\nwhen = 'in0 == in1'", "a = Add(x, z)  b = Add(x, x)"},
+      {"ops = ['Add']\nwhen = 'in0.shape != in1.shape'", "p = Abs(u)  q = Abs(v)  a = Add(u, p)  b = Add(u, q)"},
+      {"ops = ['Elu']\nwhen = 'attr.alpha > 1'", "a = Elu <alpha = 0.5> (x)  b = Elu <alpha = 2.0> (x)"},
+  };
+  for (const auto& [limit, nodes] : cases) {
+    Model model = model_of(cat(kFrame, "\n", nodes, "  out = Relu(x) }"));
+    const std::vector<Finding> found = findings(model, with_limit(limit));
+    ASSERT_THAT(codes_of(found), ElementsAre("hit")) << limit;
+    EXPECT_EQ(label(*found[0].node), "b") << limit;
+  }
+}
+
 TEST(Limits, PlainKeysSayWhatMustHold) {
   const std::pair<const char*, const char*> met_and_unmet[] = {
       {"types = { in0 = 'floats' }", "types = { in = 'floats' }"},

@@ -35,6 +35,7 @@ struct Condition {
   std::vector<std::string> attributes;  ///< The names after "attr." and "written.".
   std::vector<std::string> parameters;  ///< The names after "param.".
   bool asks_for_static_sizes = false;
+  bool looks_past_profile = false;  ///< It may read the elements of a value, or other nodes.
 };
 
 /// Throws InputError. A condition is about a node, or else about the `value`.

@@ -13,6 +13,7 @@ namespace onnxfit {
 struct Property {
   std::string_view name;
   Term (*read)(const Value& value);
+  bool in_profile = false;  ///< It follows from what `Precedent` notes of a value.
 };
 std::span<const Property> properties();
 
