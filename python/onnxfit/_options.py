@@ -19,6 +19,7 @@ class CheckOptions(TypedDict, total=False):
     disabled_rules: Sequence[str]
     tensors: Mapping[str, tuple[str, Sequence[int | str]]]
     assume_known_opset: bool
+    timeout: float | None
 
 
 class ConvertOptions(CheckOptions, total=False):

@@ -60,6 +60,7 @@ class Outline:
 class Part:
     """One of the models that `onnxfit split` would cut this one into."""
 
+    file: Optional[str]
     fits: bool
     inputs: List[str]
     outputs: List[str]
@@ -85,6 +86,7 @@ class Report:
     status: Literal["fits", "fixable", "does-not-fit", "mismatch", "error"]
     error: Optional[str]
     evidence: Literal["measured", "source"]
+    evidence_phrase: str
     blockers: List[Blocker]
     rewrites: List[Rewrite]
     assumptions: List[Note]

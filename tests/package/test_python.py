@@ -108,8 +108,9 @@ def test_options_reach_the_program(onnxfit):
     result = onnxfit.convert(model, "opset-13", allow_ops=["Mine"], opset=11, verify=False, exact=True, **sizes)
     assert [dim.dim_value for dim in result.model.graph.input[0].type.tensor_type.shape.dim] == [2, 3]
     assert (result.report.after.opset, result.report.verification.status) == (11, "skipped")
+    assert ops(onnxfit.convert(model, "opset-13", outputs="a", timeout=600).model) == {"Abs"}
     assert onnxfit.check(MODEL, "tensorrt-8.2", deny_ops=["GatherND"]).status == "fixable"
-    assert "gather-nd" not in str(onnxfit.check(MODEL, "tensorrt-7.2", disabled_rules=["gather-nd"]).rewrites)
+    assert onnxfit.check(MODEL, "tensorrt-7.2", disabled_rules=["gather-nd"]).status == "does-not-fit"
 
 
 def test_a_model_too_large_for_protobuf_goes_through_external_data(onnxfit, monkeypatch):
@@ -131,6 +132,7 @@ def test_a_model_too_large_for_protobuf_goes_through_external_data(onnxfit, monk
         (MODEL, "tensorflow", {}, "tensorflow"),
         (MODEL, "onnxjs,opset-11", {}, "one"),
         (MODEL, "onnxjs", {"shapes": {"nowhere": [1]}}, "nowhere"),
+        (MODEL, "onnxjs", {"timeout": -1}, "number of seconds"),
     ],
 )
 def test_bad_input_raises(onnxfit, model, target, options, message):
@@ -150,7 +152,7 @@ def test_wrong_calls_raise(onnxfit):
 
 def test_the_objects_have_the_fields_of_the_json(onnxfit):
     schema = json.loads((ROOT / "docs/report.schema.json").read_text())["$defs"]
-    for name in ("Blocker", "Note", "Outline", "Rewrite", "Step", "Verification"):
+    for name in ("Blocker", "Note", "Outline", "Part", "Rewrite", "Step", "Verification"):
         fields = {field.name for field in dataclasses.fields(getattr(onnxfit, name))}
         assert fields == set(schema[name.lower()]["properties"])
     assert {field.name for field in dataclasses.fields(onnxfit.Report)} - {"text"} <= set(schema["model"]["properties"])
