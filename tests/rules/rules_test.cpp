@@ -11,6 +11,7 @@
 #include "io/save.h"
 #include "onnxfit/onnxfit.h"
 #include "passes/rules.h"
+#include "pipeline/verify_files.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -107,7 +108,8 @@ class RuleFile : public testing::TestWithParam<Case> {
     const Report report = convert({input}, output, options);
     EXPECT_EQ(exit_code(report), 0) << render(report, Format::Text);
     if (exit_code(report) == 0) {
-      const Report numbers = verify(test.meaning.empty() ? input : write(test.meaning, "meaning.onnx"), output, {});
+      const Report numbers =
+          verify_files(test.meaning.empty() ? input : write(test.meaning, "meaning.onnx"), output, {});
       EXPECT_EQ(numbers.models.at(0).verification.status, Verification::Status::Passed)
           << render(numbers, Format::Text);
     }
