@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "passes/types/carriers.h"
 #include "rewrite/pass.h"
 
 namespace onnxfit {
@@ -7,10 +8,8 @@ namespace {
 
 /// Whether the node only moves the elements of this input about, so that it works the same in any type.
 bool only_moves(const Use& use) {
-  const Node& node = *use.node;
-  return use.index == 0 && (node.is("Unsqueeze") || node.is("Squeeze") || node.is("Reshape") || node.is("Flatten") ||
-                            node.is("Transpose") || node.is("Identity") || node.is("Expand") || node.is("Tile") ||
-                            node.is("Slice") || node.is("Gather") || node.is("Split"));
+  return use.index == 0 &&
+         is_one_of(*use.node, "Expand Flatten Gather Identity Reshape Slice Split Squeeze Tile Transpose Unsqueeze");
 }
 
 struct Flow {

@@ -1,6 +1,7 @@
 // A tensor of too many axes lies between two Reshapes. From the last of them, this redoes what is between with fewer.
 #include <algorithm>
 
+#include "passes/types/carriers.h"
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -9,10 +10,6 @@ namespace {
 // The fewest axes that any backend allows.
 constexpr int kFewAxes = 6;
 constexpr int kMostNodes = 32;
-
-bool is_one_of(const Node& node, std::string_view ops) {
-  return node.domain.empty() && std::ranges::count(split(ops, ' '), node.op) > 0;
-}
 
 Dim product_of(const Shape& shape, std::size_t begin, std::size_t end) {
   return product({shape.begin() + begin, shape.begin() + end});
