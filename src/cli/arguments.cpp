@@ -30,7 +30,7 @@ Exit codes: 0 fits, 1 does not fit, 2 wrong usage or an unreadable model,
 
 constexpr const char* kConvertFooter = R"(Examples:
   onnxfit convert model.onnx --target tensorrt-7.2
-  onnxfit convert bert.onnx --target onnxjs --shape input_ids:1x128 --allow-retype -o web.onnx
+  onnxfit convert bert.onnx --target onnxjs --shape input_ids:1x32 --allow-retype -o web.onnx
   onnxfit convert zoo --target jetpack-4.6 -o fitted --report summary.md
   onnxfit convert --manifest zoo.toml --shard 2/8 --timeout 600 --report shard-2.json)";
 
