@@ -60,6 +60,7 @@ Fitted fit_piece(Job job, const Model& whole, const Piece& piece) {
 
 std::optional<Cut> find_cut(const Job& job, const Fitted& fitted, double least_share) {
   Model whole = job.load_edited();
+  share_measures(*whole.graph);
   analyse_with_hindsight(whole, fitted);
   declare_static_outputs(whole);
   const Workload load = workload_of(job, whole, fitted);

@@ -22,15 +22,16 @@ constexpr double kCostOfLargestSize = 0.008;
 /// The most that the target gives up for a neater cut.
 constexpr double kMostGivenUp = 0.01;
 
-/// A size is worth passing on by itself only if the tensor that has it is not small.
-constexpr double kCostOfMeasure = 1.1 * kCostOfTensor;
 constexpr double kFactorIfAwkward = 2;
-/// What the costs are multiplied by, in turn, until the target gives up little enough.
-constexpr std::array kStrictness = {1.0, 1.0 / 8, 1.0 / 128, 1.0 / 65536};
 constexpr double kUnitsInAllWork = 0x1p36;
 
 constexpr int kAhead = 0;
 constexpr int kBehind = 1;
+
+/// The variable that is true if the role's node lies past the border.
+int past(std::size_t role, int border) { return static_cast<int>(2 * role) + border; }
+
+std::int64_t units(double share) { return static_cast<std::int64_t>(share * kUnitsInAllWork); }
 
 class Division {
  public:
@@ -66,19 +67,24 @@ class Division {
   }
 
   Sides choose() const {
-    Sides sides = solve(kStrictness.front());
-    if (share_of(Side::Target, sides) >= 1 - kMostGivenUp) return sides;
-    const double enough = share_of(Side::Target, solve(0)) * (1 - kMostGivenUp);
-    for (std::size_t i = 1; i < kStrictness.size() && share_of(Side::Target, sides) < enough; ++i) {
-      sides = solve(kStrictness[i]);
+    const MinCut network = build_network();
+    const std::vector<bool> fullest = network.best(0);
+    const double most = share_of(Side::Target, sides_of(fullest));
+    // The best cut gives up no more work than the fullest one costs, so the costs are scaled down to what may go.
+    const double weight = most * kMostGivenUp * kUnitsInAllWork / std::max(network.cost_of(fullest), 1.0);
+    return sides_of(network.best(std::min(weight, 1.0)));
+  }
+
+  Sides sides_of(const std::vector<bool>& chosen) const {
+    Sides sides(roles_.all().size());
+    for (std::size_t i = 0; i < sides.size(); ++i) {
+      sides[i] = chosen[past(i, kBehind)] ? Side::After : chosen[past(i, kAhead)] ? Side::Target : Side::Before;
     }
     return sides;
   }
 
-  Sides solve(double strictness) const {
+  MinCut build_network() const {
     const std::vector<Role>& roles = roles_.all();
-    const auto past = [](std::size_t role, int border) { return static_cast<int>(2 * role) + border; };
-    const auto units = [](double share) { return static_cast<std::int64_t>(share * kUnitsInAllWork); };
     MinCut network;
     for (std::size_t i = 0; i < 2 * roles.size(); ++i) network.add();
 
@@ -91,8 +97,8 @@ class Division {
     };
     for (std::size_t i = roles.size(); i-- > 0;) {
       const Role& role = roles[i];
-      const bool is_plugin = restrictions_.needs_target(*role.node) && !role.refused;
-      const std::int64_t gain = units(work_of(role) / total_work_ + (is_plugin ? 1 : 0));
+      const double urgency = restrictions_.needs_target(*role.node) ? 1 : 0;
+      const std::int64_t gain = role.refused ? 0 : units(work_of(role) / total_work_ + urgency);
       network.gain(past(i, kAhead), gain);
       network.gain(past(i, kBehind), -gain);
       network.imply(past(i, kBehind), past(i, kAhead));
@@ -102,30 +108,29 @@ class Division {
         for (const Value* value : role.reads) {
           if (!value->producer()) continue;  // Every part can have the model's inputs.
           network.imply(past(roles_.source_of(*value), border), past(i, border));
-          if (!role.repeated) network.imply(past(i, border), needed_past(value, border));
+          if (role.repeated) continue;
+          if (value->uses().size() == 1) {
+            needs[value][border] = past(i, border);
+          } else {
+            network.imply(past(i, border), needed_past(value, border));
+          }
         }
         for (const Value* output : role.node->outputs()) {
           if (!needs.contains(output)) continue;
           const int needed = needed_past(output, border);
           if (role.repeated) {
             const bool can_replace = border == kBehind && can_pass_measure(role);
-            const std::int64_t cost = can_replace ? units(strictness * kCostOfMeasure) : MinCut::kNever;
+            const std::int64_t cost = can_replace ? units(kCostOfTensor) : MinCut::kNever;
             for (const Value* value : role.reads) network.imply(needed, needed_past(value, border), cost);
           } else if (!(border == kAhead ? roles_.can_enter(*output) : can_leave(*output))) {
             network.imply(needed, past(i, border));
           } else if (border == kAhead || !output->is_graph_output()) {
-            network.imply(needed, past(i, border), units(strictness * cost_of(*output)));
+            network.imply(needed, past(i, border), units(cost_of(*output)));
           }
         }
       }
     }
-
-    const std::vector<bool> chosen = network.best();
-    Sides sides(roles.size());
-    for (std::size_t i = 0; i < roles.size(); ++i) {
-      sides[i] = chosen[past(i, kBehind)] ? Side::After : chosen[past(i, kAhead)] ? Side::Target : Side::Before;
-    }
-    return sides;
+    return network;
   }
 
   /// An output of the model is declared, but the piece that reads it needs a rank too.
@@ -142,9 +147,11 @@ class Division {
     std::unordered_map<const Value*, Side> found;
     std::unordered_set<const Value*> wanted;
     const auto want = [&](const Value* value) {
-      const int source = roles_.source_of(*value);
-      if (source < 0 || (!roles_.all()[source].repeated && sides[source] != side)) {
-        found.emplace(value, source < 0 ? Side::Before : sides[source]);
+      if (!value->producer()) {
+        found.emplace(value, Side::Before);
+      } else if (const std::size_t source = roles_.source_of(*value);
+                 !roles_.all()[source].repeated && sides[source] != side) {
+        found.emplace(value, sides[source]);
       }
       wanted.insert(value);
     };
@@ -162,8 +169,7 @@ class Division {
     for (const Role* role : measurements) {
       const Value& measured = *role->reads[0];
       const Side home = sides[roles_.source_of(measured)];
-      const bool is_cheap = can_leave(measured) && (measured.is_graph_output() || cost_of(measured) <= kCostOfMeasure);
-      if (home == side || wanted.contains(&measured) || is_cheap) {
+      if (home == side || wanted.contains(&measured) || (measured.is_graph_output() && can_leave(measured))) {
         want(&measured);
       } else {
         found.emplace(role->node->output(), home);

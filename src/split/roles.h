@@ -27,8 +27,8 @@ class Roles {
   Roles(const Graph& graph, const Restrictions& restrictions);
 
   const std::vector<Role>& all() const { return roles_; }
-  /// The position of the role that computes the value, or -1 for an input of the model.
-  int source_of(const Value& value) const { return value.producer() ? positions_.at(value.producer()) : -1; }
+  /// The position of the role that computes the value.
+  std::size_t source_of(const Value& value) const { return positions_.at(value.producer()); }
   /// Whether it can be an input of the target's part.
   bool can_enter(const Value& value) const;
 

@@ -32,6 +32,20 @@ void add_missing(std::vector<Item>& to, const std::vector<Item>& more, const Key
 
 }  // namespace
 
+void share_measures(Graph& graph) {
+  std::unordered_map<const Value*, const Node*> firsts;
+  for (const Node& node : graph.nodes()) {
+    if (!measures(node) || !node.output() || node.output()->is_graph_output()) continue;
+    const Node& first = *firsts.try_emplace(node.input(0), &node).first->second;
+    const auto in_main_graph = [&](const Use& use) { return &use.node->graph() == &graph; };
+    // Inside a subgraph, the other name might mean something else.
+    if (first.op == node.op && first.attributes == node.attributes &&
+        std::ranges::all_of(node.output()->uses(), in_main_graph)) {
+      replace_uses(*node.output(), *first.output());
+    }
+  }
+}
+
 void separate_measures(Model& part) {
   Graph& graph = *part.graph;
   for (std::size_t i = 0; i < graph.outputs().size(); ++i) {

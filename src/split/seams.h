@@ -8,6 +8,10 @@
 
 namespace onnxfit {
 
+/// Lets all readers of a tensor's sizes read the first Shape or Size node that gives them, so that they cross only
+/// once.
+void share_measures(Graph& graph);
+
 /// Gives each output that is the result of Shape or Size a node of its own, so that no output is also what the part
 /// computes its sizes from.
 void separate_measures(Model& part);

@@ -14,8 +14,8 @@ constexpr double kNominalSize = 100;
 constexpr double kNominalTrips = 16;
 /// A hostile shape must not make a sum infinite.
 constexpr double kMostWork = 1e30;
-/// Beside arithmetic, which a backend fuses it into.
-constexpr double kCostOfMoving = 1.0 / 16;
+/// Next to nothing, so that no tensor is made larger on the target just to give it the work.
+constexpr double kCostOfMoving = 1.0 / 256;
 
 class Estimator {
  public:

@@ -7,8 +7,8 @@ from tools.full_size.catalogue import export_folder, python_with_pytorch
 from tools.harness.install import is_complete
 
 
-def export(names: list[str]) -> None:
+def export(names: list[str], exporter: str = "tools.full_size.export") -> None:
     """Exports those of the cases that are not there yet."""
     if missing := [name for name in names if not is_complete(export_folder(name))]:
-        command = [str(python_with_pytorch()), "-m", "tools.full_size.export", *missing]
+        command = [str(python_with_pytorch()), "-m", exporter, *missing]
         subprocess.run(command, stdout=sys.stderr, check=False)  # It names its own failures.
