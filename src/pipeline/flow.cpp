@@ -106,7 +106,14 @@ class Flow {
     if (job_.target().info().family == "tensorrt") append(report_.warnings, fitted.fp16_hazards);
   }
 
+  /// Frees it for the last check's sake, if nothing will look at it again.
+  std::future<void> discard_original(const Fitted& fitted) {
+    if (job_.options.verify || job_.options.draw || !fitted.changed) return {};
+    return alongside(job_.path, [graph = std::move(original_.graph)]() mutable { graph.reset(); });
+  }
+
   void save(Fitted& fitted) {
+    const std::future<void> discarding = discard_original(fitted);
     if (fitted.changed) sign(fitted.model, job_.target(), fitted.assumptions);
     job_.trace("writing " + job_.output);
     StagedModel staged =

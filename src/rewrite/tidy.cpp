@@ -42,11 +42,13 @@ bool try_to_share(Value& duplicate, Value& kept, const Target& target) {
       return !use.node->is_sink() && !std::ranges::all_of(review(*use.node, target), &Finding::warning);
     });
   };
-  const auto refused_before = count_refused();
   replace_uses(duplicate, kept);
-  if (count_refused() <= refused_before) return true;
+  const auto refused_if_shared = count_refused();
+  if (refused_if_shared == 0) return true;
   for (const Use& use : moved) use.node->set_input(use.index, &duplicate);
-  return false;
+  if (refused_if_shared > count_refused()) return false;
+  replace_uses(duplicate, kept);
+  return true;
 }
 
 void share_nodes(Graph& graph, const Target& target) {

@@ -1,11 +1,11 @@
 #include <onnx/checker.h>
-#include <onnx/shape_inference/implementation.h>
 
 #include <map>
 
 #include "io/proto.h"
 #include "support/text.h"
 #include "target/findings.h"
+#include "target/official_inference.h"
 
 namespace onnxfit {
 namespace {
@@ -59,8 +59,7 @@ std::optional<std::string> official_check(const std::string& path, const Target&
   try {
     // The two steps of its full check, which would copy the model for the second.
     onnx::checker::check_model(model);
-    const onnx::ShapeInferenceOptions strict(true, 1, false);
-    onnx::shape_inference::InferShapes(model, onnx::OpSchemaRegistry::Instance(), strict);
+    infer_officially(model);
     return std::nullopt;
   } catch (const std::runtime_error& error) {
     const std::string fault = join(split(error.what(), '\n'), " ");

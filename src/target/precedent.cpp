@@ -8,8 +8,6 @@ namespace onnxfit {
 namespace {
 
 constexpr std::size_t kMostValues = 16;
-constexpr std::size_t kUsualKeyBytes = 96;
-constexpr std::size_t kMostKeyBytes = 1024;
 constexpr std::size_t kMostProfiles = 1 << 14;
 
 struct Passed {
@@ -30,21 +28,20 @@ std::string_view bytes_of(const std::vector<Item>& items) {
 }  // namespace
 
 Precedent::Precedent(const Node& node, const Table& table) {
-  key_.reserve(kUsualKeyBytes);
   add_number(table.serial);
-  if (!describe(node) || key_.size() > kMostKeyBytes) key_.clear();
+  if (!describe(node)) length_ = 0;
 }
 
 const std::vector<const Limit*>* Precedent::open_limits() const {
-  const auto found = passed().find(key_);
+  const auto found = passed().find(key());
   const bool same = found != passed().end() && found->second.dynamic_sizes == dynamic_sizes_;
   return same ? &found->second.open_limits : nullptr;
 }
 
 void Precedent::remember(std::vector<const Limit*> open_limits) {
-  if (key_.empty()) return;
+  if (key().empty()) return;
   if (passed().size() >= kMostProfiles) passed().clear();
-  passed()[key_] = {dynamic_sizes_, std::move(open_limits)};
+  passed()[key()] = {dynamic_sizes_, std::move(open_limits)};
 }
 
 bool Precedent::describe(const Node& node) {
@@ -103,15 +100,21 @@ void Precedent::describe(const Value& value) {
   }
 }
 
-void Precedent::add_number(std::int64_t number) {
+inline void Precedent::add_number(std::int64_t number) {
   auto rest = static_cast<std::uint64_t>(number);
-  for (; rest >= 0x80; rest >>= 7) key_ += static_cast<char>(rest | 0x80);
-  key_ += static_cast<char>(rest);
+  for (; rest >= 0x80; rest >>= 7) add_byte(rest | 0x80);
+  add_byte(rest);
 }
 
 void Precedent::add_bytes(std::string_view bytes) {
   add_number(std::ssize(bytes));
-  key_ += bytes;
+  if (length_ + bytes.size() <= key_.size()) std::ranges::copy(bytes, key_.begin() + length_);
+  length_ += bytes.size();
+}
+
+inline void Precedent::add_byte(std::uint64_t byte) {
+  if (length_ < key_.size()) key_[length_] = static_cast<char>(byte);
+  ++length_;
 }
 
 }  // namespace onnxfit

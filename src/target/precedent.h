@@ -4,7 +4,8 @@
 // elements and the nodes around it: whatever looks at those is asked again for every node.
 #pragma once
 
-#include <string>
+#include <array>
+#include <string_view>
 #include <vector>
 
 #include "target/table.h"
@@ -25,8 +26,12 @@ class Precedent {
   void describe(const Value& value);
   void add_number(std::int64_t number);
   void add_bytes(std::string_view bytes);
+  void add_byte(std::uint64_t byte);
+  /// Empty if the node is not worth remembering.
+  std::string_view key() const { return {key_.data(), length_ <= key_.size() ? length_ : 0}; }
 
-  std::string key_;  // Empty if the node is not worth remembering.
+  std::array<char, 512> key_;
+  std::size_t length_ = 0;  // It goes on counting when `key_` is full.
   Shape dynamic_sizes_;
 };
 

@@ -331,6 +331,20 @@ TEST(OfficialCheck, InfersShapesAndExcusesOnlyWhatTheTargetTakes) {
             std::nullopt);
 }
 
+TEST(OfficialCheck, FollowsShapesAndConstantsPastManySubgraphs) {
+  const auto graph = [](std::string_view result, std::string_view midway = "Neg") {
+    std::string nodes = "rows = Constant <value = int64[2] {2, -1}> ()\n";
+    for (int i = 0; i < 200; ++i) {
+      nodes += cat("x", i + 1, " = If(c) <then_branch = a () => (float[?] t) { t = ", i == 100 ? midway : "Neg", "(x",
+                   i, ") }, else_branch = b () => (float[?] e) { e = Add(x", i, ", w) }>\n");
+    }
+    return cat("(bool c, float[6] x0) => (", result, " y) <float[1] w = {1}> {", nodes, "y = Reshape(x200, rows) }");
+  };
+  EXPECT_EQ(official(graph("float[2, 3]")), std::nullopt);
+  EXPECT_THAT(official(graph("float[2, 4]")), Optional(HasSubstr("differ")));
+  EXPECT_THAT(official(graph("float[2, 3]", "Not")), Optional(HasSubstr("Not")));
+}
+
 TEST(OfficialCheck, TakesLargeTensorsUnread) {
   const std::string zeros = join(std::vector<int>(2000, 0));
   const auto graph = [&](int size) {

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tools.bench import rivals
-from tools.bench.process import Figures, Task, compare
+from tools.bench.process import Command, Figures, Task, compare
 from tools.harness.install import execute, once
 
 GROWTH = {"nodes": 10_000, "width": 2_000, "subgraphs": 2_000, "blockers": 5_000}
@@ -78,7 +78,7 @@ class Bench:
         return self.table("Growth", *([task(kind, size), task(kind, 10 * size)] for kind, size in GROWTH.items()))
 
     def startup(self) -> Iterator[str]:
-        check = [self.onnxfit, "check", model("nodes", 50), "--target", "tensorrt-7.2"]
+        check: Command = [self.onnxfit, "check", model("nodes", 50), "--target", "tensorrt-7.2"]
         python = Task('`python -c "import onnx"`', [sys.executable, "-c", "import onnx"], rounds=21)
         return self.table("A model of 50 nodes", [python, Task("`onnxfit check`", check, (1,), rounds=21)])
 
@@ -86,7 +86,7 @@ class Bench:
         folder = Path(execute(sys.executable, "-c", FIND_CONFORMANCE).strip())
 
         def task(target: str) -> Task:
-            command = [self.onnxfit, "convert", folder, "--target", target, "-o", "out", "--no-verify"]
+            command: Command = [self.onnxfit, "convert", folder, "--target", target, "-o", "out", "--no-verify"]
             return Task(f"to `{target}`", command, (0, 1), rounds=3)
 
         title = f"{len(list(folder.rglob('*.onnx'))):,} conformance cases"

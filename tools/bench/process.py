@@ -13,6 +13,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+Command = Sequence[str | Path]
+
 MOST_CPU_SECONDS = 180
 MOST_BYTES = 20 << 30
 
@@ -20,7 +22,7 @@ MOST_BYTES = 20 << 30
 @dataclass(frozen=True)
 class Task:
     label: str
-    command: Sequence[str | Path]
+    command: Command
     exit_codes: tuple[int, ...] = (0,)
     rounds: int = 5
 
