@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/analyse.h"
+#include "analysis/selection.h"
 #include "pipeline/example_sizes.h"
 #include "pipeline/overrides.h"
 #include "pipeline/saving.h"
@@ -16,6 +17,11 @@ namespace {
 
 /// A part can be refused for what was no obstacle in the whole, such as an input that was a constant's size there.
 constexpr int kMostTries = 12;
+
+bool needs_repair(const Obstacle& obstacle) {
+  const Finding& finding = obstacle.finding;
+  return finding.code == "invalid-node" || (finding.node && !aten_operator(*finding.node).empty());
+}
 
 /// What an invalid node or a call of a function gives is known only in the rewritten model.
 void analyse_with_hindsight(Model& model, const Fitted& fitted) {
@@ -58,13 +64,28 @@ Fitted fit_piece(Job job, const Model& whole, const Piece& piece) {
 
 }  // namespace
 
+Job host_job(Job job, Targets& targets) {
+  job.targets = &targets;
+  job.options.target = targets.related("onnxruntime-1.7").later_versions().back();
+  job.options.opset.reset();
+  job.options.allow_retype = false;
+  return job;
+}
+
 std::optional<Cut> find_cut(const Job& job, const Fitted& fitted, double least_share) {
+  // An exporter's invalid node may be beyond repair for the target, and not for the host.
+  Targets hosts{Options()};
+  std::optional<Fitted> for_host;
+  if (std::ranges::any_of(fitted.obstacles, needs_repair)) for_host = host_job(job, hosts).attempt();
+  const Fitted& repaired = for_host ? *for_host : fitted;
+
   Model whole = job.load_edited();
   share_measures(*whole.graph);
-  analyse_with_hindsight(whole, fitted);
+  analyse_with_hindsight(whole, repaired);
   declare_static_outputs(whole);
-  const Workload load = workload_of(job, whole, fitted);
+  const Workload load = workload_of(job, whole, repaired);
   Restrictions restrictions(whole, fitted, job.target());
+  if (for_host) restrictions.keep_repairs_whole(*whole.graph, *for_host);
   for (int tries = 0; tries < kMostTries; ++tries) {
     std::vector<Piece> pieces = divide(*whole.graph, load, restrictions);
     const auto chosen = std::ranges::find(pieces, Side::Target, &Piece::side);

@@ -19,6 +19,10 @@ struct Cut {
 /// or only less than `least_share` of the work.
 std::optional<Cut> find_cut(const Job& job, const Fitted& fitted, double least_share = 0);
 
+/// The job for what runs the parts around the target's: the newest ONNX Runtime that there is a table for. It has none
+/// of the options that are about the target, and `targets` must be as plain.
+Job host_job(Job job, Targets& targets);
+
 /// What a report says of the pieces. They have no files yet.
 std::vector<Part> parts_of(const Cut& cut);
 

@@ -27,9 +27,6 @@ namespace {
 /// With less of the work on the target, it is worth looking for options that make a cut needless.
 constexpr double kGoodShare = 0.5;
 
-/// What runs the parts around the target's: the newest ONNX Runtime that there is a table for.
-std::string host_name(const Job& job) { return job.targets->related("onnxruntime-1.7").later_versions().back(); }
-
 class Splitting {
  public:
   Splitting(const Job& job, SplitFolder& folder, ModelReport& report)
@@ -108,11 +105,9 @@ class Splitting {
 
   /// What ONNX Runtime takes stays as the model has it. An exporter's invalid nodes are repaired.
   void stage_for_host(const Model& whole, const Piece& piece) {
-    Options options{.target = host_name(job_), .exact = job_.options.exact};
-    options.disabled_rules = job_.options.disabled_rules;
-    options.tensors = job_.options.tensors;
-    Targets targets(options);
-    Job host{.path = job_.path, .options = options, .targets = &targets, .listener = job_.listener};
+    Job host = host_job(job_, hosts_);
+    host.options.shapes.clear();
+    host.options.dims.clear();
     host.source = [&] {
       Model part = extract(whole, piece.ends);
       for (const auto& [name, type] : retyped_) retype_end(part, name, type);
@@ -191,6 +186,7 @@ class Splitting {
   SplitFolder& folder_;
   ModelReport& report_;
   Model original_;
+  Targets hosts_{Options()};
   std::map<std::string, DataType> retyped_;
   std::optional<Step> engine_step_;
   // Of each part that is staged.

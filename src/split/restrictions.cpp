@@ -39,6 +39,8 @@ bool is_invalid(const Node& node) {
   return !op_exists(node.op, node.domain) || schema_violation(node) || is_broken_masked_where(node);
 }
 
+bool is_vague(const Value* value) { return value && (value->facts.type == DataType::Undefined || !value->facts.shape); }
+
 bool makes_size_from_data(const Value* value) { return value && value->feeds_shape && value->facts.from_data; }
 
 }  // namespace
@@ -54,7 +56,10 @@ Restrictions::Restrictions(const Model& model, const Fitted& fitted, const Targe
   }
   bar_by_facts(*model.graph, target);
   keep_repairs_whole(*model.graph, fitted);
-  learn(fitted);
+  // What is refused only for want of a type or a rank may be fine in a part, whose inputs have both.
+  learn(fitted, [](const Finding& finding) {
+    return finding.undecided && finding.node && std::ranges::any_of(finding.node->inputs(), is_vague);
+  });
 }
 
 /// A valid model gives the type and the rank of each input and output.
@@ -95,7 +100,7 @@ void Restrictions::keep_repairs_whole(const Graph& graph, const Fitted& fitted) 
   }
 }
 
-bool Restrictions::learn(const Fitted& fitted) {
+bool Restrictions::learn(const Fitted& fitted, bool (*is_excused)(const Finding&)) {
   const auto known = [&] { return refused_.size() + barred_inputs_.size() + barred_outputs_.size(); };
   const std::size_t known_before = known();
   const auto take = [&](const Finding& finding) { finding.node ? refuse(*finding.node) : learn_of(*finding.value); };
@@ -105,7 +110,7 @@ bool Restrictions::learn(const Fitted& fitted) {
   ValueSet sources;
   for (const Obstacle& obstacle : fitted.obstacles) {
     const Finding& finding = obstacle.finding;
-    if (!finding.node && !finding.value) continue;
+    if ((!finding.node && !finding.value) || (is_excused && is_excused(finding))) continue;
     const Value* subject = finding.node ? finding.node->output() : finding.value;
     if (builds_sizes_ && makes_size_from_data(subject)) {
       deferred.push_back(&finding);

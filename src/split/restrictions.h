@@ -16,7 +16,9 @@ class Restrictions {
   Restrictions(const Model& model, const Fitted& fitted, const Target& target);
 
   /// Takes in the obstacles that remain in a rewritten copy of the model, or of a part. Returns whether any was news.
-  bool learn(const Fitted& fitted);
+  bool learn(const Fitted& fitted, bool (*is_excused)(const Finding&) = nullptr);
+  /// Bars cuts through the exporters' invalid patterns that were repaired in this rewritten copy of the model.
+  void keep_repairs_whole(const Graph& graph, const Fitted& fitted);
 
   bool is_refused(const Node& node) const { return refused_.contains(&node); }
   /// An op that the target has a plugin for, and that ONNX Runtime is unlikely to have.
@@ -33,7 +35,6 @@ class Restrictions {
   using ValueSet = std::unordered_set<const Value*>;
 
   void bar_by_facts(const Graph& graph, const Target& target);
-  void keep_repairs_whole(const Graph& graph, const Fitted& fitted);
   void refuse(const Node& node);
   void learn_of(const Value& value);
   bool refuse_readers_of_sizes(const Graph& graph, ValueSet sources);

@@ -9,7 +9,9 @@
 
 namespace onnxfit {
 
-bool measures(const Node& node) { return node.is("Shape") || node.is("Size"); }
+bool measures(const Node& node) {
+  return (node.is("Shape") || node.is("Size")) && node.input(0) && node.output() && node.outputs().size() == 1;
+}
 
 Roles::Roles(const Graph& graph, const Restrictions& restrictions) : restrictions_(restrictions) {
   find_needed(graph);

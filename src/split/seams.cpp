@@ -35,7 +35,7 @@ void add_missing(std::vector<Item>& to, const std::vector<Item>& more, const Key
 void share_measures(Graph& graph) {
   std::unordered_map<const Value*, const Node*> firsts;
   for (const Node& node : graph.nodes()) {
-    if (!measures(node) || !node.output() || node.output()->is_graph_output()) continue;
+    if (!measures(node) || node.output()->is_graph_output()) continue;
     const Node& first = *firsts.try_emplace(node.input(0), &node).first->second;
     const auto in_main_graph = [&](const Use& use) { return &use.node->graph() == &graph; };
     // Inside a subgraph, the other name might mean something else.

@@ -77,6 +77,29 @@ def test_an_exported_selection_behind_a_network(onnxfit, case, rows):
     folder.assert_gives(inputs, expected)
 
 
+def test_a_network_behind_a_node_that_only_the_host_can_repair_goes_to_the_target(onnxfit):
+    graph = """(float[6, 32] x, bool[6] mask) => (float[n, 32] y) {
+        indices = SequenceConstruct(mask)
+        picked = ATen <operator = "index"> (x, indices)
+        y = MatMul(picked, w)
+    }"""
+    _, folder = split(onnxfit, model(onnxfit, graph, opset=11))
+    assert list(folder.parts) == ["before", "target"] and "NonZero" in folder.ops("before")
+    x, mask = noise(6, 32), noise(6) > 0
+    w = onnx.numpy_helper.to_array(folder.graphs["target"].initializer[0])
+    folder.assert_gives({"x": x, "mask": mask}, {"y": x[mask] @ w})
+
+
+def test_no_cut_passes_through_a_pattern_that_has_to_be_repaired(onnxfit):
+    case = "mask-clamp-torch16"
+    onnxfit.write(
+        "board.toml", 'ops = ["Greater", "Less", "Constant", "Cast", "Shape", "Expand", "Reshape", "Identity"]'
+    )
+    options = ("--data", ROOT / "models" / case, "--require-verified")
+    _, folder = split(onnxfit, onnxfit.export(case), *options, target=("--target", "board.toml"))
+    assert "Greater" in folder.ops("target") and "Where" in folder.ops("after")
+
+
 def test_the_manual_splits_a_detector_and_its_lines_give_what_pytorch_gave(onnxfit):
     page = (ROOT / "docs/splitting.md").read_text()
     (onnxfit.folder / "models").symlink_to(ROOT / "models")
