@@ -56,6 +56,19 @@ std::string shortened(const std::string& name) {
   return "..." + name.substr(start);
 }
 
+/// "float[batch, ?, 4]"
+std::string type_of(const Value& value) {
+  const bool is_declared = value.declared && value.declared->shape && (!value.producer() || value.is_graph_output());
+  Facts facts{.container = value.facts.container,
+              .type = is_declared ? value.declared->type : value.facts.type,
+              .shape = is_declared ? value.declared->shape : value.facts.shape};
+  for (int axis = 0; axis < facts.rank().value_or(0); ++axis) {
+    Dim& size = (*facts.shape)[axis];
+    if (!size.is_static() && size.name().empty()) size = Dim::unknown();
+  }
+  return to_text(facts);
+}
+
 struct Box {
   int part = 0;
   Mark mark = Mark::Ordinary;
@@ -251,6 +264,15 @@ class Drawing {
         }
       }
     }
+    // A part may get a tensor's sizes from another Shape node than the one that the model has it read.
+    for (int part = 0; part < std::ssize(report_.parts); ++part) {
+      const auto first = std::ranges::find(boxes_, part, &Box::part);
+      for (const std::string& name : report_.parts[part].inputs) {
+        const Value& input = *index_.at(name);
+        if (first == boxes_.end() || !input.producer() || tensor_ids_.contains(&input)) continue;
+        arrow(give_out(input), cat("n", first - boxes_.begin()), true);
+      }
+    }
     for (const Value* output : graph_.outputs()) give_out(*output);
   }
 
@@ -259,8 +281,7 @@ class Drawing {
     for (const auto& [kind, values] : tensors_) {
       for (std::size_t i = 0; i < std::min(values.size(), kMostTensorsDrawn + 1); ++i) {
         const Value& value = *values[i];
-        std::vector lines = {shortened(value.name), to_text(value.facts)};
-        if (value.declared && value.declared->shape) lines[1] = cat(value.declared->type, *value.declared->shape);
+        std::vector lines = {shortened(value.name), type_of(value)};
         if (i == kMostTensorsDrawn) lines = {counted(values.size() - i, "more tensor")};
         std::string style(colours(refused_.contains(value.name) ? Mark::Blocked : Mark::Ordinary));
         if (kind == "cut") style = cat(R"(fillcolor="#d6e8ff", color=")", kCutColour, "\", penwidth=2");
