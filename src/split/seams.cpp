@@ -91,13 +91,13 @@ Model join_parts(std::vector<Model> parts, const std::vector<std::string>& outpu
   Model joined{.imports = {{"", 0}}};
   Graph& graph = *joined.graph;
   std::unordered_map<std::string, Value*> passed;
-  for (std::size_t i = 0; i < parts.size(); ++i) {
-    Graph& part = *parts[i].graph;
-    joined.ir_version = std::max(joined.ir_version, parts[i].ir_version);
-    joined.imports.front().version = std::max(joined.opset(), parts[i].opset());
-    std::erase_if(parts[i].imports, std::mem_fn(&OpsetImport::is_standard));
-    add_missing(joined.imports, parts[i].imports, &OpsetImport::domain);
-    add_missing(joined.functions, parts[i].functions, &LocalFunction::proto);
+  for (Model& model : parts) {
+    Graph& part = *model.graph;
+    joined.ir_version = std::max(joined.ir_version, model.ir_version);
+    joined.imports.front().version = std::max(joined.opset(), model.opset());
+    std::erase_if(model.imports, std::mem_fn(&OpsetImport::is_standard));
+    add_missing(joined.imports, model.imports, &OpsetImport::domain);
+    add_missing(joined.functions, model.functions, &LocalFunction::proto);
     for (Value* input : fed_inputs(part)) {
       const auto [known, is_new] = passed.emplace(input->name, input);
       is_new ? graph.inputs.push_back(input) : replace_uses(*input, *known->second);
