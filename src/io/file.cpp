@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -99,21 +98,6 @@ void TensorReader::read(const FileSpan& span, const std::function<void(std::stri
   in_file(span.path, [&] { source.read(span.offset, span.length, take); });
 }
 
-FileSpan TensorReader::copy_to([[maybe_unused]] const Descriptor& file, FileSpan span) {
-#ifdef __linux__
-  const int from = open(span.path).descriptor().get();
-  while (span.length > 0) {
-    off_t offset = span.offset;
-    // By its number, since glibc has no wrapper before 2.27.
-    const ssize_t count = syscall(SYS_copy_file_range, from, &offset, file.get(), nullptr, span.length, 0);
-    if (count <= 0) break;  // Plain reading and writing either works, or tells which of the two is at fault.
-    span.offset += count;
-    span.length -= count;
-  }
-#endif
-  return span;
-}
-
 void fail_to_write(const std::string& path) {
   const int error = errno;
   throw SystemError(cat(escape(path), ": cannot write it (", std::strerror(error), "); ", way_out(error)));
@@ -124,21 +108,26 @@ OutputFile::OutputFile(const std::string& path, std::string destination)
   if (!descriptor_) fail_to_write(destination_);
 }
 
+// Whole blocks at aligned offsets are the cheapest for the page cache. They even beat copy_file_range, since a tensor
+// hardly ever lies at the same offset within a page in both files.
 void OutputFile::append(std::string_view bytes) {
   size_ += std::ssize(bytes);
-  if (buffer_.size() + bytes.size() >= kBlock) flush();
-  if (bytes.size() >= kBlock) return write(bytes);
-  buffer_ += bytes;
+  while (!bytes.empty()) {
+    const std::string_view piece = bytes.substr(0, kBlock - buffer_.size());
+    bytes.remove_prefix(piece.size());
+    if (piece.size() == kBlock) {
+      write(piece);
+    } else if (buffer_.append(piece).size() == kBlock) {
+      flush();
+    }
+  }
 }
 
 void OutputFile::append(const FileSpan& span) {
-  FileSpan rest = span;
-  if (span.length >= kBlock) {
-    flush();
-    rest = reader_.copy_to(descriptor_, span);
-    size_ += span.length - rest.length;
-  }
-  reader_.read(rest, [&](std::string_view block) { append(block); });
+  const std::int64_t head = std::min(span.length, kBlock - std::ssize(buffer_));
+  const auto take = [&](std::string_view block) { append(block); };
+  reader_.read({span.path, span.offset, head}, take);
+  reader_.read({span.path, span.offset + head, span.length - head}, take);
 }
 
 void OutputFile::append(const Tensor& tensor) { tensor.span() ? append(*tensor.span()) : append(tensor.bytes()); }
@@ -154,6 +143,7 @@ void OutputFile::write(std::string_view bytes) {
     if (count < 0 && errno != EINTR) fail_to_write(destination_);
     bytes.remove_prefix(std::max<ssize_t>(count, 0));
   }
+  sync_file_range(descriptor_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // The disk works while the next block is read.
 }
 
 void OutputFile::flush() {

@@ -37,7 +37,6 @@ class Source {
   static Source of_bytes(std::string bytes);
 
   std::int64_t size() const { return size_; }
-  const Descriptor& descriptor() const { return descriptor_; }
 
   /// Valid until the next call. It stops short at the end of the source.
   std::string_view view(std::int64_t offset, std::int64_t length);
@@ -56,8 +55,6 @@ class TensorReader {
  public:
   void read(const Tensor& tensor, const std::function<void(std::string_view)>& take);
   void read(const FileSpan& span, const std::function<void(std::string_view)>& take);
-  /// Has the kernel append as much of `span` to a file as it will. Returns what is left.
-  FileSpan copy_to(const Descriptor& file, FileSpan span);
 
  private:
   Source& open(const std::string& path);

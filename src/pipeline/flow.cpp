@@ -113,7 +113,7 @@ class Flow {
   }
 
   void save(Fitted& fitted) {
-    const std::future<void> discarding = discard_original(fitted);
+    [[maybe_unused]] const std::future<void> discarding = discard_original(fitted);
     if (fitted.changed) sign(fitted.model, job_.target(), fitted.assumptions);
     job_.trace("writing " + job_.output);
     StagedModel staged =
