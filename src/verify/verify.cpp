@@ -49,6 +49,12 @@ std::optional<Verification> interface_mismatch(const Graph& original, const Grap
   return std::nullopt;
 }
 
+int fourier_transforms(const Graph& graph) {
+  int count = 0;
+  for_each_node(graph, [&](const Node& node) { count += node.is("DFT") || node.is("STFT") ? 1 : 0; });
+  return count;
+}
+
 /// The coarsest float type that the models may fairly round to. A rewrite may compute doubles as floats, but gets no
 /// allowance for anything narrower that it brings in by itself, other than at its inputs and outputs.
 DataType working_type(const Graph& original, const Graph& rewritten) {
@@ -60,6 +66,8 @@ DataType working_type(const Graph& original, const Graph& rewritten) {
     const Value* queries = node.is("Attention") ? node.input(0) : nullptr;
     if (queries && queries->facts.type == DataType::Float16) type = DataType::BFloat16;
   });
+  // Unless the length is a power of 2, the original's kernel loses digits as the length grows: it keeps three at 3000.
+  if (fourier_transforms(original) > fourier_transforms(rewritten)) type = coarser(type, DataType::Float16);
   for (const Graph* graph : {&original, &rewritten}) {
     std::ranges::for_each(fed_inputs(*graph), include);
     std::ranges::for_each(graph->outputs(), include);
