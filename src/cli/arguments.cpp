@@ -355,7 +355,7 @@ class Parser {
     const std::string word = stray.front().substr(0, stray.front().find('='));
     const std::string hint = did_you_mean(word, known);
     const char* kind = chosen.empty() ? "unknown command " : "unexpected argument ";
-    return cat(word.starts_with('-') ? "unknown option " : kind, in_quotes(word), "; ", hint.empty() ? see_help : hint);
+    return cat(word.starts_with('-') ? "unknown option " : kind, quote(word), "; ", hint.empty() ? see_help : hint);
   }
 
   CLI::App app_{"Makes an ONNX model fit the backend that has to run it.", "onnxfit"};

@@ -14,7 +14,7 @@
 #include <system_error>
 
 #include "onnxfit/error.h"
-#include "report/printable.h"
+#include "support/printable.h"
 
 namespace onnxfit {
 namespace {

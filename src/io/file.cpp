@@ -100,7 +100,7 @@ void TensorReader::read(const FileSpan& span, const std::function<void(std::stri
 
 void fail_to_write(const std::string& path) {
   const int error = errno;
-  throw SystemError(cat(escape(path), ": cannot write it (", std::strerror(error), "); ", way_out(error)));
+  throw SystemError(cat(printable(path), ": cannot write it (", std::strerror(error), "); ", way_out(error)));
 }
 
 OutputFile::OutputFile(const std::string& path, std::string destination)

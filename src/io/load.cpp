@@ -114,7 +114,7 @@ Model load_model(const std::string& path) {
   try {
     return in_file(path, [&] { return read_model_file(path); });
   } catch (const std::bad_alloc&) {
-    throw SystemError(cat(escape(path), ": there is too little memory to load it; allow the process more"));
+    throw SystemError(cat(printable(path), ": there is too little memory to load it; allow the process more"));
   }
 }
 
@@ -122,7 +122,7 @@ Model parse_model_text(std::string_view text) {
   const std::string terminated(text);
   onnx::ModelProto proto;
   const auto status = onnx::OnnxParser::Parse(proto, terminated.c_str());
-  if (!status.IsOK()) throw InputError(escape(join(split(status.ErrorMessage(), '\n'), " ")));
+  if (!status.IsOK()) throw InputError(printable(join(split(status.ErrorMessage(), '\n'), " ")));
   return read_model(proto, nullptr);
 }
 

@@ -5,13 +5,10 @@
 #include <string_view>
 
 #include "onnxfit/error.h"
+#include "support/printable.h"
+#include "support/wording.h"
 
 namespace onnxfit {
-
-/// The text on one line, in valid UTF-8 and without control characters.
-std::string escape(std::string_view text);
-/// A name from a model: escaped, in quotes, and cut short if it is long.
-std::string quote(std::string_view name);
 
 /// Runs `read`. If it finds fault, the error first names the thing that it was reading.
 template <typename Read>
@@ -29,7 +26,7 @@ auto in_file(std::string_view path, const Read& read) {
   try {
     return read();
   } catch (const InputError& error) {
-    throw InputError(escape(path) + ": " + error.what());
+    throw InputError(printable(path) + ": " + error.what());
   }
 }
 

@@ -73,7 +73,7 @@ StagedModel StagedModel::write(const Model& model, const std::string& destinatio
   const std::vector<TensorPtr> tensors = add_stand_ins(inside);
   if (proto.ByteSizeLong() > kMostMessageBytes) {
     throw SystemError(cat(
-        escape(destination),
+        printable(destination),
         ": cannot write it (even without its large tensors it is past protobuf's limit of 2 GiB); split the model"));
   }
   OutputFile file(files->path, destination);

@@ -79,7 +79,7 @@ Temporary::~Temporary() {
 
 Staging::Staging(std::string destination) : destination_(std::move(destination)) {
   if (is_special_file(destination_)) {
-    throw SystemError(cat(escape(destination_), ": cannot write it (it is a folder or a device); name a file"));
+    throw SystemError(cat(printable(destination_), ": cannot write it (it is a folder or a device); name a file"));
   }
   const fs::path parent = folder_of(destination_);
   for (int number = 0; !folder_; ++number) {

@@ -154,8 +154,8 @@ std::optional<Step> fixed_size_selection(const Model& original, const std::set<i
     const auto is_stuck = [&](const Node* part) { return stuck.contains(part->origin); };
     if (!selection || std::ranges::none_of(selection->nodes, is_stuck)) return;
     step = Step{"fixed-size-selection",
-                cat("The model picks the elements of ", in_quotes(selection->data->name), " where ",
-                    in_quotes(plain_mask(selection->mask)->name),
+                cat("The model picks the elements of ", quote(selection->data->name), " where ",
+                    quote(plain_mask(selection->mask)->name),
                     " is true, as `x[mask]` does. Export it so that sizes stay fixed: return the tensor and the mask, "
                     "and pick on the host; or use `torch.where(mask, x, 0)` if zeros will do.")};
   });
@@ -173,7 +173,7 @@ std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Piece& piece = found->pieces[i];
     for (const Value* input : piece.ends.inputs) {
-      if (input->producer() && seen.insert(input).second) tensors.push_back(in_quotes(input->name));
+      if (input->producer() && seen.insert(input).second) tensors.push_back(quote(input->name));
     }
     if (piece.side == Side::Target) {
       share = percentage(piece.share);

@@ -40,7 +40,7 @@ std::string literal(const std::vector<std::string>& lines) {
   std::string text;
   for (const std::string& line : lines) {
     if (!text.empty()) text += "\\n";
-    for (const char letter : escape(line)) {
+    for (const char letter : printable(line)) {
       if (letter == '"' || letter == '\\') text += '\\';
       text += letter == '&' ? "&amp;" : to_text(letter);
     }

@@ -44,7 +44,7 @@ void declare_shape(Value& value, Shape shape) {
 
 void bind(Bindings& bindings, const std::string& name, std::int64_t size) {
   const std::int64_t bound = bindings.try_emplace(name, size).first->second;
-  if (bound != size) throw InputError(cat("the size ", in_quotes(name), " cannot be both ", bound, " and ", size));
+  if (bound != size) throw InputError(cat("the size ", quote(name), " cannot be both ", bound, " and ", size));
 }
 
 Shape substituted(Shape shape, const Bindings& bindings) {
@@ -90,7 +90,7 @@ void report_unknown(const std::vector<Named>& given, const std::vector<std::stri
     if (std::ranges::find(known, named.name) != known.end()) continue;
     std::string hint = did_you_mean(named.name, known);
     if (hint.empty()) hint = cat("it has ", known.empty() ? "none" : first_few(known, kMostNamesListed));
-    complaints.push_back(cat(option, ": the model has no ", noun, " ", in_quotes(named.name), "; ", hint));
+    complaints.push_back(cat(option, ": the model has no ", noun, " ", quote(named.name), "; ", hint));
   }
 }
 
@@ -148,7 +148,7 @@ void check_names(const Job& job, const Model& model, ModelReport& report) {
   const auto names = [](const std::vector<Value*>& values) {
     std::vector<std::string> quoted;
     quoted.reserve(values.size());
-    for (const Value* value : values) quoted.push_back(in_quotes(value->name));
+    for (const Value* value : values) quoted.push_back(quote(value->name));
     return quoted.empty() ? "no input" : first_few(quoted, kMostNamesListed);
   };
   report.notes.push_back({"part", cat("This is about the part of the model from ", names(fed_inputs(*model.graph)),
@@ -174,7 +174,7 @@ std::vector<Note> fix_sizes(Model& model, const std::vector<NamedShape>& shapes,
     if (shape == before[i]) continue;
     declare_shape(*inputs[i], *shape);
     changes.push_back({"fixed-shape",
-                       cat("Input ", in_quotes(inputs[i]->name), " has the sizes ", *shape, " in place of ",
+                       cat("Input ", quote(inputs[i]->name), " has the sizes ", *shape, " in place of ",
                            before[i] ? to_text(*before[i]) : "any", "."),
                        inputs[i]->name});
   }

@@ -14,7 +14,7 @@ const Rule& find_rule(std::string_view name) {
     names.emplace_back(rule->name);
   }
   const std::string hint = did_you_mean(name, names);
-  throw InputError(cat("there is no rule ", in_quotes(name), "; ", hint.empty() ? "`onnxfit rules` lists them" : hint));
+  throw InputError(cat("there is no rule ", quote(name), "; ", hint.empty() ? "`onnxfit rules` lists them" : hint));
 }
 
 }  // namespace onnxfit

@@ -105,7 +105,7 @@ bool is_too_large(const Shape& shape) {
 }
 
 [[noreturn]] void refuse(std::string_view option, std::string_view text, std::string_view why) {
-  throw InputError(cat(option, " ", in_quotes(text), ": ", why));
+  throw InputError(cat(option, " ", quote(text), ": ", why));
 }
 
 /// Names are left in their quotes.
@@ -159,7 +159,7 @@ std::vector<NamedTensor> parse_tensors(std::string_view text) {
     const std::string type_name = item.name.substr(colon + 1);
     const DataType type = parse_data_type(type_name).value_or(DataType::Undefined);
     if (type == DataType::Undefined) {
-      refuse("--tensor", text, cat(in_quotes(type_name), " is not an element type such as float, int32 or bool"));
+      refuse("--tensor", text, cat(quote(type_name), " is not an element type such as float, int32 or bool"));
     }
     tensors.push_back({unquoted(item.name.substr(0, colon)), type, std::move(item.shape)});
   }
@@ -168,7 +168,8 @@ std::vector<NamedTensor> parse_tensors(std::string_view text) {
 
 std::string to_text(const NamedShape& named) {
   const bool plain = named.name.find_first_of(":, ") == kNone;
-  return cat(plain ? named.name : in_quotes(named.name), ":", named.shape.empty() ? "scalar" : join(named.shape, "x"));
+  return cat(plain ? named.name : cat("'", named.name, "'"), ":",
+             named.shape.empty() ? "scalar" : join(named.shape, "x"));
 }
 
 }  // namespace onnxfit

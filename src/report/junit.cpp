@@ -2,7 +2,7 @@
 
 #include "report/formats.h"
 #include "report/narrative.h"
-#include "report/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace onnxfit {

@@ -66,7 +66,7 @@ void add_verification(const Verification& verification, Page& page) {
   if (verification.status == Verified::Failed) {
     add_field(page, "differs", message, Tone::Bad);
     if (verification.rule.empty()) return;
-    add_field(page, "made by", cat("rule ", verification.rule, ", which computes ", in_quotes(verification.tensor)),
+    add_field(page, "made by", cat("rule ", verification.rule, ", which computes ", quote(verification.tensor)),
               Tone::Bad);
   } else if (verification.status == Verified::Skipped) {
     add_field(page, "not verified", message, Tone::Caution);
@@ -100,7 +100,7 @@ std::string split_outcome(const ModelReport& model, const std::string& target) {
 
 void add_parts(const ModelReport& model, Page& page) {
   const auto names = [](std::vector<std::string> tensors) {
-    for (std::string& name : tensors) name = in_quotes(name);
+    for (std::string& name : tensors) name = quote(name);
     return tensors.empty() ? "nothing" : first_few(tensors, kMostTensorsNamed);
   };
   for (const Part& part : model.parts) {

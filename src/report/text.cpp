@@ -3,7 +3,7 @@
 #include <span>
 
 #include "report/page.h"
-#include "report/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace onnxfit {

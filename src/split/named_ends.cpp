@@ -21,7 +21,7 @@ constexpr std::size_t kMostNamed = 8;
 
 std::string quoted_names(const Values& values) {
   std::vector<std::string> names;
-  for (const Value* value : values) names.push_back(in_quotes(value->name));
+  for (const Value* value : values) names.push_back(quote(value->name));
   return first_few(names, kMostNamed);
 }
 
@@ -31,9 +31,9 @@ std::string hint_for(const std::string& name, const Graph& graph, const verify::
   for_each_node(graph, [&](const Node& node) {
     const auto is_named = [&](const Value* value) { return value && value->name == name; };
     if (std::ranges::any_of(node.outputs(), is_named)) {
-      hint = cat("it is inside ", in_quotes(graph_path(node).front()), ", and a cut cannot pass through a subgraph");
+      hint = cat("it is inside ", quote(graph_path(node).front()), ", and a cut cannot pass through a subgraph");
     } else if (hint.empty() && node.name == name && &node.graph() == &graph && node.output()) {
-      hint = cat("that is a node, which gives ", in_quotes(node.output()->name));
+      hint = cat("that is a node, which gives ", quote(node.output()->name));
     }
   });
   if (!hint.empty()) return hint;
@@ -56,8 +56,7 @@ Values find_all(const std::vector<std::string>& lists, std::string_view option, 
     for (const std::string& name : names) {
       const auto value = index.find(name);
       if (value == index.end()) {
-        throw InputError(
-            cat(option, ": the model has no tensor ", in_quotes(name), "; ", hint_for(name, graph, index)));
+        throw InputError(cat(option, ": the model has no tensor ", quote(name), "; ", hint_for(name, graph, index)));
       }
       if (seen.insert(value->second).second) found.push_back(value->second);
     }
@@ -103,13 +102,13 @@ Values settle_inputs(const Graph& graph, Ends& ends) {
 
 void check_input(const Value& input) {
   if (input.facts.constant) {
-    throw InputError(cat("--inputs: ", in_quotes(input.name), " is a constant, which the part keeps by itself"));
+    throw InputError(cat("--inputs: ", quote(input.name), " is a constant, which the part keeps by itself"));
   }
   if (!input.producer()) return;
   const Declaration& declared = *input.declared;
   if (declared.type != DataType::Undefined && (declared.shape || declared.container != Container::Tensor)) return;
   throw InputError(cat("--inputs: the ", declared.type == DataType::Undefined ? "type" : "rank", " of ",
-                       in_quotes(input.name), " is not known; say what it is with --tensor ",
+                       quote(input.name), " is not known; say what it is with --tensor ",
                        shell_word(input.name + ":TYPE:SIZES")));
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cctype>
 
+#include "support/printable.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -36,7 +37,10 @@ std::string first_few(const std::vector<std::string>& items, std::size_t most) {
   return join(std::vector(items.begin(), items.begin() + most)) + ", ...";
 }
 
-std::string in_quotes(std::string_view name) { return cat("'", name, "'"); }
+std::string quote(std::string_view name) {
+  constexpr std::size_t kMostBytes = 200;
+  return cat("'", printable(name.substr(0, kMostBytes)), name.size() > kMostBytes ? "...'" : "'");
+}
 
 std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known) {
   const std::vector<std::string> near = nearest(typed, known);

@@ -14,8 +14,8 @@ std::string hex(std::uint32_t number, int digits);
 /// "a, b, c, ..."
 std::string first_few(const std::vector<std::string>& items, std::size_t most = 3);
 
-/// "'name'"
-std::string in_quotes(std::string_view name);
+/// A name from a model or a command line: printable, in quotes, and cut short if it is long.
+std::string quote(std::string_view name);
 
 /// "did you mean 'a' or 'b'?", or "" if none of `known` is near.
 std::string did_you_mean(std::string_view typed, const std::vector<std::string>& known);

@@ -16,7 +16,7 @@ std::optional<Model> load_or_refuse(const std::string& path) {
     return load_model(path);
   } catch (const InputError& error) {
     const std::string_view message = error.what();
-    require(message.starts_with(path) && escape(message) == message, "an error is one line that names the file");
+    require(message.starts_with(path) && printable(message) == message, "an error is one line that names the file");
     return std::nullopt;
   }
 }

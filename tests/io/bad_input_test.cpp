@@ -111,7 +111,7 @@ TEST_F(BadInput, ValuesDefinedTwice) {
 TEST_F(BadInput, NamesInMessagesAreHarmless) {
   onnx::ModelProto proto = proto_of("g () => (y) {}");
   proto.mutable_graph()->mutable_output(0)->set_name("a\n\x1b[2J\xff层\xc2\x9b");
-  EXPECT_THAT(refusal(proto), HasSubstr(R"('a\x0a\x1b[2J\xff层\xc2\x9b')"));
+  EXPECT_THAT(refusal(proto), HasSubstr(R"('a\x0a\x1b[2J\xff层\u009b')"));
   proto.mutable_graph()->mutable_output(0)->set_name(std::string(100'000, 'a'));
   EXPECT_LT(refusal(proto).size(), 500);
 }

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "report/printable.h"
+#include "support/printable.h"
 #include "support/text.h"
 #include "support/wording.h"
 

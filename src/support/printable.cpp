@@ -1,4 +1,4 @@
-#include "report/printable.h"
+#include "support/printable.h"
 
 #include <algorithm>
 #include <array>
