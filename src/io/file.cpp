@@ -80,6 +80,15 @@ void Source::read(std::int64_t offset, std::int64_t length, const std::function<
   for (std::int64_t done = 0; done < length; done += kBlock) take(view(offset + done, std::min(kBlock, length - done)));
 }
 
+std::string read_whole(const std::string& path, std::int64_t most_bytes) {
+  Source source = Source::of_file(path);
+  if (source.size() > most_bytes) throw InputError(cat("it is past the limit of ", most_bytes >> 20, " MiB"));
+  std::string bytes;
+  bytes.reserve(source.size());
+  source.read(0, source.size(), [&](std::string_view block) { bytes += block; });
+  return bytes;
+}
+
 Source& TensorReader::open(const std::string& path) {
   if (path != path_) {
     source_ = in_file(path, [&] { return Source::of_file(path); });

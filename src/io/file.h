@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -49,6 +50,9 @@ class Source {
   std::int64_t window_offset_ = 0;
   std::string window_;
 };
+
+/// All that is in a file. Its errors are those of a Source.
+std::string read_whole(const std::string& path, std::int64_t most_bytes = std::numeric_limits<std::int64_t>::max());
 
 /// Passes on a tensor's bytes a block at a time, without keeping those that are on disk.
 class TensorReader {

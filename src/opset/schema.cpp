@@ -79,8 +79,6 @@ std::optional<int> input_index(const Node& node, std::string_view name) {
 
 // libonnx's own flag will not do: it is also set for If, Loop, AffineGrid and the window functions.
 bool is_random(const Node& node) {
-  constexpr std::string_view kRandomOps[] = {"Bernoulli",        "Multinomial",   "RandomNormal",
-                                             "RandomNormalLike", "RandomUniform", "RandomUniformLike"};
   if (node.is("Dropout")) return may_be_training(node);
   if (std::ranges::any_of(kRandomOps, [&](std::string_view op) { return node.is(op); })) return true;
   return std::ranges::any_of(node.subgraphs(),

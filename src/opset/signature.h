@@ -63,6 +63,10 @@ struct Signature {
   const FormalAttribute* attribute(std::string_view name) const;
 };
 
+/// The ops that draw random numbers whatever their inputs are.
+inline constexpr std::array<std::string_view, 6> kRandomOps = {
+    "Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"};
+
 /// Every version of the op, oldest first. Empty if the standard has no such op.
 std::span<const Signature> op_history(std::string_view op, std::string_view domain = "");
 

@@ -17,11 +17,6 @@ namespace {
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::string_view kSeparators = ", ";
 
-std::string_view trimmed(std::string_view text, std::string_view blanks = " ") {
-  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
-  return text.substr(0, text.find_last_not_of(blanks) + 1);
-}
-
 bool is_quote(char letter) { return letter == '\'' || letter == '"'; }
 
 std::string unquoted(std::string_view name) {

@@ -32,6 +32,11 @@ std::string hex(std::uint32_t number, int digits) {
   return text;
 }
 
+std::string_view trimmed(std::string_view text, std::string_view blanks) {
+  text.remove_prefix(std::min(text.find_first_not_of(blanks), text.size()));
+  return text.substr(0, text.find_last_not_of(blanks) + 1);
+}
+
 std::string first_few(const std::vector<std::string>& items, std::size_t most) {
   if (items.size() <= most) return join(items);
   return join(std::vector(items.begin(), items.begin() + most)) + ", ...";

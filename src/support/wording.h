@@ -11,6 +11,9 @@ namespace onnxfit {
 /// The lowest `digits` hexadecimal digits of a number.
 std::string hex(std::uint32_t number, int digits);
 
+/// Without the `blanks` at either end.
+std::string_view trimmed(std::string_view text, std::string_view blanks = " ");
+
 /// "a, b, c, ..."
 std::string first_few(const std::vector<std::string>& items, std::size_t most = 3);
 

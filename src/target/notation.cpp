@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "support/text.h"
+#include "support/wording.h"
 
 namespace onnxfit {
 namespace {
@@ -14,12 +15,6 @@ std::optional<int> parse_count(std::string_view text) {
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error != std::errc() || end != text.data() + text.size() || number < 0) return std::nullopt;
   return number;
-}
-
-std::string_view trimmed(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
 }
 
 /// The two ends of "A-B", "A" or "A+". An open end is none.

@@ -8,6 +8,7 @@
 
 #include "analysis/selection.h"
 #include "opset/schema.h"
+#include "opset/signature.h"
 #include "verify/inputs.h"
 
 namespace onnxfit::verify {
@@ -16,9 +17,6 @@ namespace {
 using Objection = std::function<std::optional<std::string>(const Node&)>;
 using ValueSet = std::unordered_set<const Value*>;
 
-constexpr auto kRandomOps = std::to_array<std::string_view>(
-    {"RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Multinomial", "Bernoulli"});
-
 const LocalFunction* called_function(const Model& model, const Node& node) {
   for (const LocalFunction& function : model.functions) {
     if (function.name == node.op && function.domain == node.domain) return &function;
@@ -26,19 +24,14 @@ const LocalFunction* called_function(const Model& model, const Node& node) {
   return nullptr;
 }
 
-bool is_random(const Model& model, const Node& node) {
-  if (node.is("Dropout") && node.input(2)) {
-    const TensorPtr& training = node.input(2)->facts.constant;
-    return !training || training->type() != DataType::Bool || training->size() != 1 || training->integer(0) != 0;
-  }
+bool calls_random_op(const Model& model, const Node& node) {
   const LocalFunction* called = called_function(model, node);
-  return std::ranges::any_of(kRandomOps, [&](std::string_view op) {
-    return node.is(op) || (called && called->proto.find(op) != std::string::npos);
-  });
+  return called && std::ranges::any_of(
+                       kRandomOps, [&](std::string_view op) { return called->proto.find(op) != std::string::npos; });
 }
 
 std::optional<std::string> why_unrepeatable(const Model& model, const Node& node) {
-  if (is_random(model, node)) return "its result is random";
+  if (is_random(node) || calls_random_op(model, node)) return "its result is random";
   if (is_broken_masked_where(node)) return "it is given only the selected values, where it needs all";
   return std::nullopt;
 }

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <fstream>
 
+#include "io/file.h"
 #include "io/naming.h"
 #include "io/proto.h"
 #include "support/text.h"
@@ -27,13 +27,6 @@ auto in_file(const fs::path& path, const Read& read) {
   } catch (const fs::filesystem_error& error) {
     throw InputError(cat(path.string(), ": it cannot be read: ", error.code().message()));
   }
-}
-
-std::string contents(const fs::path& path) {
-  std::string bytes(fs::file_size(path), '\0');
-  if (!std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes)))
-    throw InputError("it cannot be read");
-  return bytes;
 }
 
 std::vector<fs::path> entries(const fs::path& folder) {
@@ -79,7 +72,7 @@ class SetReader {
     DataSet set{path.string()};
     in_file(path, [&] {
       if (path.extension() == ".npz") {
-        for (auto& [name, tensor] : parse_npz(contents(path))) put(set, find(name), std::move(tensor));
+        for (auto& [name, tensor] : parse_npz(read_whole(path))) put(set, find(name), std::move(tensor));
       } else if (path.extension() != ".npy" && path.extension() != ".pb") {
         throw InputError("--data takes a folder, or a .npy, .npz or .pb file");
       } else {
@@ -112,7 +105,7 @@ class SetReader {
   static void add(DataSet& set, const fs::path& path, const Slot& slot) {
     const Value& value = *slot.value;
     const Container container = value.declared ? value.declared->container : value.facts.container;
-    put(set, slot, path.extension() == ".npy" ? parse_npy(contents(path)) : parse_pb(contents(path), container));
+    put(set, slot, path.extension() == ".npy" ? parse_npy(read_whole(path)) : parse_pb(read_whole(path), container));
   }
 
   Slot by_position(const std::string& name) const {

@@ -5,11 +5,11 @@
 #include <map>
 #include <set>
 
+#include "io/file.h"
 #include "io/naming.h"
 #include "pipeline/batch.h"
 #include "support/text.h"
 #include "zoo/choices.h"
-#include "zoo/text_file.h"
 
 namespace onnxfit {
 namespace {
@@ -48,7 +48,7 @@ bool names_tensors(const Options& options) {
 class Manifest {
  public:
   Manifest(const std::string& path, const Options& given, Planner& planner)
-      : root_(parse_settings(in_file(path, [&] { return read_text_file(path, kMostManifestBytes); }), path)),
+      : root_(parse_settings(in_file(path, [&] { return read_whole(path, kMostManifestBytes); }), path)),
         given_(given),
         planner_(planner) {
     const Setting* format = root_.find("format");

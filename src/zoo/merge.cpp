@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
+#include "io/file.h"
 #include "io/naming.h"
 #include "report/formats.h"
 #include "support/text.h"
 #include "support/wording.h"
-#include "zoo/text_file.h"
 
 namespace onnxfit {
 namespace {
@@ -77,7 +77,7 @@ void append(Run& run, std::vector<ModelReport>& models) {
 Report merge_reports(const std::vector<std::string>& paths) {
   std::vector<Input> inputs;
   for (const std::string& path : paths) {
-    inputs.push_back({in_file(path, [&] { return read_json(read_text_file(path, kMostReportBytes)); }), path});
+    inputs.push_back({in_file(path, [&] { return read_json(read_whole(path, kMostReportBytes)); }), path});
     check_alike(inputs.front(), inputs.back());
   }
   const Report& first = inputs.at(0).report;
