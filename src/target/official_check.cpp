@@ -62,7 +62,7 @@ std::optional<std::string> official_check(const std::string& path, const Target&
     infer_officially(model);
     return std::nullopt;
   } catch (const std::runtime_error& error) {
-    const std::string fault = join(split(error.what(), '\n'), " ");
+    std::string fault = join(split(error.what(), '\n'), " ");
     // Inference wanted the elements of a tensor that was left on disk, which is no fault of the model's.
     if (fault.find("Cannot parse data from external tensors") != std::string::npos) return std::nullopt;
     return fault;
