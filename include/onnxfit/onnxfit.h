@@ -1,8 +1,9 @@
 // The public API. A model that cannot be read or converted has that in its entry of the report. Only what is wrong
 // with the request as a whole, such as an unknown target, throws InputError.
 //
-// Models are done one after the other, in the calling thread, and no signal handler is installed. Only verification
-// starts a process: a short-lived child for ONNX Runtime, whose crash must not be the caller's.
+// Models are done one after the other, and no signal handler is installed. A large one takes a second thread, which
+// calls no listener and ends before the call returns. Only verification starts a process: a short-lived child for
+// ONNX Runtime, whose crash must not be the caller's.
 #pragma once
 
 #include <cstddef>

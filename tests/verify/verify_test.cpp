@@ -261,7 +261,9 @@ TEST_F(Survives, TerabytesOfInputsOrOfIntermediates) {
   const std::string huge = constant("s", "int64[2] {1000000, 1000000}") + "e = Expand(x, s) y = ReduceSum(e)";
   const Verification verdict = check("(float[1] x) => (float[1, 1] y)", huge, huge);
   EXPECT_THAT(verdict, has_status(Status::Skipped));
+#ifndef __SANITIZE_ADDRESS__  // Its allocator aborts where another throws.
   EXPECT_THAT(verdict.message, HasSubstr("memory"));
+#endif
 }
 
 TEST_F(Survives, ACrashOfTheRuntime) {
