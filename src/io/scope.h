@@ -1,13 +1,12 @@
 #pragma once
 
-#include <absl/container/flat_hash_map.h>
-
 #include <list>
 #include <string_view>
 #include <vector>
 
 #include "graph/graph.h"
 #include "io/order.h"
+#include "support/hash_table.h"
 
 namespace onnxfit {
 
@@ -41,7 +40,7 @@ class Scope {
   Scope* outer_;
   int depth_;
   int user_ = kNoNode;
-  absl::flat_hash_map<std::string_view, Definition> definitions_;
+  HashMap<std::string_view, Definition> definitions_;
   std::vector<Dependency> dependencies_;
 };
 

@@ -1,5 +1,4 @@
 // Reads libonnx's registry of schemas.
-#include <absl/container/flat_hash_map.h>
 #include <onnx/defs/schema.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 
 #include "opset/schema.h"
 #include "opset/signature.h"
+#include "support/hash_table.h"
 
 namespace onnxfit {
 namespace {
@@ -119,7 +119,7 @@ int newest_opset() {
 
 std::span<const Signature> op_history(std::string_view op, std::string_view domain) {
   if (!domain.empty()) return shared_history(op, domain);
-  thread_local absl::flat_hash_map<std::string, std::span<const Signature>> standard;  // It needs no lock.
+  thread_local HashMap<std::string, std::span<const Signature>> standard;  // It needs no lock.
   const auto found = standard.find(op);
   return (found == standard.end() ? standard.emplace(op, shared_history(op, domain)).first : found)->second;
 }

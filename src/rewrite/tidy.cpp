@@ -1,13 +1,11 @@
 #include "rewrite/tidy.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
-
 #include <algorithm>
 #include <string>
 #include <tuple>
 
 #include "opset/schema.h"
+#include "support/hash_table.h"
 #include "support/text.h"
 #include "target/legality.h"
 
@@ -17,7 +15,7 @@ namespace {
 constexpr std::int64_t kMostBytesShared = 1 << 20;
 
 void share_constants(Graph& graph) {
-  absl::flat_hash_map<std::tuple<DataType, Ints, std::string>, Value*> first;
+  HashMap<std::tuple<DataType, Ints, std::string>, Value*> first;
   for (Value* value : graph.initializers()) {
     if (!value->name.empty()) continue;
     const Tensor& tensor = *value->facts.constant;
@@ -52,7 +50,7 @@ bool try_to_share(Value& duplicate, Value& kept, const Target& target) {
 }
 
 void share_nodes(Graph& graph, const Target& target) {
-  absl::flat_hash_map<std::tuple<std::string, std::string, int, std::vector<Value*>>, std::vector<Node*>> earlier;
+  HashMap<std::tuple<std::string, std::string, int, std::vector<Value*>>, std::vector<Node*>> earlier;
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
     const bool ours = !node.made_by.empty();
@@ -89,8 +87,8 @@ class Names {
   }
 
  private:
-  absl::flat_hash_set<std::string_view> taken_;
-  absl::flat_hash_map<std::string, int> repeats_;
+  HashSet<std::string_view> taken_;
+  HashMap<std::string, int> repeats_;
 };
 
 void name_nodes(Graph& graph) {

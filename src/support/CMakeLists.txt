@@ -1,3 +1,3 @@
-onnxfit_layer(support absl::flat_hash_map absl::flat_hash_set Threads::Threads)
-# Under a sanitizer, Abseil's tables would otherwise be laid out differently from those in its ready-built library.
+onnxfit_layer(support absl::hash Threads::Threads)
+# Under a sanitizer, the Abseil tables in protobuf's headers would otherwise differ from those of its ready-built library.
 target_compile_definitions(onnxfit_support PUBLIC NDEBUG_SANITIZER)

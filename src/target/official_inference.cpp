@@ -2,14 +2,14 @@
 // stretches, each starting from the types that libonnx found in those before.
 #include "target/official_inference.h"
 
-#include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 #include <onnx/shape_inference/implementation.h>
 
 #include <algorithm>
 #include <span>
 #include <string_view>
 #include <vector>
+
+#include "support/hash_table.h"
 
 namespace onnxfit {
 namespace {
@@ -70,7 +70,7 @@ class Stretches {
     part.Clear();
     std::vector<std::string_view> reads;
     for (const onnx::NodeProto* node : nodes) add_reads(*node, reads);
-    absl::flat_hash_set<std::string_view> seen;
+    HashSet<std::string_view> seen;
     for (const std::string_view name : reads) {
       const auto found = known_.find(name);
       if (found == known_.end() || !seen.insert(name).second) continue;
@@ -106,9 +106,9 @@ class Stretches {
   }
 
   const onnx::GraphProto& graph_;
-  onnx::ModelProto model_;                              // Holds the current stretch.
-  absl::flat_hash_map<std::string_view, Known> known_;  // The values of the main graph so far.
-  absl::flat_hash_map<std::string_view, const onnx::ValueInfoProto*> declared_;
+  onnx::ModelProto model_;                  // Holds the current stretch.
+  HashMap<std::string_view, Known> known_;  // The values of the main graph so far.
+  HashMap<std::string_view, const onnx::ValueInfoProto*> declared_;
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "target/precedent.h"
 
-#include <absl/container/flat_hash_map.h>
-
 #include <algorithm>
+
+#include "support/hash_table.h"
 
 namespace onnxfit {
 namespace {
@@ -15,8 +15,8 @@ struct Passed {
   std::vector<const Limit*> open_limits;
 };
 
-absl::flat_hash_map<std::string, Passed>& passed() {
-  thread_local absl::flat_hash_map<std::string, Passed> profiles;
+HashMap<std::string, Passed>& passed() {
+  thread_local HashMap<std::string, Passed> profiles;
   return profiles;
 }
 
@@ -41,7 +41,7 @@ const std::vector<const Limit*>* Precedent::open_limits() const {
 void Precedent::remember(std::vector<const Limit*> open_limits) {
   if (key().empty()) return;
   if (passed().size() >= kMostProfiles) passed().clear();
-  passed()[key()] = {dynamic_sizes_, std::move(open_limits)};
+  passed()[std::string(key())] = {dynamic_sizes_, std::move(open_limits)};
 }
 
 bool Precedent::describe(const Node& node) {

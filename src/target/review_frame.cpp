@@ -1,10 +1,10 @@
-#include <absl/container/flat_hash_set.h>
 
 #include <algorithm>
 #include <unordered_set>
 #include <utility>
 
 #include "opset/schema.h"
+#include "support/hash_table.h"
 #include "support/text.h"
 #include "target/findings.h"
 
@@ -74,7 +74,7 @@ class FrameReview {
   }
 
   bool has_repeated_node_names() const {
-    absl::flat_hash_set<std::pair<const Graph*, std::string_view>> names;
+    HashSet<std::pair<const Graph*, std::string_view>> names;
     names.reserve(model_.graph->nodes().size());
     bool repeated = false;
     for_each_node(std::as_const(*model_.graph), [&](const Node& node) {

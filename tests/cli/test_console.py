@@ -10,6 +10,7 @@ import termios
 from pathlib import Path
 from xml.etree import ElementTree
 
+import onnx
 import pytest
 from cases import FITS, TENSORRT, UNFIXABLE
 
@@ -36,6 +37,14 @@ def test_a_bad_file_gets_one_line_that_names_it_and_the_cause(onnxfit, kind):
     assert re.fullmatch(rf"onnxfit: error: bad\.onnx.*({cause}).*\n", done.stderr)
     assert done.stdout == ""
     assert onnxfit.files() == ["bad.onnx"]
+
+
+def test_running_out_of_memory_is_an_error_and_no_crash(onnxfit):
+    nodes = onnx.GraphProto(node=[onnx.NodeProto(op_type="Abs")] * 1000)
+    more = onnx.ModelProto(graph=nodes).SerializeToString()  # Messages that follow each other are merged.
+    path = onnxfit.write("many.onnx", REAL + more * 3000)
+    done = onnxfit("check", path, *TENSORRT, code=4, preexec_fn=cap_memory)
+    assert "too little memory" in done.stderr
 
 
 def test_an_unreadable_model_still_gives_json(onnxfit):
