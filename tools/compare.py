@@ -113,6 +113,7 @@ def write_attempts(case: Case, tool: Tool, movers: Sequence[Mover], folder: Path
         return None
 
     model = with_fixed_sizes(case)
+    os.chdir(tempfile.mkdtemp(dir=folder))  # Some of the tools leave files in the working folder.
     alone = attempt(tool, model)
     attempt(unchanged, model)
     for mover, opset in itertools.product(movers, OPSETS):
@@ -131,7 +132,7 @@ def attempts(case: Case, tool: Tool, movers: Sequence[Mover]) -> dict[str, Model
         child.start()
         child.join(SECONDS)
         child.kill()
-        return {path.stem: onnx.load(path) for path in sorted(Path(folder).iterdir())}
+        return {path.stem: onnx.load(path) for path in sorted(Path(folder).glob("*.onnx"))}
 
 
 def best_verdict(runner: Runner, case: Case, models: Sequence[Model]) -> Verdict:
