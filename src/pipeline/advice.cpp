@@ -182,7 +182,9 @@ std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::
     }
   }
   const std::string where = tensors.empty() ? "" : " at " + first_few(tensors, kMostTensorsNamed);
-  const std::string host = rest.empty() ? "" : ", and ONNX Runtime runs the " + join(rest, " and the ");
+  const bool same_family = job.target().info().family.starts_with("onnxruntime");
+  const std::string runner = same_family ? "a recent ONNX Runtime" : "ONNX Runtime";
+  const std::string host = rest.empty() ? "" : cat(", and ", runner, " runs the ", join(rest, " and the "));
   job.splits = true;
   job.output = default_output(job.path, job.target().name());
   job.output.resize(job.output.rfind('.'));
