@@ -1,9 +1,25 @@
-// The ops that read an image at points which the model computes.
+// The ops that read an image at points which the model computes, and the one that lays such points out.
 #include "passes/resampling/taps.h"
 #include "passes/spatial/window.h"
 
 namespace onnxfit {
 namespace {
+
+Replacement affine_grid(Builder& b, const Match& node) {
+  const Val theta = node.input(0);
+  const Val sizes = node.input(1);
+  const int axes = static_cast<int>(sizes.size(0)) - kFirstSpatial;
+  const auto column = [&](int index) { return b.unsqueeze(b.gather(theta, index, 2), axes_from(1, axes + 1)); };
+  Val grid = column(axes);
+  for (int axis = 0; axis < axes; ++axis) {
+    const Val count = b.gather(sizes, kFirstSpatial + axis, 0);
+    const Val size = b.cast(count, theta.type());
+    const Val span = node.integer("align_corners") != 0 ? b.max(size - 1, 1) : size;
+    const Val coordinates = (b.iota(count, theta.type()) * 2 - (size - 1)) / span;
+    grid = grid + b.place(coordinates, 1 + axis, axes + 2) * column(axes - 1 - axis);  // The last axis comes first.
+  }
+  return grid;
+}
 
 /// Mirrors pixels into the image, at the centres of its outer pixels or at their far edges.
 Val reflect(Builder& b, Val pixels, Val size, bool at_centres) {
@@ -115,6 +131,20 @@ Replacement deform_conv(Builder& b, const Match& node) {
 }
 
 }  // namespace
+
+extern const Rule kAffineGrid = {
+    .name = "affine-grid",
+    .ops = "AffineGrid",
+    .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
+    .summary = "Adds up the columns of each matrix, weighted by the coordinates along each axis.",
+    .details = R"(
+    AffineGrid(theta, [N, C, H, W])  ->  theta[:, :, 0] * x[W] + theta[:, :, 1] * y[H] + theta[:, :, 2]
+
+With `align_corners`, the standard divides by 0 on an axis of size 1. Its coordinate is then 0, as in PyTorch.
+)",
+    .rewrite = affine_grid,
+};
 
 extern const Rule kGridSample = {
     .name = "grid-sample",

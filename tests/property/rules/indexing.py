@@ -142,6 +142,19 @@ def gather_table(c):
     return c.op("Transpose", x, perm=c.maybe(c.shuffled(list(range(x.rank)))))
 
 
+@generator("gather-vector", opsets="11+", on="tensorrt-7.2 tensorrt-8.2")
+def sizes_through_a_matrix(c):
+    x = c.tensor("float32", c.shape(2, 2, low=1), constant=False)
+    rows = c.int(2, 3)
+    sizes = c.op("Concat", c.op("Shape", x), [c.int(1, 3) for _ in range(2 * rows - 2)], axis=0)
+    matrix = c.op("Reshape", sizes, [-1, 2])
+    for _ in range(c.int(0, 3)):
+        mirrored = c.chance()
+        matrix = c.op("Slice", matrix, [-1], [-99], [c.int(0, 1)], [-1]) if mirrored else c.op("Transpose", matrix)
+    vector = c.op("Reshape", matrix, [-1]) if c.chance() else c.op("Gather", matrix, c.int(-2, 1), axis=c.int(0, 1))
+    return c.op("Expand", c.op("ReduceMax", x, keepdims=0), vector)
+
+
 @generator("slice-bounds", opsets="10+", on="onnxjs-cpu tensorrt-7.0 tensorrt-7.2", disable="slice-gather", cases=60)
 @generator("slice-gather", opsets="10+", on="opset-24", deny="Slice", cases=60)
 @generator("slice-gather", opsets="10+", on="opset-9", cases=32)

@@ -58,6 +58,15 @@ def old_resize(c):
     return c.op(op, x, scales=scales, mode=c.pick([None, "nearest", "linear"]))
 
 
+@generator("affine-grid", opsets="20+", on="opset-11 tensorrt-7.2", total=True)
+def affine_grid(c):
+    axes, aligned = c.int(2, 3), c.maybe(1)
+    image = c.tensor("float32", (c.size(1, 3), 1, *c.shape(axes, axes, low=2 if aligned else 1)))
+    theta = data(c, (image.shape[0], axes, axes + 1), low=-2, high=2)
+    c.tolerate(atol=1e-5)  # The terms of a sum can cancel.
+    return c.op("AffineGrid", theta, c.op("Shape", image), align_corners=aligned)
+
+
 @generator("grid-sample", opsets="16-21", on="opset-13 tensorrt-7.2", cases=60)
 def grid_sample(c):
     mode = c.pick(["nearest", "linear", "cubic"])

@@ -222,3 +222,35 @@ def many_axes(c):
     if c.chance(0.8):
         x = c.op("Transpose", x, perm=c.shuffled(list(range(len(shape)))))
     return c.op("Flatten", x, axis=c.int(0, 7))
+
+
+@generator("integer-sizes", opsets="9+", on="tensorrt-7.2 tensorrt-8.2", cases=80)
+def size_computed_in_floats(c):
+    x = c.tensor("float32", (c.size(1, 40),), constant=False, special=False)
+    dtype = c.pick(["float32", "float32", "float64"]) if c.opset >= 13 else "float32"
+    length = c.cast(c.op("Shape", x), dtype)
+
+    def number(*options):
+        return c.constant(c.pick(options), dtype)
+
+    size = length
+    for _ in range(c.int(1, 4)):
+        match c.pick(["shift", "scale", "halve", "divide", "divide", "round", "clip", "negate"]):
+            case "shift":
+                size = c.op(c.pick(["Add", "Sub"]), size, length if c.chance(0.3) else number(1, 17, 20.5, -0.25))
+            case "scale":
+                size = c.op("Mul", size, number(2, 1.5, -0.5))
+            case "halve":
+                size = c.op("Div", size, number(2, -4, 0.5))
+            case "divide":
+                size = c.op(
+                    c.pick(["Floor", "Ceil"]), c.op("Div", size, length if c.chance(0.2) else number(3, 7, 2.5))
+                )
+            case "round":
+                size = c.op(c.pick(["Floor", "Ceil"]), size)
+            case "clip":
+                size = c.op("Clip", size, min=c.pick([0.0, -2.5]), max=c.maybe(9.5)) if dtype == "float32" else size
+            case "negate":
+                size = c.op("Neg", size)
+    whole = c.cast(c.op("Div", size, number(3)) if c.chance(0.3) else size, "int64")
+    return c.op("Expand", c.op("ReduceMax", x, keepdims=0), c.op("Add", whole, [1000]))
