@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <compare>
 
 #include "support/text.h"
@@ -48,6 +49,13 @@ std::string Dim::name() const {
 std::optional<std::int64_t> Dim::lower_bound() const {
   const bool falls = terms_ && std::ranges::any_of(*terms_, [](const Term& term) { return term.coefficient < 0; });
   return falls ? std::nullopt : std::optional(constant_);
+}
+
+double Dim::with_symbols_at(double size) const {
+  auto total = static_cast<double>(constant_);
+  if (!terms_) return total;
+  for (const Term& term : *terms_) total += term.coefficient * std::pow(size, term.factors.size());
+  return total;
 }
 
 Dim::Terms Dim::all_terms() const {

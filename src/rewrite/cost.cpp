@@ -7,8 +7,10 @@ namespace {
 
 constexpr double kNominalSize = 64;
 
+/// `8 * batch` must count for more than `batch`, or merging two axes would seem to save work.
 double size_of(const Dim& dim, double dynamic_size) {
-  return dim.is_static() ? static_cast<double>(*dim.value()) : dynamic_size;
+  const double size = dim.with_symbols_at(dynamic_size);
+  return dim.is_static() || size >= 1 ? size : dynamic_size;
 }
 
 double elements_of(const Value* value, double dynamic_size = kNominalSize) {

@@ -11,7 +11,7 @@ namespace onnxfit {
 struct Cost {
   std::size_t assumptions = 0;
   bool approximates = false;
-  double work = 0;  ///< Elements computed or stored, with a nominal size for each dynamic one.
+  double work = 0;  ///< Elements computed or stored, with a nominal size for each symbol.
   std::size_t nodes = 0;
 
   auto operator<=>(const Cost&) const = default;
@@ -22,7 +22,7 @@ Cost cost_of(const Patch& patch);
 /// How the largest tensor that a patch computes compares with those of the node that it replaces.
 struct Growth {
   double factor = 1;
-  double elements = 0;  ///< Of that tensor, counting only static sizes.
+  double elements = 0;  ///< Of that tensor, with 1 for each symbol.
 };
 
 Growth growth_of(const Patch& patch, const Node& replaced);
