@@ -74,7 +74,7 @@ Replacement store_constants(Builder& b, const Match& node) {
   Vals inputs = node.inputs();
   bool any = false;
   for (Val& input : inputs) {
-    if (!input || input.value()->is_stored()) continue;
+    if (!input || input.value()->is_stored() || input.produced_by("DequantizeLinear")) continue;
     const Val constant = folder.value(input);
     if (!constant.is_constant() || !b.stores(constant.type())) continue;
     input = constant;

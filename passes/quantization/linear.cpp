@@ -45,7 +45,32 @@ Replacement quantize_pair(Builder& b, const Match& node) {
   const Node* quantize = node.input(0).produced_by("QuantizeLinear");
   if (!quantize) return {};
   b.covers(*quantize);
+  b.warn("quantization-lost",
+         "Some Quantize and Dequantize pairs became float arithmetic. Their numbers are kept, but the layers between "
+         "them no longer run in integers.");
   return rescale(b, node, levels(b, Match(b, *quantize)));
+}
+
+Replacement store_dequantized(Builder& b, const Match& node) {
+  Vals inputs = node.inputs();
+  bool any = false;
+  for (Val& input : inputs) {
+    const Node* step = input.produced_by("DequantizeLinear");
+    if (!step || input.facts().from_data) continue;
+    const Match dequantize(b, *step);
+    const Val integers = dequantize.input(0);
+    if (!is_integer(integers.type())) continue;
+    const Node* quantize = integers.produced_by("QuantizeLinear");
+    const Val real = rescale(b, dequantize, quantize ? levels(b, {b, *quantize}) : b.cast(integers, DataType::Float));
+    if (!real.is_constant()) continue;
+    input = real;
+    any = true;
+    if (bit_width(integers.type()) > 8) continue;  // A bias.
+    b.warn("quantization-lost",
+           cat("Quantized weights of ", node.op(), " are stored as floats. Their numbers are kept, ",
+               "but those layers no longer run in integers."));
+  }
+  return any ? b.again(node, inputs) : Vals{};
 }
 
 }  // namespace
@@ -86,6 +111,20 @@ extern const Rule kQuantizePair = {
 The numbers are kept, but the backend no longer sees that it could compute in integers.
 )",
     .rewrite = quantize_pair,
+};
+
+extern const Rule kStoreDequantized = {
+    .name = "store-dequantized",
+    .ops = "*",
+    .fidelity = Fidelity::Rounding,
+    .any_form = true,
+    .summary = "Stores quantized weights as floats, where a backend wants an initializer.",
+    .details = R"(
+    Conv(x, DequantizeLinear(QuantizeLinear(w)))  ->  Conv(x, w rounded to its levels)
+
+The numbers are kept, but the layer no longer runs in integers, and the report warns of that.
+)",
+    .rewrite = store_dequantized,
 };
 
 }  // namespace onnxfit

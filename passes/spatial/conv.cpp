@@ -71,7 +71,8 @@ Replacement conv_groups(Builder& b, const Match& node) {
 Replacement conv_matmul(Builder& b, const Match& node) {
   const Val weights = node.input(1);
   // Any backend's own kernel for an ordinary layer is better, whatever it takes to reach it.
-  const bool ordinary = weights.is_constant() && weights.rank() <= kImageRank && weights.type() != DataType::Double;
+  const bool fixed = weights.is_constant() || (weights.produced_by("DequantizeLinear") && !weights.facts().from_data);
+  const bool ordinary = fixed && weights.rank() <= kImageRank && weights.type() != DataType::Double;
   if (ordinary || !is_explicit(node)) return {};
   const Window window = written_window(node);
   const Val x = pad(b, node.input(0), window);

@@ -44,3 +44,20 @@ def integer_layer(c):
     if c.chance(0.5):
         return c.op(op + "Integer", x, w, x_zero, w_zero)
     return c.op("QLinear" + op, x, scales(c, ()), x_zero, w, scales(c, ()), w_zero, c.constant(4, "float32"), y_zero)
+
+
+@generator("store-dequantized", opsets="13-20", on="tensorrt-7.2 tensorrt-8.2")
+def quantized_weights(c):
+    shape = (2, 2, c.int(1, 2), c.int(1, 2))
+    sizes, attributes = c.pick([((), {}), ((2,), {"axis": 0})])
+    inputs = [c.constant(2.0 ** -np.arange(2, 4)[: len(sizes) + 1].reshape(sizes), "float32")]
+    inputs.append(c.constant(np.zeros(sizes), "int8"))
+    if c.chance():
+        levels = c.tensor("int8", shape, constant=True)
+    else:
+        levels = c.op(
+            "QuantizeLinear", c.tensor("float32", shape, low=-40, high=40, constant=True), *inputs, **attributes
+        )
+    x = c.tensor("float32", (c.size(low=1), 2, *c.shape(2, 2, low=2)), low=-1, high=1, constant=False)
+    c.tolerate(atol=1e-4)  # The terms of a sum can cancel.
+    return c.op(c.pick(["Conv", "ConvTranspose"]), x, c.op("DequantizeLinear", levels, *inputs, **attributes))
