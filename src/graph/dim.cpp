@@ -51,11 +51,11 @@ std::optional<std::int64_t> Dim::lower_bound() const {
   return falls ? std::nullopt : std::optional(constant_);
 }
 
-double Dim::with_symbols_at(double size) const {
-  auto total = static_cast<double>(constant_);
-  if (!terms_) return total;
-  for (const Term& term : *terms_) total += term.coefficient * std::pow(size, term.factors.size());
-  return total;
+double Dim::largest_term(double size) const {
+  auto largest = static_cast<double>(constant_);
+  if (!terms_) return largest;
+  for (const Term& term : *terms_) largest = std::max(largest, term.coefficient * std::pow(size, term.factors.size()));
+  return largest;
 }
 
 Dim::Terms Dim::all_terms() const {

@@ -25,8 +25,8 @@ class Dim {
   std::string name() const;
   /// The least that it can be. None if it has no lower bound.
   std::optional<std::int64_t> lower_bound() const;
-  /// What it comes to if every symbol is `size`.
-  double with_symbols_at(double size) const;
+  /// Its largest term if every symbol is `size`: an order of magnitude.
+  double largest_term(double size) const;
 
   /// A result that overflows or grows too long is a new symbol if it cannot be negative, and otherwise none.
   std::optional<Dim> plus(const Dim& other) const;

@@ -8,9 +8,9 @@ namespace {
 constexpr double kNominalSize = 64;
 
 /// `8 * batch` must count for more than `batch`, or merging two axes would seem to save work.
+/// A sum must not, or padding whose result we know would lose to padding whose result is a new symbol.
 double size_of(const Dim& dim, double dynamic_size) {
-  const double size = dim.with_symbols_at(dynamic_size);
-  return dim.is_static() || size >= 1 ? size : dynamic_size;
+  return std::max(dim.largest_term(dynamic_size), dim.is_static() ? 0 : dynamic_size);
 }
 
 double elements_of(const Value* value, double dynamic_size = kNominalSize) {
