@@ -4,6 +4,7 @@
 #include <array>
 
 #include "analysis/selection.h"
+#include "opset/schema.h"
 
 namespace onnxfit::verify {
 namespace {
@@ -12,6 +13,7 @@ using Tie = SizePlan::Tie;
 
 constexpr std::size_t kGuessedRank = 2;
 constexpr std::int64_t kImageBlock = 32;  // Strides and skip connections need images that halve five times.
+constexpr std::int64_t kWidestMargin = 1 << 16;
 
 bool slides_windows(const Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [](const Node& node) {
@@ -75,6 +77,28 @@ SizePlanner::SizePlanner(const Ports& ports, const Graph& original) : port_count
   // Only the original has a say: sizes that suit a wrong rewrite would hide it.
   if (!has_dynamic_sizes()) return;
   for (const Node& node : original.nodes()) equate_operands(node);
+  for (const Node& node : original.nodes()) {
+    const auto* mode = node.is("Pad") ? node.get<std::string>("mode") : nullptr;
+    if (mode && (*mode == "reflect" || *mode == "wrap")) note_margins(node);
+  }
+}
+
+/// ONNX Runtime reads outside a tensor that is too short for such a margin, and raises no error.
+void SizePlanner::note_margins(const Node& pad) {
+  const Shape* shape = shape_of(pad.input(0));
+  const Ints amounts = parameter_ints(pad, "pads").value_or(Ints{});
+  const std::int64_t most = std::clamp<std::int64_t>(amounts.empty() ? 1 : std::ranges::max(amounts), 0, kWidestMargin);
+  const auto widen = [&](std::size_t axis) { axes_[root(axis)].margin = std::max(axes_[root(axis)].margin, most); };
+  bool traced = shape && amounts.size() == 2 * shape->size();
+  for (std::size_t i = 0; traced && i < shape->size(); ++i) {
+    if ((*shape)[i].is_static() || (amounts[i] <= 0 && amounts[shape->size() + i] <= 0)) continue;
+    const std::optional<std::size_t> axis = axis_of((*shape)[i]);
+    traced = axis.has_value();
+    if (axis) widen(*axis);
+  }
+  for (std::size_t axis = 0; !traced && axis < axes_.size(); ++axis) {
+    if (axes_[axis].position > 0) widen(axis);
+  }
 }
 
 std::size_t SizePlanner::root(std::size_t axis) const {
@@ -165,6 +189,8 @@ Sizes SizePlanner::choose(const SizePlan& plan, SizeVariant variant) const {
     } else {
       const std::size_t kind = plan.tie == Tie::None ? free_sizes++ : plan.tie == Tie::SameAxis ? axis.position : 0;
       chosen[i] = size_for(plan, variant, kind, axis.position, axis.spatial);
+      // In whole blocks, which keeps what divides the size, and leaves room on an image that was scaled down.
+      if (!plan.single_batch) chosen[i] += (axis.margin + kImageBlock - 1) / kImageBlock * kImageBlock;
     }
     sizes.of_ports[axis.port].push_back(chosen[i]);
   }

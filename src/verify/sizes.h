@@ -48,6 +48,7 @@ class SizePlanner {
     std::size_t port = 0;
     int position = 0;
     bool spatial = false;
+    std::int64_t margin = 0;  ///< The most that is mirrored or wrapped around it.
     std::optional<std::int64_t> fixed;
   };
 
@@ -57,6 +58,7 @@ class SizePlanner {
   void declare(std::size_t axis, const Dim& dim);
   void equate(const Dim& a, const Dim& b);
   void equate_operands(const Node& node);
+  void note_margins(const Node& pad);
   void equate_broadcast(const Shape& a, const Shape& b, std::size_t skipped);
 
   std::size_t port_count_;

@@ -202,6 +202,20 @@ TEST_F(Accepts, PositionsThatTheRuntimeDoesNotCheck) {
   EXPECT_THAT(verdict.warnings, testing::IsEmpty());
 }
 
+TEST_F(Accepts, AReflectionThatIsWiderThanTheUsualSizes) {
+  const std::string signature = "(float[n, m] x) => (float[n, k] y)";
+  const std::string given = constant("pads", "int64[4] {0, 40, 0, 0}") + constant("forty", "int64[1] {40}") +
+                            constant("zero", "int64[1] {0}") + constant("one", "int64[1] {1}") +
+                            constant("back", "int64[1] {-1}") + constant("far", "int64[1] {999}");
+  const std::string mirrored = "edge = Slice(t, forty, zero, one, back) y = Concat<axis = 1>(edge, t)";
+  // The second hides which input's size is padded.
+  for (const std::string source : {"t = Neg(x) ", "t = Slice(x, zero, far, one) "}) {
+    EXPECT_THAT(
+        check(signature, cat(given, source, R"(y = Pad<mode = "reflect">(t, pads))"), cat(given, source, mirrored)),
+        has_status(Status::Passed));
+  }
+}
+
 TEST_F(Accepts, AConstantOutputAsWeakEvidence) {
   EXPECT_THAT(check(kUnary, "y = Sub(x, x)", "y = Sub(x, x)"), warns("weak-evidence"));
   const std::string nan = "z = Sub(x, x) y = Div(z, z)";
