@@ -10,7 +10,8 @@ constexpr std::int64_t kMostNodes = 20000;
 
 const Graph& body_of(const Match& node, std::int64_t turns) {
   const Graph& body = **node.node().get<GraphPtr>("body");
-  if (turns > kMostTurns || turns * std::ssize(body.nodes()) > kMostNodes) decline(cat("it runs ", turns, " times"));
+  if (turns > kMostTurns || turns * std::ssize(body.nodes()) > kMostNodes)
+    decline(cat("it runs at least ", turns, " times"));
   return body;
 }
 
@@ -63,18 +64,19 @@ Val stack(Builder& b, Vals tensors, std::int64_t axis) {
 
 Vals unroll_loop(Builder& b, const Match& loop) {
   const Vals inputs = loop.inputs();
-  if (!loop.input(0).is_constant()) decline("its number of turns is not known before the model runs");
+  const Val limit = loop.input(0);
+  if (limit && !limit.is_constant()) decline("its number of turns is not known before the model runs");
   Vals state(inputs.begin() + std::min<std::size_t>(inputs.size(), 2), inputs.end());
   if (state.size() > loop.output_count()) decline("it has fewer outputs than it carries values");
   std::vector<Vals> collected(loop.output_count() - state.size());
 
-  const std::int64_t turns = loop.input(0).ints().at(0);
+  const std::int64_t turns = limit ? limit.ints().at(0) : Builder::kEnd;
   Val going = loop.input(1) ? loop.input(1) : b.scalar(1, DataType::Bool);
   for (std::int64_t turn = 0; turn < turns && !going.is(0); ++turn) {
-    if (!going.is(1)) decline("it may end early, depending on the data");
+    if (!going.is(1)) decline("whether it goes on is not known before the model runs");
     Vals arguments = {b.scalar(turn, DataType::Int64), going};
     arguments.insert(arguments.end(), state.begin(), state.end());
-    const Vals results = b.inline_graph(body_of(loop, turns), arguments);
+    const Vals results = b.inline_graph(body_of(loop, turn + 1), arguments);
     if (results.empty()) decline("its body has no condition");
     going = results[0];
     // The standard says that such a Loop ignores the body's condition. ONNX Runtime obeys it.
@@ -90,8 +92,8 @@ extern const Rule kUnroll = {
     .ops = "Loop Scan",
     .summary = "Copies the body of a Loop or Scan once for each turn.",
     .details = R"(
-The number of turns must be known, and at most 256; the copies may hold at most 20,000 nodes. A Loop must not be able to
-end early on a condition that depends on the data.
+The number of turns must be known, and at most 256; the copies may hold at most 20,000 nodes. A Loop's condition may end
+it, as `i < n` does in TensorFlow's loops, but must not depend on the data.
 )",
     .rewrite = unroll,
 };

@@ -120,7 +120,8 @@ bool Driver::is_refused(const Node& node) const {
 
 std::string Driver::why(const Node& node) const {
   if (!node.made_by.empty() && excuses_.contains(node.origin)) return excuses_.at(node.origin);
-  if (size_follows_data(node)) return kSizeFollowsData;
+  // Analysis cannot tell whether a Loop's own condition follows the data, or only counts.
+  if (size_follows_data(node) && !node.is("Loop")) return kSizeFollowsData;
   if (!node.made_by.empty()) return "";
   const auto found = failures_.find(node.origin);
   return found == failures_.end() ? "" : found->second;
