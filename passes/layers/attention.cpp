@@ -35,20 +35,28 @@ Val bias_of(Builder& b, const Match& node, Val queries, Val keys) {
   const DataType type = queries.type();
   const Val zero = b.scalar(0, type);
   const Val length = b.dim(keys, 2);
+  const Val mask = node.input(3);
+  // A finite score keeps a row that is hidden altogether from becoming NaN. It will do unless the scores are an output.
+  const bool finite = mask && mask.type() == DataType::Bool && !node.wants(3);
+  const double hidden = finite ? finite_range(type).min : kMaskedOut;
   Val bias;
-  const auto add = [&](Val term) { bias = bias ? bias + term : term; };
+  const auto hide = [&](Val where) {
+    bias = !bias    ? b.where(where, hidden, zero)
+           : finite ? b.where(where, hidden, bias)
+                    : bias + b.where(where, hidden, zero);
+  };
 
-  if (const Val mask = node.input(3)) {
-    add(mask.type() == DataType::Bool ? b.where(mask, zero, kMaskedOut) : b.cast(mask, type));
+  if (mask) {
+    bias = mask.type() == DataType::Bool ? b.where(mask, zero, hidden) : b.cast(mask, type);
     const bool may_be_short = node.opset() >= 24 && mask.rank() > 0 && mask.dim(-1) != keys.dim(2);
-    if (may_be_short) bias = padded(b, bias, -1, 0, length - b.dim(mask, -1), kMaskedOut);
+    if (may_be_short) bias = padded(b, bias, -1, 0, length - b.dim(mask, -1), hidden);
   }
   if (node.integer("is_causal") != 0) {
     const Val own = b.iota(b.dim(queries, 2));
     const Val last_seen = node.input(4) ? own + b.dim(node.input(4), 2) : own;
-    add(b.where(b.unsqueeze(last_seen, {1}) < b.iota(length), kMaskedOut, zero));
+    hide(b.unsqueeze(last_seen, {1}) < b.iota(length));
   }
-  if (const Val unpadded = node.input(6)) add(b.where(b.iota(length) < b.place(unpadded, 0, 4), zero, kMaskedOut));
+  if (const Val unpadded = node.input(6)) hide(b.place(unpadded, 0, 4) < b.iota(length) + 1);
   return bias;
 }
 
@@ -118,8 +126,10 @@ extern const Rule kAttention = {
 The bias is the sum of `attn_mask`, the causal mask and the padding that `nonpad_kv_seqlen` marks, each with -inf for
 what it hides. Grouped heads are repeated by a Gather. All sizes may be dynamic.
 
-It follows ONNX 1.22 where runtimes differ: the softcap comes before the bias, a row that is hidden altogether gives NaN,
-and the causal mask is shifted by the length of `past_key` alone.
+It follows ONNX 1.22 where runtimes differ: the softcap comes before the bias, and the causal mask is shifted by the
+length of `past_key` alone. The exception is a row that a bool mask hides altogether, as padding can. ONNX's reference
+gives NaN there, which the next layer would spread over the whole sequence. The rule gives the mean of the values, as
+ONNX Runtime does, by hiding with the lowest finite number. It keeps -inf if the scores are an output.
 )",
     .rewrite = attention,
 };
