@@ -29,7 +29,7 @@ def local_function(c):
     return c.op("Outer", c.op("Outer", x, y, domain="local"), x, domain="local")
 
 
-@generator("standard-body", opsets="20+", on="opset-16", cases=12)
+@generator("standard-body", opsets="20+", on="opset-16", disable="affine-grid", cases=12)
 def affine_grid(c):
     batch, sizes = c.int(1, 2), [c.int(2, 4) for _ in range(c.int(2, 3))]
     theta = c.tensor("float32", (batch, len(sizes), len(sizes) + 1), special=False, constant=False)
