@@ -41,9 +41,12 @@ Val bias_of(Builder& b, const Match& node, Val queries, Val keys) {
   const double hidden = finite ? finite_range(type).min : kMaskedOut;
   Val bias;
   const auto hide = [&](Val where) {
-    bias = !bias    ? b.where(where, hidden, zero)
-           : finite ? b.where(where, hidden, bias)
-                    : bias + b.where(where, hidden, zero);
+    if (finite) {
+      bias = b.where(where, hidden, bias);  // A sum of two would overflow.
+    } else {
+      const Val term = b.where(where, hidden, zero);
+      bias = bias ? bias + term : term;
+    }
   };
 
   if (mask) {

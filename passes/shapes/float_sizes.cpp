@@ -15,8 +15,6 @@ constexpr std::int64_t kLargestExact = std::int64_t{1} << 24;
 struct Fraction {
   Val numerator;                 ///< An int64.
   std::int64_t denominator = 1;  ///< A power of two, so that a float holds the fraction without rounding.
-
-  Val over(std::int64_t finer) const { return numerator * (finer / denominator); }
 };
 
 /// Of integers. The divisor is positive.
@@ -72,6 +70,12 @@ class Fractions {
     return known_[x.value()] = of_result(enter(*x.value()->producer()));
   }
 
+  std::vector<Fraction> of_each(const Vals& operands) {
+    std::vector<Fraction> fractions;
+    for (const Val operand : operands) fractions.push_back(of(operand));
+    return fractions;
+  }
+
   Fraction of_numbers(const Ints& dims, std::vector<double> numbers) {
     const auto is_whole = [](double number) {
       return number == std::floor(number) && std::abs(number) <= kLargestExact;
@@ -89,16 +93,17 @@ class Fractions {
     if (is("Cast Identity")) return of(x);
     if (is("Floor")) return {round_down(b_, quotient(x))};
     if (is("Ceil")) return {round_up(b_, quotient(x))};
-    if (is("Neg")) return {0 - of(x).numerator, of(x).denominator};
     if (is("Mul")) return product(of(x), of(step.input(1)));
     if (is("Div")) return product(of(x), reciprocal(step.input(1)));
-    if (is("Add Sub Min Max")) return combined(step.op(), step.inputs());
-    if (is("Concat")) return combined("Concat", step.inputs(), {{"axis", step.integer("axis")}});
+    if (is("Add Sub Min Max")) return combined(step.op(), of_each(step.inputs()));
+    if (is("Concat")) return combined("Concat", of_each(step.inputs()), {{"axis", step.integer("axis")}});
     if (is("Clip")) return clipped(step);
-    if (!is("Gather Reshape Slice Squeeze Unsqueeze")) decline("");
+    if (!is("Gather Neg Reshape Slice Squeeze Unsqueeze")) decline("");
+    const auto [numerator, denominator] = of(x);
+    if (is("Neg")) return {0 - numerator, denominator};
     Vals inputs = step.inputs();
-    inputs[0] = of(x).numerator;
-    return {b_.again(step, inputs)[0], of(x).denominator};
+    inputs[0] = numerator;
+    return {b_.again(step, inputs)[0], denominator};
   }
 
   Fraction product(const Fraction& a, const Fraction& c) {
@@ -118,19 +123,19 @@ class Fractions {
   }
 
   /// An op that works as well on the numerators, once the denominators are the same.
-  Fraction combined(std::string_view op, Vals operands, Attributes attributes = {}) {
+  Fraction combined(std::string_view op, const std::vector<Fraction>& operands, Attributes attributes = {}) {
     std::int64_t common = 1;
-    for (const Val operand : operands) common = std::max(common, of(operand).denominator);
-    for (Val& operand : operands) operand = of(operand).over(common);
-    return {b_.op(op, operands, std::move(attributes)), common};
+    for (const Fraction& operand : operands) common = std::max(common, operand.denominator);
+    Vals numerators;
+    for (const Fraction& operand : operands) numerators.push_back(operand.numerator * (common / operand.denominator));
+    return {b_.op(op, numerators, std::move(attributes)), common};
   }
 
   Fraction clipped(const Match& step) {
     const auto bounded = [&](const Fraction& x, std::string_view op, std::size_t input, std::string_view attribute) {
       if (!step.input(input) && !step.has(attribute)) return x;
       const Fraction bound = step.input(input) ? of(step.input(input)) : of_numbers({}, {step.real(attribute)});
-      const std::int64_t common = std::max(x.denominator, bound.denominator);
-      return Fraction{binary(op, x.over(common), bound.over(common)), common};
+      return combined(op, {x, bound});
     };
     return bounded(bounded(of(step.input(0)), "Max", 1, "min"), "Min", 2, "max");
   }
