@@ -5,7 +5,7 @@ namespace onnxfit {
 namespace {
 
 int axis_of(const Match& node) { return node.input(0).axis(node.integer("axis")); }
-bool keeps_dims(const Match& node) { return node.integer("keepdims", 1) != 0; }
+bool keeps_axis(const Match& node) { return node.integer("keepdims", 1) != 0; }
 
 /// The same elements in the opposite order, and its own inverse. For integers, -x would overflow.
 Val mirrored(Val x) { return is_float(x.type()) ? -x : -1 - x; }
@@ -36,7 +36,7 @@ Replacement extremes_axis(Builder& b, const Match& node) {
   for (Val& output : outputs) {
     if (is_vector) {
       output = b.squeeze(output, {0});
-    } else if (keeps_dims(node)) {
+    } else if (keeps_axis(node)) {
       output = b.move_axis(output, -1, axis);
     }
   }
@@ -52,7 +52,7 @@ Replacement arg_by_comparing(Builder& b, const Match& node) {
   const Val positions = b.place(b.iota(size, DataType::Int32), 0, x.rank() - axis);
   const bool last = node.integer("select_last_index") != 0;
   const Val candidates = last ? b.where(beaten, 0, positions) : b.where(beaten, size - 1, positions);
-  return b.cast(b.reduce(last ? "ReduceMax" : "ReduceMin", candidates, {axis}, keeps_dims(node)), DataType::Int64);
+  return b.cast(b.reduce(last ? "ReduceMax" : "ReduceMin", candidates, {axis}, keeps_axis(node)), DataType::Int64);
 }
 
 /// The indices of the `k` best elements along the last axis. An element's place is the number of those that beat it.

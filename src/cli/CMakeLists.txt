@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.h)
-add_executable(onnxfit ${sources})
+add_executable(onnxfit)
+onnxfit_sources(onnxfit)
 set_target_properties(onnxfit PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS LIBONNX_VERSION="${ONNX_VERSION}")
 target_link_libraries(onnxfit PRIVATE onnxfit_zoo CLI11::CLI11 spdlog::spdlog mimalloc)

@@ -14,16 +14,16 @@ namespace {
 constexpr std::size_t kMostTerms = 16;
 constexpr std::size_t kMostFactors = 8;
 
-struct Symbol {
-  std::string name;
-  std::uint64_t serial = 0;  // Tells apart the symbols that have no name.
-
-  auto operator<=>(const Symbol&) const = default;
-};
-
 }  // namespace
 
 struct Dim::Term {
+  struct Symbol {
+    std::string name;
+    std::uint64_t serial = 0;  // Tells apart the symbols that have no name.
+
+    auto operator<=>(const Symbol&) const = default;
+  };
+
   std::vector<Symbol> factors;  // Sorted.
   std::int64_t coefficient = 1;
 
@@ -32,12 +32,12 @@ struct Dim::Term {
 
 Dim Dim::named(std::string name) {
   if (name.empty()) return unknown();
-  return *sum_of({Term{{Symbol{std::move(name)}}}});
+  return *sum_of({Term{{Term::Symbol{std::move(name)}}}});
 }
 
 Dim Dim::unknown() {
   static std::atomic<std::uint64_t> serial = 0;
-  return *sum_of({Term{{Symbol{"", ++serial}}}});
+  return *sum_of({Term{{Term::Symbol{"", ++serial}}}});
 }
 
 std::string Dim::name() const {
@@ -144,7 +144,7 @@ std::string to_text(const Dim& dim) {
   for (const Dim::Term& term : dim.all_terms()) {
     std::vector<std::string> parts;
     if (term.coefficient != 1 || term.factors.empty()) parts.push_back(to_text(term.coefficient));
-    for (const Symbol& symbol : term.factors) parts.push_back(symbol.name.empty() ? "?" : symbol.name);
+    for (const Dim::Term::Symbol& symbol : term.factors) parts.push_back(symbol.name.empty() ? "?" : symbol.name);
     text += cat(text.empty() || term.coefficient < 0 ? "" : "+", join(parts, "*"));
   }
   return text;

@@ -23,7 +23,7 @@ constexpr std::size_t kHashDigits = 16;
 /// ONNX asks for offsets on page boundaries, so that runtimes can map the data.
 constexpr std::int64_t kPageBytes = 4096;
 
-fs::path folder_of(const std::string& path) { return fs::absolute(path).parent_path(); }
+fs::path absolute_folder_of(const std::string& path) { return fs::absolute(path).parent_path(); }
 
 bool is_within(const fs::path& path, const fs::path& folder) {
   return std::ranges::mismatch(folder, path).in1 == folder.end();
@@ -113,7 +113,7 @@ FileSpan ExternalReader::whole_file(const std::string& location) const {
   if (std::find(relative.begin(), relative.end(), "..") != relative.end()) throw outside("a path with '..'");
 
   std::error_code error;
-  const fs::path folder = fs::canonical(folder_of(model_path_), error);
+  const fs::path folder = fs::canonical(absolute_folder_of(model_path_), error);
   const fs::path file = fs::canonical(folder / relative, error);
   if (error) throw refuse(cat("is missing (", error.message(), "); put that file beside the model"));
   // In a Hugging Face cache, the model and its data are both links into one folder of blobs.
@@ -177,12 +177,12 @@ void remove_unused_data(const std::string& name, const std::string& destination,
   const auto refers = [&](const fs::path& model) { return thin_bytes(model).find(name) != std::string::npos; };
   if (refers(source)) return;
   std::error_code error;
-  for (fs::directory_iterator entry(folder_of(destination), error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
+  for (fs::directory_iterator entry(absolute_folder_of(destination), error);
+       !error && entry != fs::directory_iterator(); entry.increment(error)) {
     std::error_code unknown;
     if (entry->is_regular_file(unknown) && entry->path().extension() != kDataSuffix && refers(entry->path())) return;
   }
-  if (!error) fs::remove(folder_of(destination) / name, error);
+  if (!error) fs::remove(absolute_folder_of(destination) / name, error);
 }
 
 }  // namespace onnxfit

@@ -9,7 +9,7 @@ namespace onnxfit {
 namespace {
 
 /// `text` must hold no control character but line ends.
-std::string escaped(std::string_view text) {
+std::string xml_escaped(std::string_view text) {
   constexpr std::string_view kMarkup = "&<>\"'";
   std::string safe;
   for (const char letter : text) {
@@ -19,7 +19,7 @@ std::string escaped(std::string_view text) {
 }
 
 std::string attribute(std::string_view name, std::string_view value) {
-  return cat(" ", name, "=\"", escaped(printable(value)), "\"");
+  return cat(" ", name, "=\"", xml_escaped(printable(value)), "\"");
 }
 
 struct Suite {
@@ -31,7 +31,7 @@ struct Suite {
 
   void add(const Report& report, const ModelReport& model) {
     ++tests;
-    const std::string details = escaped(as_text(narrate(report.command, model), {}));
+    const std::string details = xml_escaped(as_text(narrate(report.command, model), {}));
     cases += cat("    <testcase", attribute("classname", name), attribute("name", model.path), ">\n      ");
     if (exit_code(report, model) == 0) {
       cases += cat("<system-out>", details, "</system-out>");

@@ -10,7 +10,7 @@
 namespace onnxfit {
 namespace {
 
-using Json = nlohmann::json;
+using Json = nlohmann::ordered_json;
 
 /// Null leaves the field as it is.
 template <typename Value>

@@ -34,7 +34,7 @@ std::int64_t size_for(const SizePlan& plan, SizeVariant variant, std::size_t kin
 
 const Shape* shape_of(const Value* value) { return value && value->facts.shape ? &*value->facts.shape : nullptr; }
 
-std::int64_t integer_attribute(const Node& node, std::string_view name) {
+std::int64_t written_integer(const Node& node, std::string_view name) {
   const auto* number = node.get<std::int64_t>(name);
   return number ? *number : 0;
 }
@@ -160,14 +160,14 @@ void SizePlanner::equate_operands(const Node& node) {
       equate(first->back(), (*other)[other->size() - std::min<std::size_t>(2, other->size())]);
       equate_broadcast(*first, *other, 2);
     } else if (node.is("Gemm") && i == 1 && rank == 2 && other->size() == 2) {
-      equate((*first)[integer_attribute(node, "transA") != 0 ? 0 : 1],
-             (*other)[integer_attribute(node, "transB") != 0 ? 1 : 0]);
+      equate((*first)[written_integer(node, "transA") != 0 ? 0 : 1],
+             (*other)[written_integer(node, "transB") != 0 ? 1 : 0]);
     } else if (node.is("Conv") && i == 1 && rank > 1 && other->size() > 1) {
-      equate((*first)[1], (*other)[1] * std::max<std::int64_t>(1, integer_attribute(node, "group")));
+      equate((*first)[1], (*other)[1] * std::max<std::int64_t>(1, written_integer(node, "group")));
     } else if (node.is("Concat") || node.is("GatherElements") || node.is("ScatterElements")) {
-      equate_leading(rank, integer_attribute(node, "axis"));
+      equate_leading(rank, written_integer(node, "axis"));
     } else if (node.is("GatherND") || node.is("GatherV2")) {
-      equate_leading(integer_attribute(node, "batch_dims"), rank);
+      equate_leading(written_integer(node, "batch_dims"), rank);
     }
   }
 }

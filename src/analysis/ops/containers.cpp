@@ -81,7 +81,7 @@ std::optional<Shape> piece_sizes(const Operands& in, const Dim& whole) {
   return sizes;
 }
 
-void describe_split(const Operands& in, Results& out) {
+void describe_pieces(const Operands& in, Results& out) {
   out[0].container = Container::Sequence;
   out[0].range = in.range(0);
   // The standard ignores keepdims if `split` is given. ONNX Runtime does not if it is 1, and exports rely on that.
@@ -105,7 +105,7 @@ void describe_split(const Operands& in, Results& out) {
   out[0] = sequence_of(std::move(items), in[0].type);
 }
 
-void describe_concat(const Operands& in, Results& out) {
+void describe_joined(const Operands& in, Results& out) {
   out[0].range = in[0].range;
   if (!in[0].shape) return;
   const std::vector<Facts>* items = in[0].items.get();
@@ -158,8 +158,8 @@ void add_container_ops(Meanings& table) {
       {"SequenceErase", {describe_erase}},
       {"SequenceAt", {describe_at}},
       {"SequenceLength", {describe_length}},
-      {"SplitToSequence", {describe_split}},
-      {"ConcatFromSequence", {describe_concat}},
+      {"SplitToSequence", {describe_pieces}},
+      {"ConcatFromSequence", {describe_joined}},
       {"Optional", {describe_optional}},
       {"OptionalHasElement", {describe_has_element}},
       {"OptionalGetElement", {describe_get_element}},

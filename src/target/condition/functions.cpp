@@ -9,20 +9,18 @@
 namespace onnxfit {
 namespace {
 
-using Kind = Term::Kind;
-
 /// What an operation gives if not all its operands are of this kind.
-std::optional<Term> unless_all(Kind kind, Arguments operands) {
+std::optional<Term> unless_all(Term::Kind kind, Arguments operands) {
   std::optional<Term> result;
   for (const Term& operand : operands) {
-    if (operand.is(Kind::None)) return operand;
-    if (!operand.is(kind) && !result) result = operand.is(Kind::Unknown) ? operand : ill_typed();
+    if (operand.is(Term::Kind::None)) return operand;
+    if (!operand.is(kind) && !result) result = operand.is(Term::Kind::Unknown) ? operand : ill_typed();
   }
   return result;
 }
 
 std::optional<Term> unless_exact(Arguments operands) {
-  if (auto result = unless_all(Kind::Number, operands)) return result;
+  if (auto result = unless_all(Term::Kind::Number, operands)) return result;
   for (const Term& operand : operands) {
     if (operand.doubt) return Term::unknown(operand.doubt);
   }
@@ -33,7 +31,7 @@ using Operation = double (*)(double, double);
 
 /// For an operation whose extremes lie at the ends of its operands' bounds.
 Term monotonic(const Term& a, const Term& b, Operation operation) {
-  if (auto result = unless_all(Kind::Number, std::array{a, b})) return *result;
+  if (auto result = unless_all(Term::Kind::Number, std::array{a, b})) return *result;
   if (!a.doubt && !b.doubt) return Term::number(operation(a.bounds.min, b.bounds.min));
   const Doubt doubt = a.doubt ? a.doubt : b.doubt;
   std::array corners = {operation(a.bounds.min, b.bounds.min), operation(a.bounds.min, b.bounds.max),
@@ -65,8 +63,8 @@ Term modulo(Arguments x) {
 
 /// Over one list, or over several numbers.
 Term fold(Arguments x, Operation operation, const Term& if_empty) {
-  if (x.size() == 1 && x[0].is(Kind::Unknown)) return x[0];
-  const Arguments numbers = x.size() == 1 && !x[0].is(Kind::Number) ? Arguments(x[0].items()) : x;
+  if (x.size() == 1 && x[0].is(Term::Kind::Unknown)) return x[0];
+  const Arguments numbers = x.size() == 1 && !x[0].is(Term::Kind::Number) ? Arguments(x[0].items()) : x;
   if (numbers.empty()) return if_empty;
   Term result = numbers[0];
   for (const Term& number : numbers.subspan(1)) result = monotonic(result, number, operation);
@@ -78,8 +76,8 @@ Term absolute(Arguments x) {
 }
 
 Term length(Arguments x) {
-  if (x[0].is(Kind::Unknown)) return Term::between({.min = 0}, x[0].doubt);
-  return Term::number(static_cast<double>(x[0].is(Kind::Text) ? x[0].text.size() : x[0].items().size()));
+  if (x[0].is(Term::Kind::Unknown)) return Term::between({.min = 0}, x[0].doubt);
+  return Term::number(static_cast<double>(x[0].is(Term::Kind::Text) ? x[0].text.size() : x[0].items().size()));
 }
 
 Term number_range(Arguments x) {
@@ -93,7 +91,7 @@ Term number_range(Arguments x) {
 }
 
 Term split_text(Arguments x) {
-  if (auto result = unless_all(Kind::Text, x)) return *result;
+  if (auto result = unless_all(Term::Kind::Text, x)) return *result;
   if (x[1].text.empty()) return ill_typed();
   std::vector<Term> pieces;
   for (std::size_t start = 0; start <= x[0].text.size();) {
@@ -111,7 +109,7 @@ double from_front(double position, std::size_t count) {
 Term item_at(Arguments x) {
   if (auto result = unless_exact(x.last(1))) return *result;
   const Term list = letters_if_text(x[0]);
-  if (auto result = unless_all(Kind::List, {&list, 1})) return *result;
+  if (auto result = unless_all(Term::Kind::List, {&list, 1})) return *result;
   const double position = from_front(x[1].bounds.min, list.items().size());
   const bool inside = position >= 0 && position < static_cast<double>(list.items().size());
   return inside ? list.items()[static_cast<std::size_t>(position)] : Term();
@@ -119,7 +117,7 @@ Term item_at(Arguments x) {
 
 Term items_between(Arguments x) {
   if (auto result = unless_exact(x.last(2))) return *result;
-  if (auto result = unless_all(Kind::List, x.first(1))) return *result;
+  if (auto result = unless_all(Term::Kind::List, x.first(1))) return *result;
   const std::vector<Term>& items = x[0].items();
   const auto clamped = [&](const Term& end) {
     const double position = from_front(end.bounds.min, items.size());
@@ -129,8 +127,8 @@ Term items_between(Arguments x) {
 }
 
 Term is_static(Arguments x) {
-  if (x[0].is(Kind::List)) return Term::flag(std::ranges::all_of(x[0].items(), &Term::is_exact_number));
-  return x[0].is(Kind::None) ? x[0] : Term::flag(x[0].is_exact_number());
+  if (x[0].is(Term::Kind::List)) return Term::flag(std::ranges::all_of(x[0].items(), &Term::is_exact_number));
+  return x[0].is(Term::Kind::None) ? x[0] : Term::flag(x[0].is_exact_number());
 }
 
 Term axis_from_front(Arguments x) {
@@ -150,13 +148,13 @@ Term longer_side(Arguments x) {
 }
 
 Term graph_values(Arguments x, bool outputs) {
-  if (auto result = unless_all(Kind::Graph, x)) return *result;
+  if (auto result = unless_all(Term::Kind::Graph, x)) return *result;
   return present_values(outputs ? x[0].graph->outputs() : x[0].graph->inputs);
 }
 
 /// The first output of each node of the graph that has this op.
 Term results_of(Arguments x) {
-  if (!x[0].is(Kind::Graph) || !x[1].is(Kind::Text)) return ill_typed();
+  if (!x[0].is(Term::Kind::Graph) || !x[1].is(Term::Kind::Text)) return ill_typed();
   // A limit asks this of every node, so the bound keeps the work linear.
   constexpr std::size_t kMostNodes = 4096;
   if (x[0].graph->nodes().size() > kMostNodes) return Term::unknown({"the outcome of a condition on so many nodes"});
@@ -187,7 +185,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {".list", 0, kMany, [](Arguments x) { return Term::of_list({x.begin(), x.end()}); }},
     {".item", 2, 2, item_at},
     {".slice", 3, 3, items_between},
-    {".present", 1, 1, [](Arguments x) { return Term::flag(!x[0].is(Kind::None)); }},
+    {".present", 1, 1, [](Arguments x) { return Term::flag(!x[0].is(Term::Kind::None)); }},
     {".inputs", 1, 1, [](Arguments x) { return graph_values(x, false); }},
     {".outputs", 1, 1, [](Arguments x) { return graph_values(x, true); }},
     {"len", 1, 1, length},
@@ -204,7 +202,7 @@ constexpr auto kFunctions = std::to_array<Function>({
     {"static", 1, 1, is_static},
     {"surely", 1, 1, [](Arguments x) { return Term::flag(x[0].truth() == true); }},
     {"axis", 2, 2, axis_from_front},
-    {"default", 2, 2, [](Arguments x) { return x[0].is(Kind::None) ? x[1] : x[0]; }},
+    {"default", 2, 2, [](Arguments x) { return x[0].is(Term::Kind::None) ? x[1] : x[0]; }},
 });
 
 }  // namespace

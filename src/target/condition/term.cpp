@@ -3,8 +3,6 @@
 namespace onnxfit {
 namespace {
 
-using Kind = Term::Kind;
-
 Term doubt_of(const Term& a, const Term& b) { return Term::unknown(a.doubt ? a.doubt : b.doubt); }
 
 Term equal_numbers(const Term& a, const Term& b) {
@@ -22,9 +20,9 @@ Term equal_lists(const std::vector<Term>& a, const std::vector<Term>& b) {
 }
 
 Term ordered(const Term& a, const Term& b, bool or_equal) {
-  if (a.is(Kind::None) || b.is(Kind::None)) return Term::flag(false);
-  if (a.is(Kind::Unknown) || b.is(Kind::Unknown)) return doubt_of(a, b);
-  if (!a.is(Kind::Number) || !b.is(Kind::Number)) return ill_typed();
+  if (a.is(Term::Kind::None) || b.is(Term::Kind::None)) return Term::flag(false);
+  if (a.is(Term::Kind::Unknown) || b.is(Term::Kind::Unknown)) return doubt_of(a, b);
+  if (!a.is(Term::Kind::Number) || !b.is(Term::Kind::Number)) return ill_typed();
   if (a.size && a.size == b.size) return Term::flag(or_equal);
   const auto precedes = [or_equal](double x, double y) { return or_equal ? x <= y : x < y; };
   if (precedes(a.bounds.max, b.bounds.min)) return Term::flag(true);
@@ -35,28 +33,28 @@ Term ordered(const Term& a, const Term& b, bool or_equal) {
 }  // namespace
 
 Term Term::between(Range bounds, Doubt doubt) {
-  return {.kind = Kind::Number, .bounds = bounds, .doubt = bounds.min == bounds.max ? Doubt{} : doubt};
+  return {.kind = Term::Kind::Number, .bounds = bounds, .doubt = bounds.min == bounds.max ? Doubt{} : doubt};
 }
 
 Term Term::of_list(std::vector<Term> items) {
-  return {.kind = Kind::List, .list = std::make_shared<const std::vector<Term>>(std::move(items))};
+  return {.kind = Term::Kind::List, .list = std::make_shared<const std::vector<Term>>(std::move(items))};
 }
 
 std::optional<bool> Term::truth() const {
   switch (kind) {
-    case Kind::None:
+    case Term::Kind::None:
       return false;
-    case Kind::Unknown:
+    case Term::Kind::Unknown:
       return std::nullopt;
-    case Kind::Number:
+    case Term::Kind::Number:
       if (doubt && bounds.min <= 0 && bounds.max >= 0) return std::nullopt;
       return bounds.min != 0;
-    case Kind::Text:
+    case Term::Kind::Text:
       return !text.empty();
-    case Kind::List:
+    case Term::Kind::List:
       return !list->empty();
-    case Kind::Value:
-    case Kind::Graph:
+    case Term::Kind::Value:
+    case Term::Kind::Graph:
       break;
   }
   return true;
@@ -85,11 +83,11 @@ Term either(const Term& a, const Term& b) {
 }
 
 Term equal(const Term& a, const Term& b) {
-  if (a.is(Kind::None) || b.is(Kind::None)) return Term::flag(a.kind == b.kind);
-  if (a.is(Kind::Unknown) || b.is(Kind::Unknown)) return doubt_of(a, b);
+  if (a.is(Term::Kind::None) || b.is(Term::Kind::None)) return Term::flag(a.kind == b.kind);
+  if (a.is(Term::Kind::Unknown) || b.is(Term::Kind::Unknown)) return doubt_of(a, b);
   if (a.kind != b.kind) return Term::flag(false);
-  if (a.is(Kind::Number)) return equal_numbers(a, b);
-  if (a.is(Kind::List)) return equal_lists(a.items(), b.items());
+  if (a.is(Term::Kind::Number)) return equal_numbers(a, b);
+  if (a.is(Term::Kind::List)) return equal_lists(a.items(), b.items());
   return Term::flag(a.text == b.text && a.value == b.value && a.graph == b.graph);
 }
 
@@ -97,10 +95,11 @@ Term less(const Term& a, const Term& b) { return ordered(a, b, false); }
 Term less_or_equal(const Term& a, const Term& b) { return ordered(a, b, true); }
 
 Term contains(const Term& whole, const Term& part) {
-  if (whole.is(Kind::None)) return Term::flag(false);
-  if (whole.is(Kind::Unknown)) return whole;
-  if (whole.is(Kind::Text) && part.is(Kind::Text)) return Term::flag(whole.text.find(part.text) != std::string::npos);
-  if (!whole.is(Kind::List)) return ill_typed();
+  if (whole.is(Term::Kind::None)) return Term::flag(false);
+  if (whole.is(Term::Kind::Unknown)) return whole;
+  if (whole.is(Term::Kind::Text) && part.is(Term::Kind::Text))
+    return Term::flag(whole.text.find(part.text) != std::string::npos);
+  if (!whole.is(Term::Kind::List)) return ill_typed();
   Term found = Term::flag(false);
   for (const Term& item : whole.items()) {
     found = either(found, equal(item, part));
