@@ -1,4 +1,5 @@
 // The layers that ONNX Runtime's optimizer fuses with an activation, a bias or a Transpose.
+#include "passes/layers/matrices.h"
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -38,7 +39,7 @@ Replacement fused_matmul(Builder& b, const Match& node) {
     if (node.integer(cat("transBatch", side), 0) != 0) x = b.move_axis(x, 0, -2);
     return node.integer(cat("trans", side), 0) != 0 ? b.move_axis(x, -1, -2) : x;
   };
-  return b.matmul(operand(node.input(0), "A"), operand(node.input(1), "B")) * node.real("alpha", 1);
+  return scaled_matmul(b, operand(node.input(0), "A"), operand(node.input(1), "B"), node.real("alpha", 1));
 }
 
 }  // namespace

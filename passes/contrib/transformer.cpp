@@ -37,7 +37,11 @@ Replacement embed_norm(Builder& b, const Match& node) {
 
 /// Which keys each query may see, shaped to broadcast against [batch, head, query, key].
 Val visible_keys(Builder& b, Val mask, Val x) {
-  if (mask.rank() == 2) return b.unsqueeze(mask > 0, {1, 2});
+  if (mask.rank() == 2) {
+    if (mask.dim(1) == x.dim(1)) return b.unsqueeze(mask > 0, {1, 2});
+    // A single column counts as no mask at all.
+    return b.unsqueeze((b.expand(mask, {b.dim(x, 1)}) > 0) | (b.dim(mask, 1) < 2), {1, 2});
+  }
   if (mask.rank() == 3) return b.unsqueeze(mask > 0, {1});
   if (mask.rank() != 1) decline(cat("its mask has rank ", mask.rank()));
   if (mask.dim(0) != x.dim(0)) {
@@ -63,9 +67,8 @@ Replacement packed_attention(Builder& b, const Match& node) {
     start += width;
   }
   Val bias = node.input(5);
-  if (node.input(3)) {
-    const Val hidden =
-        b.where(visible_keys(b, node.input(3), x), b.scalar(0, x.type()), node.real("mask_filter_value", -10000));
+  if (const Val mask = node.input(3); mask && !(mask.rank() == 2 && mask.dim(1) == 1)) {
+    const Val hidden = b.where(visible_keys(b, mask, x), b.scalar(0, x.type()), node.real("mask_filter_value", -10000));
     bias = bias ? bias + hidden : hidden;
   }
   inputs.push_back(bias);
@@ -123,8 +126,9 @@ extern const Rule kPackedAttention = {
     .summary =
         "Turns ONNX Runtime's Attention, with its packed weights, into three MatMuls and the standard Attention.",
     .details = R"(
-It takes masks of rank 1 (lengths), 2 and 3, an attention bias, and `unidirectional` without a mask. It declines a past
-state and rotary keys. Where sizes do not show it, it assumes that a mask of rank 1 holds no start positions.
+It takes masks of rank 1 (lengths), 2 and 3, an attention bias, and `unidirectional` without a mask. A mask of one
+column hides nothing. It declines a past state and rotary keys. Where sizes do not show it, it assumes that a mask of
+rank 1 holds no start positions.
 )",
     .rewrite = packed_attention,
 };

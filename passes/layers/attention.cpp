@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "passes/layers/layout.h"
+#include "passes/layers/softmax.h"
 
 namespace onnxfit {
 namespace {
@@ -30,47 +31,75 @@ Val scaled_products(Builder& b, const Match& node, Val queries, Val keys) {
   return b.matmul(queries * scale, for_each_query_head(b, permuted(b, keys, {0, 1, 3, 2}), queries));
 }
 
-/// What the masks add to the scores. Empty if there are none.
-Val bias_of(Builder& b, const Match& node, Val queries, Val keys) {
-  const DataType type = queries.type();
-  const Val zero = b.scalar(0, type);
-  const Val length = b.dim(keys, 2);
-  const Val mask = node.input(3);
-  // A finite score keeps a row that is hidden altogether from becoming NaN. It will do unless the scores are an output.
-  const bool finite = mask && mask.type() == DataType::Bool && !node.wants(3);
-  const double hidden = finite ? finite_range(type).min : kMaskedOut;
-  Val bias;
-  const auto hide = [&](Val where) {
-    if (finite) {
-      bias = b.where(where, hidden, bias);  // A sum of two would overflow.
-    } else {
-      const Val term = b.where(where, hidden, zero);
-      bias = bias ? bias + term : term;
-    }
-  };
-
-  if (mask) {
-    bias = mask.type() == DataType::Bool ? b.where(mask, zero, hidden) : b.cast(mask, type);
-    const bool may_be_short = node.opset() >= 24 && mask.rank() > 0 && mask.dim(-1) != keys.dim(2);
-    if (may_be_short) bias = padded(b, bias, -1, 0, length - b.dim(mask, -1), hidden);
-  }
-  if (node.integer("is_causal") != 0) {
-    const Val own = b.iota(b.dim(queries, 2));
-    const Val last_seen = node.input(4) ? own + b.dim(node.input(4), 2) : own;
-    hide(b.unsqueeze(last_seen, {1}) < b.iota(length));
-  }
-  if (const Val unpadded = node.input(6)) hide(b.place(unpadded, 0, 4) < b.iota(length) + 1);
-  return bias;
+/// How far a query sees to one side of its own position. Negative if there is no limit.
+std::int64_t window_size(const Match& node, std::string_view attribute) {
+  constexpr int kWindowsFrom = 25;
+  if (node.has(attribute) && node.opset() < kWindowsFrom) decline("it has a window, which opset 25 brought in");
+  return std::min(node.integer(attribute, -1), Builder::kEnd / 2);
 }
 
-Val weights_of(Builder& b, const Match& node, Val scores) {
+/// The position of each query among the keys, as a column: the queries come after those of the cache.
+Val own_positions(Builder& b, const Match& node, Val queries) {
+  const Val count = b.dim(queries, 2);
+  const Val own = b.unsqueeze(b.iota(count), {1});
+  if (node.input(4)) return own + b.dim(node.input(4), 2);
+  return node.input(6) ? own + b.place(node.input(6) - count, 0, 4) : own;
+}
+
+struct Bias {
+  Val terms;                   ///< What the masks add to the scores. Empty if there are none.
+  bool may_hide_rows = false;  ///< Whether a query may be left without any key.
+};
+
+Bias bias_of(Builder& b, const Match& node, Val queries, Val keys) {
+  const Val zero = b.scalar(0, queries.type());
+  const Val length = b.dim(keys, 2);
+  Bias bias;
+  if (const Val mask = node.input(3)) {
+    const bool hides = mask.type() == DataType::Bool;
+    bias = {hides ? b.where(mask, zero, kMaskedOut) : b.cast(mask, zero.type()),
+            hides || mask.range().min == kMaskedOut};
+    const bool may_be_short = node.opset() >= 24 && mask.rank() > 0 && mask.dim(-1) != keys.dim(2);
+    if (may_be_short) bias.terms = padded(b, bias.terms, -1, 0, length - b.dim(mask, -1), kMaskedOut);
+  }
+  const std::int64_t left = window_size(node, "left_window_size");
+  const std::int64_t right = node.integer("is_causal") != 0 ? 0 : window_size(node, "right_window_size");
+  Val hidden = b.scalar(0, DataType::Bool);
+  if (left >= 0) hidden = b.iota(length) < own_positions(b, node, queries) - left;
+  if (right >= 0) hidden = hidden | (own_positions(b, node, queries) + right < b.iota(length));
+  // No query lies in the padding, so one that cannot look ahead does not see it.
+  if (node.input(6) && right != 0) hidden = hidden | (b.place(node.input(6), 0, 4) < b.iota(length) + 1);
+  if (hidden.is(0) && hidden.rank() == 0) return bias;
+  const Val terms = b.where(hidden, kMaskedOut, zero);
+  return {bias.terms ? bias.terms + terms : terms, bias.may_hide_rows || left >= 0 || node.input(6)};
+}
+
+/// The Softmax of `logits + bias`, where a row without a key is still to be multiplied by `kept`, if that is given.
+struct Weights {
+  Val softmax;
+  Val kept = {};
+};
+
+Weights weights_of(Builder& b, const Match& node, Val logits, const Bias& bias) {
+  const DataType type = logits.type();
   // Floats are as precise as any other type that may be asked for.
   const bool in_double = node.integer("softmax_precision", 0) == static_cast<int>(DataType::Double);
-  const Val logits = in_double && b.computes_in(DataType::Double) ? b.cast(scores, DataType::Double) : scores;
-  return b.cast(b.op("Softmax", {logits}, {{"axis", 3}}), scores.type());
+  const auto scores = [&](Val terms) {
+    return b.cast(terms ? logits + terms : logits,
+                  in_double && b.computes_in(DataType::Double) ? DataType::Double : type);
+  };
+  const auto softmax = [&](Val terms) { return b.cast(b.op("Softmax", {scores(terms)}, {{"axis", 3}}), type); };
+  if (!bias.may_hide_rows) return {softmax(bias.terms)};
+  if (b.choose(2) == 1) return {b.cast(masked_softmax(b, scores(bias.terms), {3}), type)};
+  // Backends fuse a Softmax between two MatMuls, so this form leaves it there, and lifts the bias of an empty row.
+  const Val terms = b.place(bias.terms, 0, 1);
+  const Val kept = b.reduce("ReduceMax", b.cast(terms > kMaskedOut, type), {terms.rank() - 1});
+  if (kept.is_constant() && kept.range().min > 0) return {softmax(terms)};
+  return {softmax(b.where(kept > 0, terms, 0)), kept};
 }
 
 Replacement attention(Builder& b, const Match& node) {
+  if (node.input(4) && node.input(6)) decline("it has both a past and nonpad_kv_seqlen");
   const Val queries = by_heads(b, node, 0, "q_num_heads");
   const Val keys = after_past(b, node.input(4), by_heads(b, node, 1, "kv_num_heads"));
   const Val values = after_past(b, node.input(5), by_heads(b, node, 2, "kv_num_heads"));
@@ -78,13 +107,14 @@ Replacement attention(Builder& b, const Match& node) {
   const Val products = scaled_products(b, node, queries, keys);
   const double cap = node.real("softcap");
   const Val capped = cap > 0 ? b.tanh(products / cap) * cap : products;
-  const Val bias = bias_of(b, node, queries, keys);
-  const Val scores = bias ? capped + bias : capped;
-  const Val weights = weights_of(b, node, scores);
-  Val y = b.cast(b.matmul(b.cast(weights, values.type()), for_each_query_head(b, values, queries)), queries.type());
-  if (node.input(0).rank() == 3) y = b.merge(b.transpose(y, {0, 2, 1, 3}), 2, 4);
+  const Bias bias = bias_of(b, node, queries, keys);
+  const Weights weights = weights_of(b, node, capped, bias);
+  const auto cleared = [&](Val rows) { return weights.kept ? rows * weights.kept : rows; };
 
-  const Vals stages = {products, capped, scores, weights};
+  const Val mixed = b.matmul(b.cast(weights.softmax, values.type()), for_each_query_head(b, values, queries));
+  Val y = cleared(b.cast(mixed, queries.type()));
+  if (node.input(0).rank() == 3) y = b.merge(b.transpose(y, {0, 2, 1, 3}), 2, 4);
+  const Vals stages = {products, capped, bias.terms ? capped + bias.terms : capped, cleared(weights.softmax)};
   const std::int64_t stage = node.integer("qk_matmul_output_mode");
   if (stage < 0 || stage >= std::ssize(stages)) decline("its qk_matmul_output_mode is unknown");
   return {y, keys, values, stages[stage]};
@@ -126,13 +156,12 @@ extern const Rule kAttention = {
     .details = R"(
     Attention(q, k, v, mask)  ->  MatMul(Softmax(softcap(MatMul(q * scale, Transpose(k))) + bias), v)
 
-The bias is the sum of `attn_mask`, the causal mask and the padding that `nonpad_kv_seqlen` marks, each with -inf for
-what it hides. Grouped heads are repeated by a Gather. All sizes may be dynamic.
+The bias is `attn_mask`, plus -inf for what `is_causal`, the sliding window of opset 25 and `nonpad_kv_seqlen` hide.
+Grouped heads are repeated by a Gather. All sizes may be dynamic.
 
-It follows ONNX 1.22 where runtimes differ: the softcap comes before the bias, and the causal mask is shifted by the
-length of `past_key` alone. The exception is a row that a bool mask hides altogether, as padding can. ONNX's reference
-gives NaN there, which the next layer would spread over the whole sequence. The rule gives the mean of the values, as
-ONNX Runtime does, by hiding with the lowest finite number. It keeps -inf if the scores are an output.
+It follows ONNX 1.24, from which older runtimes differ. The softcap comes before the bias. The queries stand after
+`past_key`, or else end at `nonpad_kv_seqlen`. A query whose keys are all hidden, as padding can leave it, gives zeros:
+its row of the bias is lifted ahead of the Softmax, and its result is multiplied by 0.
 )",
     .rewrite = attention,
 };

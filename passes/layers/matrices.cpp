@@ -1,3 +1,5 @@
+#include "passes/layers/matrices.h"
+
 #include <algorithm>
 #include <cmath>
 
@@ -10,13 +12,14 @@ Replacement gemm(Builder& b, const Match& node) {
   const auto matrix = [&](std::size_t index, std::string_view transposed) {
     return node.integer(transposed) != 0 ? b.transpose(node.input(index), {1, 0}) : node.input(index);
   };
-  const auto times = [&](Val x, std::string_view name) {
-    const double factor = node.real(name);
-    if (is_integer(x.type()) && factor != std::trunc(factor)) decline(cat("it scales integers by a fractional ", name));
-    return x * factor;
+  const auto factor = [&](std::string_view name) {
+    const double value = node.real(name);
+    if (is_integer(node.input(0).type()) && value != std::trunc(value))
+      decline(cat("it scales integers by a fractional ", name));
+    return value;
   };
-  const Val product = times(b.matmul(matrix(0, "transA"), matrix(1, "transB")), "alpha");
-  return node.input(2) && node.real("beta") != 0 ? product + times(node.input(2), "beta") : product;
+  const Val product = scaled_matmul(b, matrix(0, "transA"), matrix(1, "transB"), factor("alpha"));
+  return node.input(2) && node.real("beta") != 0 ? product + node.input(2) * factor("beta") : product;
 }
 
 Replacement gemm_bias(Builder& b, const Match& node) {
@@ -74,6 +77,11 @@ Replacement determinant(Builder& b, const Match& node) {
 }
 
 }  // namespace
+
+Val scaled_matmul(Builder& b, Val left, Val right, double factor) {
+  const bool may_overflow = is_half(left.type()) && std::abs(factor) < 1;
+  return may_overflow ? b.matmul(left, right * factor) : b.matmul(left, right) * factor;
+}
 
 extern const Rule kGemm = {
     .name = "gemm",

@@ -94,6 +94,8 @@ Replacement group_norm(Builder& b, const Match& node) {
   if (groups < 1 || x.dim(1).value().value_or(0) % groups != 0) decline("its groups do not divide its channels");
   const Val y = b.choose(2) == 0 ? groups_as_instances(b, node, x, groups) : groups_from_channels(b, node, x, groups);
   const auto parameter = [&](Val given) {
+    if (node.opset() < 21 && given.size(0) != groups)
+      decline("before opset 21 it needs one scale and bias for each group");
     return per_channel(b, node.opset() < 21 ? b.gather(given, group_of_each_channel(b, x, groups), 0) : given, x);
   };
   return y * parameter(node.input(1)) + parameter(node.input(2));

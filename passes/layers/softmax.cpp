@@ -1,3 +1,5 @@
+#include "passes/layers/softmax.h"
+
 #include <utility>
 
 #include "passes/layers/layout.h"
@@ -44,13 +46,7 @@ Replacement safe_softmax(Builder& b, const Match& node) {
   b.assume("no-nan-scores", "the scores of a masked Softmax hold no NaN and no +inf");
 
   const Match plain(b, *producer);
-  const Val x = b.widen(plain.input(0));
-  const Ints axes = spanned_axes(plain);
-  const auto at_least = [&](Val value, double low) { return b.op("Clip", {value, b.scalar(low, x.type())}); };
-  // A masked row gets a finite maximum, and so powers of 0. Those of any other row sum to 1 or more.
-  const Val powers = b.exp(x - at_least(b.reduce("ReduceMax", x, axes), finite_range(x.type()).min));
-  const Val total = at_least(b.reduce("ReduceSum", powers, axes), 1);
-  return b.cast(b.promise(powers / total, {0, 1}), weights.type());
+  return b.cast(masked_softmax(b, b.widen(plain.input(0)), spanned_axes(plain)), weights.type());
 }
 
 Replacement hardmax(Builder& b, const Match& node) {
@@ -62,6 +58,13 @@ Replacement hardmax(Builder& b, const Match& node) {
 }
 
 }  // namespace
+
+Val masked_softmax(Builder& b, Val x, const Ints& axes) {
+  const auto at_least = [&](Val value, double low) { return b.op("Clip", {value, b.scalar(low, x.type())}); };
+  // A masked row gets a finite maximum, and so powers of 0. Those of any other row sum to 1 or more.
+  const Val powers = b.exp(x - at_least(b.reduce("ReduceMax", x, axes), finite_range(x.type()).min));
+  return b.promise(powers / at_least(b.reduce("ReduceSum", powers, axes), 1), {0, 1});
+}
 
 extern const Rule kSoftmaxAxis = {
     .name = "softmax-axis",

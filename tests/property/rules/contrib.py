@@ -3,6 +3,7 @@
 import numpy as np
 
 from .. import generator
+from ..case import Size
 
 RUNTIME = {"domain": "com.microsoft"}
 
@@ -58,17 +59,23 @@ def embeddings(c):
     return c.op("EmbedLayerNormalization", *inputs, epsilon=0.1, outputs=2, **RUNTIME)
 
 
-@generator("packed-attention", opsets="13-17", on="opset-13", cases=16)
+@generator("packed-attention", opsets="13-17", on="opset-13", cases=30)
 def attention(c):
-    batch, length, rank = c.size(low=1), c.size(low=2), c.in_turn([0, 1, 2, 3])
+    batch, length, rank = c.size(low=1), c.size(low=2), c.in_turn([0, 1, 2, 2, 3])
+    shape = (batch, length, length)[:rank]
+    if rank == 2 and c.chance():
+        shape = (c.pick([batch, 1]), c.pick([1, Size(1, "columns")]))
 
     def draw_mask(rng):
         if rank == 1:
             return rng.integers(1, int(length) + 1, batch).astype(np.int32)
-        mask = rng.integers(0, 2, (batch, length, length)[:rank]).astype(np.int32)
-        mask[..., 0] = 1
+        mask = rng.integers(0, 2, shape).astype(np.int32)
+        mask[..., 0] |= shape[-1] > 1
         return mask
 
-    inputs = [plain(c, batch, length, 4), weights(c, 4, 12), weights(c, 12), c.given(draw_mask) if rank else None]
+    inputs = [plain(c, batch, length, 4), weights(c, 4, 12), weights(c, 12)]
+    inputs.append(c.given(draw_mask, shape) if rank else None)
+    if c.chance(0.3):
+        inputs += [None, plain(c, c.pick([batch, 1]), c.pick([2, 1]), length, length)]
     c.tolerate(atol=1e-4)
     return c.op("Attention", *inputs, num_heads=2, unidirectional=c.int(0, rank == 0), **RUNTIME)

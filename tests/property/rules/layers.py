@@ -125,33 +125,38 @@ def lrn(c):
 
 
 def attention_bias(c, batch, heads, queries, past, total):
-    """The inputs and attributes that hide keys, and what they add to the scores. The first key stays visible."""
+    """The inputs and attributes that hide keys, and what they add to the scores. A query may be left with no key."""
     bias = np.zeros((batch, heads, queries, total), np.float32)
     keywords = {}
     if c.chance(0.7):
         length = 1 if c.opset >= 24 and c.chance(0.3) else total
         shape = (*c.broadcast((batch, heads)), queries, length)
         hides = c.chance()
-        mask = c.given(
-            lambda rng: (
-                (rng.random(shape) < 0.6) | (np.arange(length) == 0) if hides else rng.random(shape, np.float32)
-            ),
-            shape,
-        )
+
+        def draw_mask(rng):
+            seen = rng.random(shape) < 0.6
+            return seen if hides else np.where(seen, rng.random(shape), -np.inf).astype(np.float32)
+
+        mask = c.given(draw_mask, shape)
         bias[..., :length] += np.where(mask.value, 0, -np.inf) if hides else mask.value
         bias[..., length:] = -np.inf
         keywords["attn_mask"] = mask
+    key, own = np.arange(total), np.arange(queries)[:, None] + past
+    hidden = np.zeros(bias.shape, bool)
+    if c.chance() and c.opset >= 24 and not past:
+        keywords["nonpad_kv_seqlen"] = c.given(lambda rng: rng.integers(0, int(total) + 1, batch), (batch,))
+        filled = keywords["nonpad_kv_seqlen"].value[:, None, None, None]
+        own, hidden = own + filled - queries, hidden | (key >= filled)
     if c.chance():
-        bias += np.where(np.arange(total) > np.arange(queries)[:, None] + past, -np.inf, 0)
-        keywords["is_causal"] = 1
-    elif c.chance() and c.opset >= 24 and not past:
-        lengths = c.given(lambda rng: rng.integers(1, int(total) + 1, batch), (batch,))
-        bias += np.where(np.arange(total) < lengths.value[:, None, None, None], 0, -np.inf)
-        keywords["nonpad_kv_seqlen"] = lengths
-    return bias, keywords
+        keywords["is_causal"], hidden = 1, hidden | (key > own)
+    for name, distance in (("left_window_size", own - key), ("right_window_size", key - own)):
+        if c.opset >= 25 and c.chance(0.7):
+            keywords[name] = c.int(0, 2)
+            hidden = hidden | (distance > keywords[name])
+    return np.where(hidden, np.float32(-np.inf), bias), keywords
 
 
-@generator("attention", opsets="23+", on="opset-13 tensorrt-7.2", cases=40)
+@generator("attention", opsets="23-25", on="opset-13 tensorrt-7.2", cases=60)
 def attention(c):
     batch, queries, new = c.shape(3, 3, low=1)
     shared, group, size, value_size = (c.int(1, 3) for _ in range(4))
@@ -182,8 +187,8 @@ def attention(c):
 
     products = qs @ ks.repeat(group, 1).swapaxes(2, 3) * (scale or size**-0.5)
     capped = np.tanh(products / cap) * cap if cap else products
-    powers = np.exp(capped + bias - (capped + bias).max(3, keepdims=True))
-    weights = powers / powers.sum(3, keepdims=True)
+    powers = np.exp(capped + bias - (capped + bias).max(3, keepdims=True, initial=-1e30))
+    weights = powers / np.maximum(powers.sum(3, keepdims=True), 1)
     y = weights @ vs.repeat(group, 1)
     expected = [y.swapaxes(1, 2).reshape(batch, queries, -1) if packed else y, ks, vs]
     expected.append([products, capped, capped + bias, weights][stage])
@@ -285,6 +290,13 @@ def gemm(c):
     b = moderate(c, "float32", (inner, columns)[:: 1 - 2 * flips[1]])
     bias = moderate(c, "float32", c.pick([(), c.broadcast((rows, columns))])) if c.chance(0.8) else None
     return c.op("Gemm", a, b, bias, transA=flips[0], transB=flips[1], alpha=c.maybe(0.5), beta=c.pick([None, 0.0, 2.0]))
+
+
+@generator("gemm", opsets="11+", on="opset-24", deny="Gemm", cases=4)
+def gemm_that_scales_into_range(c):
+    a, b = (c.tensor("float16", shape, low=100, high=120, special=False) for shape in ((c.size(1), 8), (8, 2)))
+    c.expect((a.value.astype("float32") @ b.value.astype("float32") / 8).astype("float16"))
+    return c.op("Gemm", a, b, alpha=0.125)
 
 
 def product(c, dtype):
