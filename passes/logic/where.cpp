@@ -116,7 +116,9 @@ Val share_of(Builder& b, Val x, Val condition, bool wanted) {
     }
     return b.where(condition, wanted ? Operand(x) : Operand(0), wanted ? Operand(0) : Operand(x));
   }
-  if (!x.is_constant()) b.assume("finite-values", "the side that a Where does not choose is finite");
+  if (!x.is_constant()) {
+    b.assume("finite-values", "the values that a Where, a mask or an op with two cases leaves unselected are finite");
+  }
   const Val bits = b.cast(condition, x.type());
   return (wanted ? bits : 1 - bits) * x;
 }
@@ -207,7 +209,8 @@ extern const Rule kWhereBlend = {
     Where(c, x, y)     ->  m * x + (1 - m) * y,  where m = Cast<float>(c)
     Where(c, -inf, y)  ->  -m / (1 - m) + (1 - m) * y
 
-It assumes that a side is finite where it is not chosen, unless it is a constant. `where-gather` needs no assumption,
+It assumes that a side is finite where it is not chosen, unless it is a constant. A Where that another rule writes has
+finite sides as long as the inputs of the rewritten node are finite. `where-gather` needs no assumption,
 but on a backend without Shape it needs static sizes.
 )",
     .rewrite = where_blend,

@@ -3,11 +3,21 @@
 #include <map>
 
 #include "analysis/selection.h"
+#include "passes/types/carriers.h"
 
 namespace onnxfit {
 namespace {
 
 constexpr std::size_t kMostNodes = 64;
+
+/// The mask may be there to keep such operands from the op. At the other places, an integer division would trap, and
+/// a NaN or an infinity would get past a Where that has to multiply.
+bool may_be_out_of_domain(const Match& node, std::size_t index, Val operand) {
+  const bool divides = index == 1 && is_one_of(node.node(), "Div Mod");
+  if (!operand || !is_float(operand.type())) return divides && operand.range().min <= 0;
+  if (operand.is_constant() || (node.op() == "Pow" && node.input(1).is(2))) return false;
+  return divides || is_one_of(node.node(), "Acos Acosh Asin Atanh Cosh Exp Log Pow Reciprocal Sinh Sqrt");
+}
 
 class Spreader {
  public:
@@ -54,9 +64,10 @@ class Spreader {
       input = spread(input);
       if (!input) return {};
     }
-    // The mask may be there to keep zeros out of an integer division.
-    const bool divides = (node.op() == "Div" || node.op() == "Mod") && is_integer(inputs.at(1).type());
-    if (divides && inputs[1].range().min <= 0) inputs[1] = b_.where(condition(b_, region_), inputs[1], 1);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      if (may_be_out_of_domain(node, i, inputs[i]))
+        inputs[i] = b_.where(condition(b_, region_), inputs[i], node.op() == "Atanh" ? 0 : 1);
+    }
     return b_.again(node, inputs).at(0);
   }
 

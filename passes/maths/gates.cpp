@@ -2,6 +2,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "passes/maths/log1p.h"
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -35,7 +36,7 @@ Replacement hard_sigmoid(Builder& b, const Match& node) {
 
 Replacement softplus(Builder& b, const Match& node) {
   const Val x = node.input(0);
-  return b.relu(x) + b.log(1 + b.exp(-b.abs(x)));
+  return b.relu(x) + log1p(b, b.exp(-b.abs(x)));
 }
 
 Replacement softsign(Builder& b, const Match& node) {
@@ -109,9 +110,12 @@ extern const Rule kSoftplus = {
     .ops = "Softplus",
     .fidelity = Fidelity::Rounding,
     .in_float32 = true,
-    .summary = "Writes Softplus out, in a form that does not overflow.",
+    .summary = "Writes Softplus out, in a form that neither overflows nor loses its tail.",
     .details = R"(
-    Softplus(x)  ->  Relu(x) + Log(1 + Exp(-Abs(x)))
+    e = Exp(-Abs(x))
+    Softplus(x)  ->  Relu(x) + Log(1 + e) + (e - ((1 + e) - 1))
+
+The last term restores what `1 + e` rounds off, which is all of `e` below x = -17.
 )",
     .rewrite = softplus,
 };

@@ -25,6 +25,12 @@ Replacement pow_multiply(Builder& b, const Match& node) {
   return y.rank() == 0 ? result : b.unsqueeze(result, axes_from(0, y.rank() - x.rank()));
 }
 
+/// The nearest whole root, less 1 if its square is too large. Dividing cannot overflow, as squaring could.
+Val integer_root(Builder& b, Val x) {
+  const Val nearest = b.cast(b.sqrt(b.cast(x, DataType::Float)) + 0.5, x.type());
+  return nearest - b.cast(nearest > x / b.max(nearest, 1), x.type());
+}
+
 Replacement pow_types(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const Val y = node.input(1);
@@ -35,11 +41,29 @@ Replacement pow_types(Builder& b, const Match& node) {
     }
     return b.pow(x, b.cast(y, x.type()));
   }
-  b.assume("small-powers", "the powers of integers are at most 2^16 in magnitude");
+  const auto is_whole = [](double exponent) { return exponent == std::trunc(exponent); };
+  const bool is_root = y.is(0.5) && y.rank() <= x.rank();
+  if (is_float(y.type()) && !y.is_constant()) {
+    b.assume("whole-exponents", "the exponents of integers are whole numbers");
+  } else if (is_float(y.type()) && !is_root && !std::ranges::all_of(y.tensor().reals(), is_whole)) {
+    decline("a float cannot tell where a fractional power of an integer is truncated");
+  }
+  b.assume("small-powers", "the powers of integers, and their exponents, are at most 2^16 in magnitude");
   b.unsafe_in_fp16("An integer Pow is computed in floats.");
+  if (is_root) return integer_root(b, x);
   const Val power = b.pow(b.cast(x, DataType::Float), b.cast(y, DataType::Float));
   // A whole power can come out a hair too small, and the Cast truncates.
   return b.cast(power * (1 + 0x1p-18), x.type());
+}
+
+/// What a negative base does to the power of its magnitude. Only constants are chosen between, so no NaN can leak.
+Val with_sign(Builder& b, Val power, Val x, Val y) {
+  const Val one = b.scalar(1, x.type());
+  const Val negative = x < 0;
+  const Val whole = b.equal(b.floor(y), y);
+  const Val odd = whole & (b.floor(y * 0.5) * 2 < y);
+  if (!odd.is(0)) power = power * b.where(negative & odd, -1, one);
+  return whole.is(1) ? power : power * b.where(negative & (x > -INFINITY) & ~whole, NAN, one);
 }
 
 Replacement pow_exp_log(Builder& b, const Match& node) {
@@ -50,15 +74,14 @@ Replacement pow_exp_log(Builder& b, const Match& node) {
 
   const bool may_be_negative = x.range().min < 0;
   const Val magnitude = may_be_negative ? b.abs(x) : x;
-  Val result = b.exp(y * b.log(magnitude));
+  const auto raised = [&](Val base) { return b.exp(y * b.log(base)); };
   const bool is_ordinary = y.is_constant() && y.tensor().size() == 1 && std::isnormal(y.number());
-  if (!is_ordinary) result = b.where(b.equal(y, 0) | b.equal(magnitude, 1), 1, result);
-  if (!may_be_negative) return result;
-
-  const Val one = b.scalar(1, x.type());
-  const Val whole_sign = b.where(b.floor(y * 0.5) * 2 < y, -one, one);
-  const Val sign = b.where(b.equal(b.floor(y), y), whole_sign, b.where(x > -INFINITY, NAN, one));
-  return result * b.where(x < 0, sign, one);
+  // Adding 1 to the base keeps 0^0 from being NaN, even on the side that is not chosen.
+  const Val zeroth = b.equal(y, 0);
+  const Val power = is_ordinary
+                        ? raised(magnitude)
+                        : b.where(zeroth | b.equal(magnitude, 1), 1, raised(magnitude + b.cast(zeroth, x.type())));
+  return may_be_negative ? with_sign(b, power, x, y) : power;
 }
 
 }  // namespace
@@ -85,7 +108,8 @@ extern const Rule kPowTypes = {
     .details = R"(
     Pow(x: float, n: int64)  ->  Pow(x, Cast<float>(n))
 
-It assumes that an integer exponent is one that the float holds, and that a power of an integer is at most 2^16.
+It assumes that an integer exponent is one that the float holds, and that a power of an integer is at most 2^16. An
+integer's exponent must be a whole number, which is assumed of one that is not constant, or else 0.5.
 )",
     .rewrite = pow_types,
 };

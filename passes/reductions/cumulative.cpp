@@ -9,7 +9,9 @@ constexpr std::int64_t kMostStoredIndices = 4096;
 
 std::int64_t longest(Builder& b, const Dim& length) {
   if (!length.is_static()) {
-    b.assume("scan-length", cat("no dynamic axis of a CumSum or CumProd is longer than ", kAssumedLength));
+    b.assume("scan-length",
+             cat("no dynamic axis of a running sum or product, or of a mask whose places are counted, is longer than ",
+                 kAssumedLength));
   }
   return length.value().value_or(kAssumedLength);
 }

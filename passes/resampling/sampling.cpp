@@ -23,7 +23,7 @@ Replacement affine_grid(Builder& b, const Match& node) {
 
 /// Mirrors pixels into the image, at the centres of its outer pixels or at their far edges.
 Val reflect(Builder& b, Val pixels, Val size, bool at_centres) {
-  const Val period = (at_centres ? size - 1 : size) * 2;
+  const Val period = at_centres ? b.max((size - 1) * 2, 1) : size * 2;
   const Val shifted = at_centres ? pixels : pixels + 0.5;
   const Val mirrored = b.abs(shifted - b.floor(shifted / period + 0.5) * period);
   return at_centres ? mirrored : mirrored - 0.5;

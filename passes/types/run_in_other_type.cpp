@@ -97,6 +97,8 @@ Replacement compute_in_other_type(Builder& b, const Match& node) {
   if (!is_integer(own)) return {};
   const DataType carrier =
       choose_carrier(b, own, {DataType::Int32, DataType::Int64, DataType::Double, DataType::Float});
+  // The sum behind a mean is larger than both its operands and its result.
+  if (node.op() == "ReduceMean" && carrier == DataType::Float) return {};
   const Range result = node.output().range.intersect(integer_range(own));
   // A result whose range is that of its type may have wrapped around, which only integers do.
   const bool result_fits = result != integer_range(own) && result.within(integer_range(carrier));

@@ -182,3 +182,14 @@ def reduction(c):
     c.expect(total / count if op == "ReduceMean" else total)
     c.tolerate(atol=1e-4, rtol=1e-5)  # The sum is rounded in another order.
     return c.op(op, node, axes=axes and [c.spelled(axis, values.ndim) for axis in axes], keepdims=keep)
+
+
+@generator("mask-nonzero mask-reduction", opsets="13", on="onnxjs-cpu", cases=16)
+def within_domain(c):
+    """The mask is what keeps the op from giving NaN or an infinity."""
+    x = c.tensor("float32", (c.size(1, 6),), special=False, scale=c.pick([0.3, 0.3, 100]))
+    mask = c.op("And", c.op("Greater", x, 0.0), c.op("Less", x, 1.0))
+    op = c.in_turn(["Log", "Sqrt", "Reciprocal", "Exp", "Asin", "Atanh", "Div", "Pow"])
+    chosen = select(c, x, mask)
+    values = c.op(op, *{"Div": [2.0, chosen], "Pow": [chosen, -1.5]}.get(op, [chosen]))
+    return c.op("ScatterND", x, positions(c, mask), values) if c.chance() else c.op("ReduceSum", values, keepdims=0)

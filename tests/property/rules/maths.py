@@ -161,6 +161,44 @@ def mixed_power(c):
     return c.op("Pow", x, c.tensor(c.pick(["int32", "int64"]), c.broadcast(x.shape), low=0, high=5))
 
 
+@generator("pow-types", opsets="12+", on="opset-11", cases=8)
+def integer_root(c):
+    shape, dtype = c.shape(), c.pick(INDICES)
+    x = c.given(lambda rng: np.asarray(rng.integers(1, 46341, shape) ** 2 - rng.integers(0, 2, shape), dtype), shape)
+    c.expect(np.vectorize(math.isqrt, otypes=[dtype])(x.value))
+    return c.op("Pow", x, 0.5)
+
+
+TINY = {
+    "Softplus": lambda x: np.log1p(np.exp(x)),
+    "Mish": lambda x: x * np.tanh(np.log1p(np.exp(x))),
+    "Sinh": np.sinh,
+    "Asinh": np.arcsinh,
+    "Atanh": np.arctanh,
+}
+
+
+@generator("softplus hyperbolic", opsets="18+", on="opset-24", deny=" ".join(TINY), cases=10)
+def tiny_result(c):
+    op, shape = c.in_turn(list(TINY)), c.shape(1, 2, low=1)
+    scale = (lambda exponent: exponent) if op in ("Softplus", "Mish") else np.exp
+    x = c.given(lambda rng: scale(rng.uniform(-40, -1, shape)).astype("float32"), shape)
+    c.expect(TINY[op](x.value.astype("float64")).astype("float32"))
+    c.tolerate(rtol=1e-5, rounding=False)
+    return c.op(op, x)
+
+
+@generator("pow-exp-log", opsets="13", on="onnxjs-cpu", cases=16)
+def power_of_finite_values(c):
+    """Without Where and at dynamic sizes, a NaN on a side that is not chosen would get through."""
+    shape, exponents = c.shape(1, 2, low=1), [0, 0.5, 1.5, 70, 71]
+    x = c.given(lambda rng: rng.choice([0, 1, 0.75, 2], shape).astype("float32"), shape)
+    y = c.given(lambda rng: rng.choice(exponents, shape).astype("float32"), shape, constant=False)
+    y = c.constant(c.in_turn(exponents), "float32") if c.chance() else y
+    c.tolerate(rtol=2e-5)
+    return c.op("Pow", x, y)
+
+
 @generator("pow-exp-log", on="opset-24", deny="Pow", cases=40)
 def any_power(c):
     shape = c.shape()
