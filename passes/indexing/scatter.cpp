@@ -43,6 +43,11 @@ bool spans_data(const Match& scatter_elements) {
   });
 }
 
+bool are_distinct(Ints places) {
+  std::ranges::sort(places);
+  return std::ranges::adjacent_find(places) == places.end();
+}
+
 Val hits(Builder& b, Val indices, int axis, Val size) {
   if (!size.is_constant() || !indices.dim(axis).is_static()) {
     b.warn("costly-rewrite",

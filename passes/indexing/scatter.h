@@ -18,6 +18,8 @@ std::string combining_op(const Match& scatter);
 /// Whether ScatterElements' indices span all of its data, apart from its axis.
 bool spans_data(const Match& scatter_elements);
 
+bool are_distinct(Ints places);
+
 /// Whether each of `indices` along `axis` names each of `size` places. The places are a new axis before that one.
 Val hits(Builder& b, Val indices, int axis, Val size);
 

@@ -1,4 +1,5 @@
 // Scatters whose indices may be anything, and may repeat.
+#include "passes/indexing/positions.h"
 #include "passes/indexing/scatter.h"
 
 namespace onnxfit {
@@ -8,8 +9,14 @@ Val wrapped_indices(Builder& b, const Match& node) {
   return b.wrap(b.cast(node.input(1), DataType::Int64), b.dim(node.input(0), node.integer("axis")));
 }
 
+/// Whether a ScatterElements writes to known places. As a ScatterND it then needs no comparison of all with all.
+bool has_known_places(const Match& node) {
+  const std::optional<Ints> dims = node.input(0).facts().dims();
+  return node.input(1).is_constant() && dims && element_count(*dims).value_or(kMostPositions) < kMostPositions;
+}
+
 Replacement scatter_elements(Builder& b, const Match& node) {
-  if (node.text("reduction") != "none" || !spans_data(node)) return {};
+  if (node.text("reduction") != "none" || !spans_data(node) || has_known_places(node)) return {};
   const Val x = node.input(0);
   const int axis = x.axis(node.integer("axis"));
   const Val from = sources(b, wrapped_indices(b, node), axis, b.dim(x, axis));
@@ -31,10 +38,12 @@ Replacement scatter_reduce(Builder& b, const Match& node) {
   if (op.empty()) return {};
   const Val data = node.input(0);
   if (node.op() == "ScatterElements") {
-    if (!spans_data(node)) return {};
+    if (!spans_data(node) || (op == "Add" && has_known_places(node))) return {};
     return reduced(b, data, wrapped_indices(b, node), node.input(2), data.axis(node.integer("axis")), op);
   }
   const auto [x, positions, updates] = rows_of(b, node);
+  // Rows that are named once need no reduction, and scatter-rows writes them.
+  if (positions.is_constant() && are_distinct(positions.ints())) return {};
   const bool by_table = op == "Add" && positions.is_constant() && x.dim(0).is_static() && b.choose(2) == 0;
   const Val result = by_table ? x + add_up(b, updates, 0, positions.ints(), x.size(0))
                               : reduced(b, x, b.place(positions, 0, x.rank()), updates, 0, op);

@@ -1,5 +1,6 @@
 // ScatterND as `x[i, j, ...] = v` with a list of its own for each axis, which is how exporters write a slice update.
 #include <algorithm>
+#include <map>
 
 #include "opset/schema.h"
 #include "passes/indexing/positions.h"
@@ -107,10 +108,7 @@ std::optional<Grid> grid_of(Builder& b, const Match& node) {
 }
 
 bool is_distinct(const Line& line) {
-  if (line.first || !line.places.is_constant()) return static_cast<bool>(line.first);
-  Ints numbers = line.places.ints();
-  std::ranges::sort(numbers);
-  return std::ranges::adjacent_find(numbers) == numbers.end();
+  return line.first || (line.places.is_constant() && are_distinct(line.places.ints()));
 }
 
 bool is_whole(const Line& line, Val x, int axis) { return line.first.is(0) && line.places.dim(0) == x.dim(axis); }
@@ -129,12 +127,40 @@ Val stored_sources(Builder& b, const Ints& places, std::int64_t size) {
   return stored_positions(b, {size}, table);
 }
 
+/// `x` with `part` at distinct places, by Slice and Concat. Empty unless they form so few runs that this is smaller
+/// than a table.
+Val put_back_in_runs(Builder& b, Val x, int axis, const Ints& places, Val part) {
+  constexpr std::int64_t kMostRuns = 7;
+  constexpr std::int64_t kPlacesPerRun = 32;
+  std::map<std::int64_t, std::pair<std::int64_t, std::int64_t>> runs;  // By place: where it begins and ends in `part`.
+  for (std::int64_t begin = 0, end = 1; end <= std::ssize(places); ++end) {
+    if (end < std::ssize(places) && places[end] == places[end - 1] + 1) continue;
+    runs[places[begin]] = {begin, end};
+    begin = end;
+  }
+  const std::int64_t size = x.dim(axis).value().value_or(Builder::kEnd);
+  if (std::ssize(runs) > std::min(kMostRuns, size / kPlacesPerRun)) return {};
+  Vals pieces;
+  std::int64_t done = 0;
+  for (const auto& [place, run] : runs) {
+    if (place < done || place + run.second - run.first > size) decline("an index is out of range");
+    if (place > done) pieces.push_back(b.slice(x, axis, done, place));
+    pieces.push_back(b.slice(part, axis, run.first, run.second));
+    done = place + run.second - run.first;
+  }
+  pieces.push_back(b.slice(x, axis, done));
+  return b.concat(pieces, axis);
+}
+
 /// `x` with `part` at the line's places.
 Val put_back(Builder& b, Val x, int axis, const Line& line, Val part) {
   if (is_whole(line, x, axis)) return part;
   if (line.first) {
     const Val end = line.first + b.dim(line.places, 0);
     return b.concat({b.slice(x, axis, 0, line.first), part, b.slice(x, axis, end)}, axis);
+  }
+  if (line.places.is_constant() && is_distinct(line)) {
+    if (const Val joined = put_back_in_runs(b, x, axis, line.places.ints(), part)) return joined;
   }
   const Val size = b.dim(x, axis);
   const bool storable = line.places.is_constant() && size.is_constant() && size.number() <= kMostPositions;
@@ -188,7 +214,8 @@ extern const Rule kScatterRows = {
     .details = R"(
     ScatterND(x[N], i[K, 1], v)  ->  Gather(Concat(x, v), source)
 
-With constant indices, `source` is stored. Otherwise it is found by comparing every index with every row, which takes
+With constant indices, `source` is stored, unless a few Slices do instead. Otherwise it is found
+ by comparing every index with every row, which takes
 N * K elements, and gets a warning if that is many. Of several updates to one row, the last wins.
 )",
     .rewrite = scatter_rows,

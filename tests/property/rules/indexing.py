@@ -248,6 +248,16 @@ def scatter_rows(c):
     return c.op("ScatterND", x, indices, updates, reduction=reduction)
 
 
+@generator("scatter-grid", opsets="16+", deny="ScatterND ScatterElements", cases=16)
+def scatter_few_rows(c):
+    rows, width = c.size(200, 300), c.int(1, 3)
+    reduction, x, like = reduction_and_data(c, (rows, width))
+    places = c.shuffled([0, 1, 2, 50, 51, 120, 198, 199])[: c.int(1, 6)]
+    indices, updates = c.constant([[place] for place in places]), like((len(places), width))
+    expect_scattered(c, reduction, x, indices.value, updates)
+    return c.op("ScatterND", x, indices, updates, reduction=reduction)
+
+
 def line_of(c, x, axis):
     """The indices for one axis of `x[i, j, ...]`: in the graph, as numbers, and how many they are."""
     size = x.shape[axis]
