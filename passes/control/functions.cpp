@@ -104,7 +104,7 @@ It stops at two million nodes.
 
 extern const Rule kStandardBody = {
     .name = "standard-body",
-    .ops = "AffineGrid BlackmanWindow DynamicQuantizeLinear HammingWindow HannWindow",
+    .ops = "BlackmanWindow HammingWindow HannWindow",
     .fidelity = Fidelity::Rounding,
     .summary = "Replaces an op by the simpler ones through which the ONNX standard defines it.",
     .details = R"(

@@ -111,7 +111,11 @@ Replacement read_sequence(Builder& b, const Match& node) {
 
 Replacement read_optional(Builder& b, const Match& node) {
   Val element = node.input(0);
-  if (element && element.facts().container != Container::Tensor && element.facts().container != Container::Sequence) {
+  const auto is_present = [](const Facts& facts) {
+    return facts.type != DataType::Undefined &&
+           (facts.container == Container::Tensor || facts.container == Container::Sequence);
+  };
+  if (element && !is_present(element.facts())) {
     const Node* maker = element.value()->producer();
     if (!maker || !maker->is("Optional")) decline("whether its input is there is not known before the model runs");
     element = b.val(maker->input(0));

@@ -15,6 +15,12 @@ const Graph& body_of(const Match& node, std::int64_t turns) {
   return body;
 }
 
+/// A Loop's counter or condition. Its body may take either as a scalar or as a list of one.
+Val as_declared(Builder& b, Val control, const Graph& body, std::size_t input) {
+  const bool listed = input < body.inputs.size() && body.inputs[input]->facts.rank() == 1;
+  return b.reshape(control, listed ? Sizes{1} : Sizes{});
+}
+
 /// Keeps a turn's first results as the state, and adds the others to the lists that will be stacked.
 void take_results(const Vals& results, Vals& state, std::vector<Vals>& collected) {
   if (results.size() != state.size() + collected.size()) decline("its body does not have the outputs that it needs");
@@ -74,9 +80,10 @@ Vals unroll_loop(Builder& b, const Match& loop) {
   Val going = loop.input(1) ? loop.input(1) : b.scalar(1, DataType::Bool);
   for (std::int64_t turn = 0; turn < turns && !going.is(0); ++turn) {
     if (!going.is(1)) decline("whether it goes on is not known before the model runs");
-    Vals arguments = {b.scalar(turn, DataType::Int64), going};
+    const Graph& body = body_of(loop, turn + 1);
+    Vals arguments = {as_declared(b, b.scalar(turn, DataType::Int64), body, 0), as_declared(b, going, body, 1)};
     arguments.insert(arguments.end(), state.begin(), state.end());
-    const Vals results = b.inline_graph(body_of(loop, turn + 1), arguments);
+    const Vals results = b.inline_graph(body, arguments);
     if (results.empty()) decline("its body has no condition");
     going = results[0];
     // The standard says that such a Loop ignores the body's condition. ONNX Runtime obeys it.

@@ -35,8 +35,15 @@ Vals run_direction(Builder& b, const Match& node, int direction, bool backwards)
     if (node.wants(0)) steps[time] = b.unsqueeze(unless_ended(next.hidden, {}), {0, 1});
     state = {unless_ended(next.hidden, state.hidden), unless_ended(next.memory, state.memory)};
   }
-  return {node.wants(0) ? b.concat(steps, 0) : Val(), b.unsqueeze(state.hidden, {0}),
-          state.memory ? b.unsqueeze(state.memory, {0}) : Val()};
+  // On ONNX Runtime a sequence of no steps ends in zeros, and not in its initial state. The standard does not say.
+  const auto last = [&](Val value, std::size_t initial) {
+    const Val lengths = node.input(kLengths);
+    if (node.input(initial) && lengths && lengths.range().min < 1)
+      value = b.where(b.unsqueeze(lengths, {1}) > 0, value, 0);
+    return b.unsqueeze(value, {0});
+  };
+  return {node.wants(0) ? b.concat(steps, 0) : Val(), last(state.hidden, kInitialHidden),
+          state.memory ? last(state.memory, kInitialCell) : Val()};
 }
 
 Replacement recurrent_unroll(Builder& b, const Match& node) {

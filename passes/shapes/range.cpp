@@ -42,6 +42,33 @@ Val integer_behind(Builder& b, Val number) {
   return source && is_integer(source.facts().type) ? b.cast(source, DataType::Int64) : Val();
 }
 
+/// A float32 as the sum of two that have 12 significant bits each, so that products of those are exact (Veltkamp).
+std::pair<Val, Val> halves_of(Val x) {
+  const Val scaled = x * 4097;
+  const Val high = scaled - (scaled - x);
+  return {high, x - high};
+}
+
+/// What `limit - start` rounds off (Knuth).
+Val lost_in_span(Val start, Val limit, Val span) {
+  const Val taken = limit - span;
+  return (limit - (span + taken)) + (taken - start);
+}
+
+/// The ceiling of the exact (limit - start) / delta. In float32, a hair above a whole number would round down to it.
+Val count_of_steps(Builder& b, Val start, Val limit, Val delta) {
+  const Val span = limit - start;
+  const bool exact_span = start.is(0) || (integer_behind(b, start) && integer_behind(b, limit));
+  int exponent = 0;
+  const bool is_power_of_two = delta.is_constant() && std::abs(std::frexp(delta.number(), &exponent)) == 0.5;
+  if (span.type() == DataType::Double || (exact_span && is_power_of_two)) return b.op("Ceil", {span / delta});
+  const Val nearest = b.floor(span / delta + 0.5);
+  const auto [many, few] = halves_of(nearest);
+  const auto [coarse, fine] = halves_of(delta);
+  const Val rest = span - many * coarse - many * fine - few * coarse - few * fine;
+  return nearest + b.op("Ceil", {(exact_span ? rest : rest + lost_in_span(start, limit, span)) / delta});
+}
+
 Replacement range_of_floats(Builder& b, const Match& node) {
   if (!is_float(node.input(0).type())) return {};
   b.unsafe_in_fp16("a Range counts in floats, which float16 holds exactly only up to 2048");
@@ -52,7 +79,7 @@ Replacement range_of_floats(Builder& b, const Match& node) {
   }
   const Val start = b.reshape(node.input(0), {});
   const Val delta = b.reshape(node.input(2), {});
-  const Val length = b.cast(b.op("Ceil", {(b.reshape(node.input(1), {}) - start) / delta}), DataType::Int64);
+  const Val length = b.cast(count_of_steps(b, start, b.reshape(node.input(1), {}), delta), DataType::Int64);
   const Val steps = b.iota(length, start.type()) * delta;
   return start.is(0) ? steps : steps + start;
 }
@@ -68,7 +95,9 @@ Replacement range_table(Builder& b, const Match& node) {
   if (!is_count(node) || node.input(1).is_constant()) return {};
   const Val length = as_length(b, node.input(1));
   const bool bounded = length.range().max <= kLongestTable;
-  if (!bounded) b.assume("range-length", cat("no Range has more than ", kAssumedLength, " elements"));
+  if (!bounded)
+    b.assume("range-length", cat("no dynamic length that is counted through, by a Range or to index an axis, exceeds ",
+                                 kAssumedLength));
   return b.slice(b.iota(bounded ? static_cast<std::int64_t>(length.range().max) + 1 : kAssumedLength), 0, 0, length);
 }
 
@@ -93,6 +122,9 @@ extern const Rule kRangeOfFloats = {
     .details = R"(
     Range(start, limit, delta)  ->  Cast(Range(0, Ceil((limit - start) / delta), 1)) * delta + start
     Range(0.0, Cast(n), 1.0)    ->  Cast(Range(0, n, 1))
+
+The length is computed without rounding, as in ONNX's reference: `Range(0, 1, 0.04)` has 26 elements, since the float
+nearest to 0.04 lies below it.
 )",
     .rewrite = range_of_floats,
 };

@@ -58,10 +58,7 @@ Replacement window_explicit(Builder& b, const Match& node) {
   if (is_explicit(node) && !idle_indices) return {};
   const Window window = resolved_window(node);
   const bool overhangs = std::ranges::any_of(window, [](const Sweep& sweep) { return sweep.overhang > 0; });
-  constexpr int kOverhangUncountedFrom = 19;
-  if (overhangs && node.integer("count_include_pad", 0) != 0 && node.opset() >= kOverhangUncountedFrom) {
-    return average_without_overhang(b, node.input(0), window);
-  }
+  if (overhangs && node.integer("count_include_pad", 0) != 0) return average_without_overhang(b, node.input(0), window);
   return slide(b, node, node.input(0), window);
 }
 
@@ -124,7 +121,7 @@ extern const Rule kWindowExplicit = {
     MaxPool<kernel_shape = [3], strides = [2], ceil_mode = 1>(x)  ->  MaxPool<..., pads = [0, 1]>(x)
 
 `ceil_mode` works for any size, and as in PyTorch no window starts in the padding. `SAME` with a stride mostly needs
-static sizes. An average with `count_include_pad` counts what `ceil_mode` adds only before opset 19, as ONNX Runtime does.
+static sizes. An average with `count_include_pad` counts its pads, but not what `ceil_mode` adds, as in PyTorch.
 MaxPool's indices are dropped if nothing reads them.
 )",
     .rewrite = window_explicit,

@@ -101,8 +101,10 @@ Dim real_range_length(const Operands& in) {
     if (!in[i].constant || in.length(i) != 1 || !is_plain(in[i].type)) return Dim::unknown();
   }
   const double exact = in.tensor(1).real(0) - in.tensor(0).real(0);
-  const double span = in[0].type == DataType::Double ? exact : static_cast<float>(exact);
-  const double count = std::ceil(span / in.tensor(2).real(0));
+  const double rounded = in[0].type == DataType::Double ? exact : static_cast<float>(exact);
+  const double count = std::ceil(exact / in.tensor(2).real(0));
+  // Some runtimes round the span to a float first. Where that shows, the length depends on the runtime.
+  if (count != std::ceil(rounded / in.tensor(2).real(0))) return Dim::unknown();
   return count <= kLargestSize ? static_cast<std::int64_t>(std::max(count, 0.0)) : Dim::unknown();
 }
 

@@ -74,12 +74,12 @@ void pool_ceil_and_dilations(Spelling& s) {
   if (!may_round_up(s)) s.unset("ceil_mode");
 }
 
-// The standard does not say whether the part of a window that hangs over the padding counts towards the average.
-// ONNX Runtime counts it before opset 19, and not from then on.
+// The part of a window that hangs over the padding does not count towards the average. Many releases of ONNX Runtime
+// count it before opset 19, so such a node is not taken down to there.
 void average_pool_overhang(Spelling& s) {
   drop_unit_dilations(s);
-  s.require(s.integer("count_include_pad") == 0 || !may_round_up(s),
-            "count_include_pad gives another average for a window that ceil_mode adds");
+  s.require(s.rising() || s.integer("count_include_pad") == 0 || !may_round_up(s),
+            "count_include_pad may give another average for a window that ceil_mode adds");
 }
 
 // From opset 22, ceil_mode leaves out a last window that would start in the padding.

@@ -23,11 +23,6 @@ bool zeros_are_harmless(const Spelling& s) {
   return true;
 }
 
-bool certainly_differ(const std::optional<Shape>& a, const std::optional<Shape>& b) {
-  const auto may_agree = [](const Dim& x, const Dim& y) { return !x.is_static() || !y.is_static() || x == y; };
-  return a && b && !std::ranges::equal(*a, *b, may_agree);
-}
-
 bool outputs_have_one_shape(const Node& node) {
   return std::ranges::all_of(node.outputs(), [&](const Value* output) {
     return output && output->facts.shape && output->facts.shape == node.output()->facts.shape;
@@ -83,8 +78,8 @@ void if_branch_shapes(Spelling& s) {
   const std::vector<Value*>& first = (*s.get<GraphPtr>("then_branch"))->outputs();
   const std::vector<Value*>& second = (*s.get<GraphPtr>("else_branch"))->outputs();
   for (std::size_t i = 0; i < std::min(first.size(), second.size()); ++i) {
-    s.require(!first[i] || !second[i] || !certainly_differ(first[i]->facts.shape, second[i]->facts.shape),
-              "its branches must give the same shapes");
+    s.require(!first[i] || !second[i] || (first[i]->facts.shape && first[i]->facts.shape == second[i]->facts.shape),
+              "its branches must be known to give the same shapes");
   }
 }
 

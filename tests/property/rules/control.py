@@ -1,3 +1,4 @@
+import numpy as np
 from onnx import helper
 
 from .. import generator
@@ -29,12 +30,11 @@ def local_function(c):
     return c.op("Outer", c.op("Outer", x, y, domain="local"), x, domain="local")
 
 
-@generator("standard-body", opsets="20+", on="opset-16", disable="affine-grid", cases=12)
-def affine_grid(c):
-    batch, sizes = c.int(1, 2), [c.int(2, 4) for _ in range(c.int(2, 3))]
-    theta = c.tensor("float32", (batch, len(sizes), len(sizes) + 1), special=False, constant=False)
+@generator("standard-body", opsets="17+", on="opset-16", cases=12)
+def window(c):
+    size = c.given(lambda rng: np.int64(rng.integers(2, 40)))
     c.tolerate(atol=1e-5)
-    return c.op("AffineGrid", theta, [batch, 1, *sizes], align_corners=c.int(0, 1))
+    return c.op(c.in_turn(["Blackman", "Hamming", "Hann"]) + "Window", size, periodic=c.int(0, 1))
 
 
 @generator("dead-code", opsets="11+", on="tensorrt-7.2", cases=8)
@@ -51,9 +51,9 @@ def loop(c):
     if c.chance(0.5):
 
         def turn(i, going, h):
-            return [going, c.op("Add", h, c.cast(i, "float32")), c.op("Neg", h)]
+            return [going, c.op("Add", h, c.cast(i, "float32")), c.op("Neg", i)]
 
-        body = c.subgraph(turn, ("int64", ()), ("bool", ()), state)
+        body = c.subgraph(turn, ("int64", c.pick([(), (1,)])), ("bool", ()), state)
         return c.op("Loop", c.constant(turns, "int64"), c.constant(True, "bool"), start, body=body, outputs=2)
     axis = c.int(0, len(shape))
     return c.op(

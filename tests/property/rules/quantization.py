@@ -61,3 +61,12 @@ def quantized_weights(c):
     x = c.tensor("float32", (c.size(low=1), 2, *c.shape(2, 2, low=2)), low=-1, high=1, constant=False)
     c.tolerate(atol=1e-4)  # The terms of a sum can cancel.
     return c.op(c.pick(["Conv", "ConvTranspose"]), x, c.op("DequantizeLinear", levels, *inputs, **attributes))
+
+
+@generator("dynamic-quantize", opsets="11+", on="opset-10 tensorrt-8.6", cases=12)
+def dynamic_quantize(c):
+    low, high = c.in_turn([(0, 0), (-3, 3), (1, 5), (-5, -1)])
+    x = c.tensor("float32", c.shape(low=1), low=low, high=high, special=False)
+    levels, scale, zero_point = c.op("DynamicQuantizeLinear", x, outputs=3)
+    c.tolerate(atol=(high - low) / 150)  # A value on the border of two levels may go to either.
+    return [c.op("DequantizeLinear", levels, scale, zero_point), scale]

@@ -25,10 +25,11 @@ def unrolled(c):
     ways = 2 if direction == "bidirectional" else 1
     length, batch, width, size = c.int(1, 3), c.size(1, 3), c.int(1, 3), c.int(1, 3)
     gates = GATES[op] * size
+    shortest = int(op == "RNN")  # For an empty sequence, ONNX Runtime's RNN returns memory that it never wrote.
     inputs = [small(c, length, batch, width), small(c, ways, gates, width), small(c, ways, gates, size)]
     optional = [
         lambda: small(c, ways, 2 * gates),
-        lambda: c.given(lambda rng: rng.integers(1, length + 1, batch, np.int32), (batch,)),
+        lambda: c.given(lambda rng: rng.integers(shortest, length + 1, batch, np.int32), (batch,)),
         lambda: small(c, ways, batch, size),
         lambda: small(c, ways, batch, size),
         lambda: small(c, ways, 3 * size),

@@ -175,6 +175,17 @@ def range_of_floats(c):
     return c.op("Range", start, limit, c.given(lambda rng: np.float32(step)))
 
 
+@generator("range-of-floats", opsets="11+", on="opset-9")
+def range_in_equal_parts(c):
+    """The quotient is then within a rounding of a whole number."""
+    start = c.given(lambda rng: np.float32(rng.integers(-20, 20) / 10)) if c.chance() else c.constant(0, "float32")
+    limit = c.given(lambda rng: np.float32(rng.choice([-1, 1]) * rng.integers(21, 90) / 10), constant=False)
+    span = float(limit.value) - float(start.value)
+    step = c.given(lambda rng: np.float32(span / rng.integers(1, rng.choice([40, 9000]))), constant=False)
+    c.expect(start.value + np.arange(np.ceil(span / float(step.value)), dtype="float32") * step.value)
+    return c.op("Range", start, limit, step)
+
+
 @generator("split-slices", deny="Split", cases=32)
 @generator("split-sizes", opsets="18+", on="opset-13", disable="split-slices")
 def split(c):

@@ -87,7 +87,10 @@ def pool_that_rounds_up(c):
     x = image(c, window, 2)
     if c.chance():
         return c.op("MaxPool", x, **window, ceil_mode=1)
-    return c.op("AveragePool", x, **window, ceil_mode=1, count_include_pad=c.int(0, 1))
+    options = {"ceil_mode": 1, "count_include_pad": c.int(0, 1)}
+    c.expect(pooled(x.value, window, lambda taps, count: taps.sum(0) / count, **options))
+    c.tolerate(atol=1e-6)
+    return c.op("AveragePool", x, **window, **options)
 
 
 @generator("lp-pool", opsets="11+", on="opset-13", deny="LpPool")
