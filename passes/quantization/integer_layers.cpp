@@ -1,4 +1,7 @@
 // Quantized matrix products and convolutions.
+#include <algorithm>
+#include <cmath>
+
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -18,6 +21,46 @@ Val centred(Builder& b, Val x, Val zero, DataType type, int later_axes) {
 Replacement matmul_integer(Builder& b, const Match& node) {
   return b.matmul(centred(b, node.input(0), node.input(2), DataType::Int32, 1),
                   centred(b, node.input(1), node.input(3), DataType::Int32, 0));
+}
+
+double magnitude(Val x) { return std::max(-x.range().min, x.range().max); }
+
+/// A bound on the sum of the magnitudes in any column of `right`.
+double column_bound(Val right) {
+  const TensorPtr& weights = right.facts().constant;
+  const std::optional<std::int64_t> rows = (*right.facts().shape)[right.rank() - 2].value();
+  if (!rows) return INFINITY;
+  if (!weights || right.rank() != 2) return static_cast<double>(*rows) * magnitude(right);
+  std::vector<double> sums(weights->dims()[1]);
+  for (std::int64_t i = 0; i < weights->size(); ++i) sums[i % std::ssize(sums)] += std::abs(weights->real(i));
+  return sums.empty() ? 0 : std::ranges::max(sums);
+}
+
+/// Pads an axis with zeros to `count` runs of `length`, and puts the runs ahead of the last two axes.
+Val in_runs(Builder& b, Val x, int axis, Val count, std::int64_t length) {
+  const Val extra = count * length - b.dim(x, axis);
+  if (!extra.is_constant() || extra.number() != 0) {
+    x = b.op(
+        "Pad",
+        {x, b.list({b.ints(Ints(x.rank() + axis)), b.promise(extra, {.min = 0}), b.ints(Ints(x.rank() - axis - 1))})});
+  }
+  return b.move_axis(b.reshape(x, {b.dims(x, 0, axis), count, length, b.dims(x, axis + 1)}), axis, -3);
+}
+
+Replacement matmul_exact_float(Builder& b, const Match& node) {
+  constexpr std::int64_t kRun = 256;  // So many products of 255 and 255 stay below 2^24.
+  const double limit = integer_range(DataType::Float).max;
+  const Val left = node.input(0);
+  const Val right = node.input(1);
+  if (!is_integer(left.type()) || left.rank() < 2 || right.rank() < 2) return {};
+  if (!(magnitude(left) * magnitude(right) * kRun <= limit)) return {};
+  b.unsafe_in_fp16("An integer MatMul is computed in floats.");
+  const Val a = b.cast(left, DataType::Float);
+  const Val w = b.cast(right, DataType::Float);
+  if (magnitude(left) * column_bound(right) <= limit) return b.cast(b.matmul(a, w), left.type());
+  const Val count = (b.dim(w, -2) + (kRun - 1)) / kRun;
+  const Val sums = b.matmul(in_runs(b, a, a.rank() - 1, count, kRun), in_runs(b, w, w.rank() - 2, count, kRun));
+  return b.reduce("ReduceSum", b.cast(sums, left.type()), {-3}, false);
 }
 
 Replacement conv_integer(Builder& b, const Match& node) {
@@ -61,6 +104,18 @@ extern const Rule kMatMulInteger = {
     MatMulInteger(a, b, a0, b0)  ->  MatMul(Cast<int32>(a) - a0, Cast<int32>(b) - b0)
 )",
     .rewrite = matmul_integer,
+};
+
+extern const Rule kMatMulExactFloat = {
+    .name = "matmul-exact-float",
+    .ops = "MatMul",
+    .summary = "Multiplies matrices of small integers, such as quantized ones, in float.",
+    .details = R"(
+    MatMul(a: int32, b)  ->  Cast<int32>(MatMul(Cast<float>(a), Cast<float>(b)))
+
+Where a sum could pass 2^24, each run of 256 terms is summed on its own, and the runs are added as integers.
+)",
+    .rewrite = matmul_exact_float,
 };
 
 extern const Rule kConvInteger = {

@@ -46,6 +46,15 @@ def integer_layer(c):
     return c.op("QLinear" + op, x, scales(c, ()), x_zero, w, scales(c, ()), w_zero, c.constant(4, "float32"), y_zero)
 
 
+@generator("matmul-exact-float", opsets="10-20", on="tensorrt-8.6 tensorrt-10.15", cases=12)
+def long_integer_product(c):
+    """Large levels, so that long sums pass 2^24."""
+    inner = c.pick([c.size(low=1), c.size(250, 260), c.size(600, 1100)])
+    a = c.tensor("uint8", (*c.shape(1, 2, low=1), inner), low=200, high=255)
+    b = c.tensor("uint8", (inner, c.size(low=1)), low=200, high=255)
+    return c.op("MatMulInteger", a, b, c.tensor("uint8", (), high=9), c.tensor("uint8", (), high=9))
+
+
 @generator("store-dequantized", opsets="13-20", on="tensorrt-7.2 tensorrt-8.2")
 def quantized_weights(c):
     shape = (2, 2, c.int(1, 2), c.int(1, 2))
