@@ -4,6 +4,7 @@
 
 #include "support/text.h"
 #include "verify/cut.h"
+#include "verify/diagnose.h"
 
 namespace onnxfit::verify {
 
@@ -26,17 +27,14 @@ RunResult Chain::run(const Data& inputs) {
 
 std::optional<Verification> chain_differs_from_joined(const Task& task) {
   if (task.parts.empty() || !unrepeatable_nodes(task.rewritten).empty()) return std::nullopt;
-  Part joined{.model = &task.rewritten};
-  for (const Value* output : task.rewritten.graph->outputs()) joined.outputs.insert(output->name);
-  std::optional<Runner> runner(joined);
+  std::optional<Runner> runner(whole(task.rewritten));
   const Trials trials = run_trials(task, task.inputs, *runner);
   runner.reset();
   Chain chain(task);
   for (const Trial& trial : trials.ran) {
     const RunResult result = chain.run(trial.inputs);
     if (result.fault == Fault::Unsupported || result.fault == Fault::TooLarge) break;
-    const std::optional<std::string> how =
-        result.ok() ? difference(trial.result.outputs, result.outputs, task.tolerance) : result.message;
+    const std::optional<std::string> how = result.ok() ? first_difference(task, trial.result, result) : result.message;
     if (how)
       return Verification{Verification::Status::Failed, cat("the chain of parts fails on ", trial.label, ": ", *how)};
   }

@@ -58,6 +58,21 @@ Datum parse_pb(const std::string& bytes, Container container) {
   return optional.has_sequence_value() ? from_sequence(optional.sequence_value()) : Datum();
 }
 
+/// The name that a .pb file gives its contents, if it is a tensor's.
+std::string name_within(const std::string& bytes) {
+  onnx::TensorProto tensor;
+  return tensor.ParseFromString(bytes) && tensor.has_data_type() ? tensor.name() : "";
+}
+
+/// In lower case.
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension().string();
+  std::ranges::transform(extension, extension.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  return extension;
+}
+
+bool holds_one_value(const fs::path& path) { return extension_of(path) == ".npy" || extension_of(path) == ".pb"; }
+
 /// A tensor's name can hold characters that a file's cannot.
 std::string as_file_name(std::string name) {
   std::ranges::replace_if(name, [](char letter) { return letter == '/' || letter == ':'; }, '_');
@@ -71,12 +86,12 @@ class SetReader {
   DataSet read_file(const fs::path& path) const {
     DataSet set{path.string()};
     in_file(path, [&] {
-      if (path.extension() == ".npz") {
-        for (auto& [name, tensor] : parse_npz(read_whole(path))) put(set, find(name), std::move(tensor));
-      } else if (path.extension() != ".npy" && path.extension() != ".pb") {
+      if (extension_of(path) == ".npz") {
+        for (const auto& [name, tensor] : parse_npz(read_whole(path))) put(set, find(name), tensor);
+      } else if (!holds_one_value(path)) {
         throw InputError("--data takes a folder, or a .npy, .npz or .pb file");
       } else {
-        add(set, path, inputs_.size() == 1 ? Slot{inputs_.front(), true} : find(path.stem().string()));
+        add(set, path, inputs_.size() == 1 ? Slot{inputs_.front(), true} : slot_of(path));
       }
     });
     return set;
@@ -85,8 +100,7 @@ class SetReader {
   DataSet read_folder(const fs::path& folder) const {
     DataSet set{folder.string()};
     for (const fs::path& path : entries(folder)) {
-      if (path.extension() != ".npy" && path.extension() != ".pb") continue;
-      in_file(path, [&] { add(set, path, find(path.stem().string(), path.extension() == ".pb")); });
+      if (holds_one_value(path)) in_file(path, [&] { add(set, path, slot_of(path)); });
     }
     return set;
   }
@@ -97,15 +111,32 @@ class SetReader {
     bool is_input = false;
   };
 
-  static void put(DataSet& set, const Slot& slot, Datum datum) {
-    if (datum.kind != Datum::Kind::Opaque)
-      (slot.is_input ? set.inputs : set.expected)[slot.value->name] = std::move(datum);
+  static void put(DataSet& set, const Slot& slot, const Datum& datum) {
+    if (datum.kind == Datum::Kind::Opaque) return;
+    const auto [kept, is_new] = (slot.is_input ? set.inputs : set.expected).emplace(slot.value->name, datum);
+    if (!is_new && difference(kept->second, datum, {0, 0})) {
+      throw InputError(cat("its set already has another value for ", quote(slot.value->name), "; keep only one"));
+    }
   }
 
   static void add(DataSet& set, const fs::path& path, const Slot& slot) {
     const Value& value = *slot.value;
     const Container container = value.declared ? value.declared->container : value.facts.container;
-    put(set, slot, path.extension() == ".npy" ? parse_npy(read_whole(path)) : parse_pb(read_whole(path), container));
+    put(set, slot, extension_of(path) == ".npy" ? parse_npy(read_whole(path)) : parse_pb(read_whole(path), container));
+  }
+
+  /// A .pb file goes by the name that it holds, if the model has that, and otherwise by its own.
+  Slot slot_of(const fs::path& path) const {
+    const bool is_pb = extension_of(path) == ".pb";
+    const Slot numbered = by_position(path.stem().string());
+    const std::string name = is_pb ? name_within(read_whole(path)) : "";
+    for (const bool is_input : {true, false}) {
+      const std::vector<Value*>& values = is_input ? inputs_ : outputs_;
+      const auto found = std::ranges::find(values, name, &Value::name);
+      if (found != values.end() && (!numbered.value || numbered.is_input == is_input)) return {*found, is_input};
+    }
+    // A tensor may itself be called "input_1". ONNX's own test data goes by position even then.
+    return is_pb && numbered.value ? numbered : find(path.stem().string());
   }
 
   Slot by_position(const std::string& name) const {
@@ -118,10 +149,8 @@ class SetReader {
     return {};
   }
 
-  /// A tensor may itself be called "input_1". ONNX's own test data goes by position even then.
-  Slot find(const std::string& name, bool position_first = false) const {
+  Slot find(const std::string& name) const {
     const Slot numbered = by_position(name);
-    if (numbered.value && position_first) return numbered;
     std::vector<std::string> known;
     for (const auto* values : {&inputs_, &outputs_}) {
       for (const Value* value : *values) {
@@ -171,21 +200,33 @@ std::optional<std::string> misfit(const DataSet& set, const Ports& inputs) {
   return why;
 }
 
-std::vector<DataSet> read_sets(const fs::path& path, const SetReader& reader) {
-  const auto is_folder = [](const fs::path& entry) { return in_file(entry, [&] { return fs::is_directory(entry); }); };
+bool is_folder(const fs::path& path) {
+  return in_file(path, [&] { return fs::is_directory(path); });
+}
+
+/// Adds each .npz file, and each folder that has .pb or .npy files.
+void find_sets(const fs::path& folder, int levels, std::vector<fs::path>& sets) {
+  const std::vector<fs::path> paths = entries(folder);
+  if (std::ranges::any_of(paths, holds_one_value)) sets.push_back(folder);
+  for (const fs::path& path : paths) {
+    if (!is_folder(path)) {
+      if (extension_of(path) == ".npz") sets.push_back(path);
+    } else if (levels > 0) {
+      find_sets(path, levels - 1, sets);
+    }
+  }
+}
+
+std::vector<fs::path> find_sets(const fs::path& path) {
+  constexpr int kMostLevels = 4;  // Links can make a cycle of folders.
   if (!is_folder(path)) {
     if (!fs::exists(path))
       throw InputError(cat(path.string(), ": there is no such file or folder to take --data from"));
-    return {reader.read_file(path)};
+    return {path};
   }
-  std::vector<DataSet> sets;
-  for (const fs::path& entry : entries(path)) {
-    if (entry.extension() == ".npz") sets.push_back(reader.read_file(entry));
-    if (entry.filename().string().starts_with("test_data_set") && is_folder(entry))
-      sets.push_back(reader.read_folder(entry));
-  }
-  if (sets.empty()) sets.push_back(reader.read_folder(path));
-  if (sets.front().inputs.empty() && sets.front().expected.empty()) {
+  std::vector<fs::path> sets;
+  find_sets(path, kMostLevels, sets);
+  if (sets.empty()) {
     throw InputError(
         cat(path.string(), ": it holds no data; --data takes test_data_set_N/input_i.pb, .npy or .npz files"));
   }
@@ -196,12 +237,24 @@ std::vector<DataSet> read_sets(const fs::path& path, const SetReader& reader) {
 
 std::vector<DataSet> load_data_sets(const std::string& path, const Ports& inputs, const Graph& original,
                                     std::vector<Note>& skipped) {
+  const SetReader reader(original);
+  const std::vector<fs::path> places = find_sets(path);
+  const auto is_surely_a_set = [](const fs::path& place) {
+    return extension_of(place) == ".npz" || place.filename().string().starts_with("test_data_set");
+  };
   std::vector<DataSet> sets;
-  for (DataSet& set : read_sets(path, SetReader(original))) {
-    if (const auto why = in_file(set.name, [&] { return misfit(set, inputs); })) {
-      skipped.push_back({"data-skipped", cat(set.name, " was skipped: ", *why)});
-    } else {
-      sets.push_back(std::move(set));
+  for (const fs::path& place : places) {
+    try {
+      DataSet set = is_folder(place) ? reader.read_folder(place) : reader.read_file(place);
+      if (const auto why = in_file(place, [&] { return misfit(set, inputs); })) {
+        skipped.push_back({"data-skipped", cat(set.name, " was skipped: ", *why)});
+      } else {
+        sets.push_back(std::move(set));
+      }
+    } catch (const InputError& error) {
+      // Files that lie beside the sets may be there for another purpose.
+      if (is_surely_a_set(place) || std::ranges::none_of(places, is_surely_a_set)) throw;
+      skipped.push_back({"data-skipped", cat("some files were skipped: ", error.what())});
     }
   }
   return sets;

@@ -16,8 +16,9 @@ struct DataSet {
   Data expected;     ///< For any of the outputs.
 };
 
-/// `path` is a .npy or .npz file, a folder of .pb and .npy files that are one set, or a folder of .npz files and such
-/// folders. A set that does not suit fixed sizes or a retyped input is left out, with a note in `skipped`.
+/// `path` is a .npy or .npz file, or a folder. The .pb and .npy files of a folder are one set, and so is each .npz
+/// file; folders within it are read likewise.
+/// A set that does not suit fixed sizes or a retyped input is left out, with a note in `skipped`.
 /// Throws InputError.
 std::vector<DataSet> load_data_sets(const std::string& path, const Ports& inputs, const Graph& original,
                                     std::vector<Note>& skipped);

@@ -5,6 +5,8 @@
 
 #include "io/naming.h"
 #include "support/text.h"
+#include "verify/ort.h"
+#include "verify/runtime_faults.h"
 
 namespace onnxfit::verify {
 namespace {
@@ -44,25 +46,35 @@ bool borders_a_rewrite(const Value& value) {
   return !value.producer()->made_by.empty() || std::ranges::any_of(value.uses(), rewritten);
 }
 
-/// An output on which a trial has failed.
-struct Mismatch {
-  std::string tensor;
-  Datum expected;
-  std::string how;
-};
+/// The nodes that `value` is computed by, the nearest first, not looking beyond the values named in `trusted`.
+std::vector<const Node*> nodes_behind(const Value& value, const std::set<std::string>& trusted) {
+  std::vector<const Value*> queue = {&value};
+  std::vector<const Node*> nodes;
+  NodeSet seen;
+  for (std::size_t next = 0; next < queue.size(); ++next) {
+    const Node* node = queue[next]->producer();
+    if (!node || (next > 0 && trusted.contains(queue[next]->name)) || !seen.insert(node).second) continue;
+    nodes.push_back(node);
+    std::ranges::copy(reads(*node), std::back_inserter(queue));
+  }
+  return nodes;
+}
 
-struct Found {
+struct Difference {
   const Value* value = nullptr;
   std::string how;
 };
 
-Found first_difference(const std::vector<const Value*>& values, const Data& expected, const Data& actual,
-                       const Tolerance& tolerance) {
+std::vector<Difference> differences(const Task& task, const std::vector<const Value*>& values, const Data& expected,
+                                    const Data& actual) {
+  std::vector<Difference> found;
   for (const Value* value : values) {
-    if (auto how = difference(expected.at(value->name), actual.at(value->name), tolerance))
-      return {value, std::move(*how)};
+    const std::string& name = value->name;
+    if (auto how = difference(expected.at(name), actual.at(name), task.tolerances.of(name))) {
+      found.push_back({value, std::move(*how)});
+    }
   }
-  return {};
+  return found;
 }
 
 Verification failure(const Value& value, const std::string& how, const Trial& trial,
@@ -74,7 +86,7 @@ Verification failure(const Value& value, const std::string& how, const Trial& tr
           value.name, rule};
 }
 
-Verification excuse(const Found& found) {
+Verification put_down_to_rounding(const Difference& found) {
   const Node& node = *found.value->producer();
   const std::string& name = found.value->name;
   if (can_jump(node)) {
@@ -88,84 +100,158 @@ Verification excuse(const Found& found) {
   return {.status = Status::Partial, .warnings = {{"rounding-grows", message, name}}};
 }
 
-Verification diagnose(const Task& task, Part original, Part rewritten, const Trial& trial, const Mismatch& mismatch) {
-  const std::string& tensor = mismatch.tensor;
-  const ValueIndex twins = index_values(*rewritten.model->graph);
-  std::vector<const Value*> shared = shared_tensors(original, rewritten, twins);
-  const std::set<std::string> ends = original.outputs;
-  const auto run_shared = [&](Part& part, const Data& inputs) {
+/// Finds the step that is to blame for one output's difference.
+class Diagnosis {
+ public:
+  Diagnosis(const Comparison& comparison, const Trial& trial)
+      : task_(comparison.task),
+        trial_(trial),
+        original_(comparison.original),
+        rewritten_(comparison.rewritten),
+        twins_(index_values(*rewritten_.model->graph)),
+        shared_(shared_tensors(original_, rewritten_, twins_)) {}
+
+  Verification explain(const std::string& output, const Datum& datum, const std::string& how) {
+    const RunResult expected = run_original();
+    // A copy that differs from the file shows only that the model was not read as ONNX Runtime reads it.
+    const bool faithful = expected.outputs.contains(output) &&
+                          !difference(datum, expected.outputs.at(output), task_.tolerances.of(output));
+    const RunResult actual = faithful ? run_shared(rewritten_, trial_.inputs) : RunResult{Fault::BadRun};
+    std::vector<Difference> first;
+    if (actual.ok()) first = differences(task_, shared_, expected.outputs, actual.outputs);
+    if (first.empty()) return blame({{twins_.at(output), how}}, {});
+
+    const RunResult stepwise = run_stepwise(expected.outputs, actual.outputs);
+    if (!stepwise.ok()) return blame({first.front()}, rewritten_.outputs);
+    const std::vector<Difference> wrong = differences(task_, shared_, expected.outputs, stepwise.outputs);
+    if (!wrong.empty()) return blame(wrong, rewritten_.outputs);
+
+    const bool is_users_tolerance = task_.options.rtol || task_.options.atol;
+    if (is_users_tolerance && !can_jump(*first.front().value->producer())) return blame({first.front()}, {});
+    return put_down_to_rounding(first.front());
+  }
+
+ private:
+  RunResult run_shared(Part& part, const Data& inputs) const {
     part.outputs.clear();
-    for (const Value* value : shared) part.outputs.insert(value->name);
+    for (const Value* value : shared_) part.outputs.insert(value->name);
     return Runner(part).run(inputs);
-  };
+  }
 
-  RunResult expected = run_shared(original, trial.inputs);
-  if (expected.fault == Fault::TooLarge) {
-    std::erase_if(shared, [&](const Value* value) {
-      return !ends.contains(value->name) && !borders_a_rewrite(*twins.at(value->name));
+  RunResult run_original() {
+    const std::set<std::string> ends = original_.outputs;
+    RunResult result = run_shared(original_, trial_.inputs);
+    if (result.fault != Fault::TooLarge) return result;
+    std::erase_if(shared_, [&](const Value* value) {
+      return !ends.contains(value->name) && !borders_a_rewrite(*twins_.at(value->name));
     });
-    expected = run_shared(original, trial.inputs);
+    return run_shared(original_, trial_.inputs);
   }
-  if (expected.outputs.contains(tensor) && difference(mismatch.expected, expected.outputs.at(tensor), task.tolerance)) {
-    const std::string message = cat("the original does not give the same ", quote(tensor), " twice on ", trial.label);
-    return {.status = Status::Partial, .warnings = {{"unrepeatable", message, tensor}}};
-  }
-  const RunResult actual = expected.ok() ? run_shared(rewritten, trial.inputs) : expected;
-  const Found first =
-      actual.ok() ? first_difference(shared, expected.outputs, actual.outputs, task.tolerance) : Found();
-  if (!first.value || !rewritten.outputs.contains(tensor)) return failure(*twins.at(tensor), mismatch.how, trial, {});
 
-  Data inputs = trial.inputs;
-  for (const auto& [name, datum] : expected.outputs) {
-    const TensorPtr own = actual.outputs.at(name).tensor();
-    if (!own || !datum.tensor()) continue;
-    rewritten.fed[name] = twins.at(name)->facts;
-    rewritten.fed[name].type = own->type();
-    inputs[name] = datum;
+  RunResult run_stepwise(const Data& expected, const Data& actual) {
+    Data inputs = trial_.inputs;
+    for (const auto& [name, datum] : expected) {
+      const TensorPtr own = actual.at(name).tensor();
+      if (!own || !datum.tensor()) continue;
+      rewritten_.fed[name] = twins_.at(name)->facts;
+      rewritten_.fed[name].type = own->type();
+      inputs[name] = datum;
+    }
+    return run_shared(rewritten_, inputs);
   }
-  const RunResult stepwise = run_shared(rewritten, inputs);
-  const Found wrong =
-      stepwise.ok() ? first_difference(shared, expected.outputs, stepwise.outputs, task.tolerance) : first;
-  if (wrong.value) return failure(*twins.at(wrong.value->name), wrong.how, trial, rewritten.outputs);
 
-  const bool is_users_tolerance = task.options.rtol || task.options.atol;
-  if (is_users_tolerance && !can_jump(*first.value->producer())) {
-    return failure(*twins.at(first.value->name), first.how, trial, {});
+  /// A failure at the first of these that no known fault of ONNX Runtime explains.
+  Verification blame(const std::vector<Difference>& wrong, const std::set<std::string>& trusted) const {
+    const ValueIndex originals = index_values(*original_.model->graph);
+    Verification verdict{Status::Partial};
+    for (const auto& [value, how] : wrong) {
+      const std::string& name = value->name;
+      std::optional<std::string> fault = fault_behind(*originals.at(name), trusted);
+      if (!fault) fault = fault_behind(*twins_.at(name), trusted);
+      if (!fault) return failure(*twins_.at(name), how, trial_, trusted);
+      if (!verdict.warnings.empty()) continue;
+      verdict.warnings.push_back({"runtime-fault", cat(quote(name), " could not be compared, since ", *fault), name});
+    }
+    return verdict;
   }
-  return excuse(first);
+
+  const Task& task_;
+  const Trial& trial_;
+  Part original_;
+  Part rewritten_;
+  ValueIndex twins_;
+  std::vector<const Value*> shared_;
+};
+
+/// The outputs that the original gives otherwise when it runs again, in the very same way.
+std::set<std::string> unrepeatable_outputs(const Comparison& comparison, const Trial& trial, const Data& first) {
+  Runner runner = comparison.of_files ? Runner(*comparison.original.model) : Runner(comparison.original);
+  std::set<std::string> names;
+  // A kernel that reads memory which it never wrote may find the same there in every new process.
+  for (int turn = 0; turn < 2; ++turn) {
+    for (const auto& [name, datum] : runner.run(trial.inputs).outputs) {
+      if (difference(first.at(name), datum, comparison.task.tolerances.of(name))) names.insert(name);
+    }
+  }
+  return names;
 }
 
 }  // namespace
 
 std::string rule_behind(const Value& value, const std::set<std::string>& trusted) {
-  std::vector<const Value*> queue = {&value};
-  NodeSet seen;
-  for (std::size_t next = 0; next < queue.size(); ++next) {
-    const Node* node = queue[next]->producer();
-    if (!node || (next > 0 && trusted.contains(queue[next]->name)) || !seen.insert(node).second) continue;
+  for (const Node* node : nodes_behind(value, trusted)) {
     std::string_view rule = node->made_by;
     for (const Graph* subgraph : node->subgraphs()) {
       for_each_node(*subgraph, [&](const Node& inner) { rule = rule.empty() ? inner.made_by : rule; });
     }
     if (!rule.empty()) return std::string(rule);
-    std::ranges::copy(reads(*node), std::back_inserter(queue));
   }
   return "";
 }
 
-bool judge(const Task& task, const Part& original, const Part& rewritten, const Trial& trial, const Data& expected,
-           const Data& actual, Verification& verdict) {
+std::optional<std::string> fault_behind(const Value& value, const std::set<std::string>& trusted) {
+  for (const Node* node : nodes_behind(value, trusted)) {
+    if (const auto fault = runtime_fault(*node)) {
+      return cat("ONNX Runtime ", ort::library().version, " is known to get ", node->op, " node ", quote(label(*node)),
+                 " wrong: ", *fault);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> first_difference(const Task& task, const RunResult& expected, const RunResult& actual) {
+  for (const auto& [name, datum] : expected.outputs) {
+    if (auto how = difference(Data{{name, datum}}, actual.outputs, task.tolerances.of(name))) return how;
+  }
+  return std::nullopt;
+}
+
+bool judge(const Comparison& comparison, const Trial& trial, const Data& expected, const Data& actual,
+           Verification& verdict) {
+  const auto add = [&](Status status, const Note& warning) {
+    if (std::ranges::find(verdict.warnings, warning) != verdict.warnings.end()) return;
+    verdict.warnings.push_back(warning);
+    if (status != Status::Partial) return;
+    const std::string gap = cat("; but not at ", quote(warning.tensor), " (", warning.code, ")");
+    if (verdict.message.find(gap) == std::string::npos) verdict.message += gap;
+    verdict.status = status;
+  };
+  std::optional<std::set<std::string>> unrepeatable;
   for (const auto& [name, datum] : expected) {
-    const auto how = actual.contains(name) ? difference(datum, actual.at(name), task.tolerance) : std::nullopt;
+    if (!actual.contains(name)) continue;
+    const auto how = difference(datum, actual.at(name), comparison.task.tolerances.of(name));
     if (!how) continue;
-    Verification found = diagnose(task, original, rewritten, trial, {name, datum, *how});
+    if (!unrepeatable) unrepeatable = unrepeatable_outputs(comparison, trial, expected);
+    if (unrepeatable->contains(name)) {
+      add(Status::Partial, {"unrepeatable", cat("the original does not give the same ", quote(name), " twice"), name});
+      continue;
+    }
+    Verification found = Diagnosis(comparison, trial).explain(name, datum, *how);
     if (found.status == Status::Failed) {
       verdict = std::move(found);
       return true;
     }
-    if (found.status == Status::Partial) verdict.status = Status::Partial;
-    const Note& warning = found.warnings.front();
-    if (std::ranges::find(verdict.warnings, warning) == verdict.warnings.end()) verdict.warnings.push_back(warning);
+    add(found.status, found.warnings.front());
     break;  // The diagnosis has judged every output.
   }
   return false;

@@ -149,10 +149,11 @@ class PartialCheck {
     runner.reset();
     verdict.warnings = weak_evidence(trials.ran, cut.compared);
     std::ranges::move(trials.warnings, std::back_inserter(verdict.warnings));
+    const Comparison comparison{task_, cut.original, cut.rewritten};
     for (const auto& [trial, outputs] : answers) {
       const Data& expected = cut.rewritten_leads ? outputs : trial->result.outputs;
       const Data& actual = cut.rewritten_leads ? trial->result.outputs : outputs;
-      if (judge(task_, cut.original, cut.rewritten, *trial, expected, actual, verdict)) break;
+      if (judge(comparison, *trial, expected, actual, verdict)) break;
     }
     return verdict;
   }
@@ -191,10 +192,11 @@ class PartialCheck {
 
   Verification coverage(const Cut& cut, bool respelled, std::size_t trials) const {
     const std::string same = cat("same numbers on ONNX Runtime for ", counted(trials, "set"), " of inputs");
+    const std::string caveat = task_.tolerances.caveat(cut.compared);
     const std::string spelling = "both were first respelled by onnxfit in an opset that ONNX Runtime has";
     if (original_holes_.empty() && rewritten_holes_.empty()) {
-      if (respelled) return {Status::Partial, cat(same, ", but ", spelling)};
-      return {Status::Passed, cat(same, ", on copies with version stamps and declarations that it accepts")};
+      if (respelled) return {Status::Partial, cat(same, ", but ", spelling, caveat)};
+      return {Status::Passed, cat(same, ", on copies with version stamps and declarations that it accepts", caveat)};
     }
     std::string message = cat(same, ", at ", some_names(cut.compared, &Value::name));
     if (!cut.lent.empty()) {
@@ -204,7 +206,7 @@ class PartialCheck {
     if (!cut.generated.empty()) message += cat("; both were given values for ", some_names(cut.generated, &Port::name));
     if (respelled) message += cat("; ", spelling);
     if (const std::string rest = uncovered(cut); !rest.empty()) message += cat("; not covered: ", rest);
-    return {Status::Partial, cat(message, "; ", obstacles())};
+    return {Status::Partial, cat(message, caveat, "; ", obstacles())};
   }
 
   const Task& task_;

@@ -3,6 +3,8 @@
 #include <dlfcn.h>
 #include <onnxruntime_c_api.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <cstring>
 
@@ -21,6 +23,7 @@ struct Opened : Library {
 Opened open_library() {
   const char* chosen = std::getenv("ONNXFIT_ONNXRUNTIME");
   const bool is_chosen = chosen != nullptr && *chosen != '\0';
+  setenv("ORT_DISABLE_TELEMETRY", "1", 1);  // Microsoft's later builds report their use unless they find this.
   void* handle = dlopen(is_chosen ? chosen : "libonnxruntime.so.1", RTLD_LAZY | RTLD_LOCAL);
 
   const auto unusable = [](const std::string& why) {
@@ -66,7 +69,11 @@ OrtAllocator* allocator() { return call<OrtAllocator*>(api().GetAllocatorWithDef
 
 OrtEnv* environment() {
   // It starts no threads, so forked children can share it. It lasts as long as the process.
-  static auto* const env = call<OrtEnv*>(api().CreateEnv, ORT_LOGGING_LEVEL_FATAL, "onnxfit");
+  static auto* const env = [] {
+    auto* made = call<OrtEnv*>(api().CreateEnv, ORT_LOGGING_LEVEL_FATAL, "onnxfit");
+    check(api().DisableTelemetryEvents(made));
+    return made;
+  }();
   return env;
 }
 
@@ -77,9 +84,46 @@ std::vector<const char*> c_strings(const std::vector<std::string>& strings) {
   return pointers;
 }
 
+/// The API numbers types as ONNX does, but for these. It had the first two before it had the third.
+constexpr auto kOwnNumbers = std::to_array<std::pair<DataType, int>>({
+    {DataType::UInt2, 24},
+    {DataType::Int2, 25},
+    {DataType::Float8E8M0, 26},
+});
+
+DataType to_data_type(int number) {
+  if (number >= kDataTypeCount) throw Error(cat("reading its element type ", number, " is not implemented"));
+  const auto* own = std::ranges::find(kOwnNumbers, number, &std::pair<DataType, int>::second);
+  return own == kOwnNumbers.end() ? static_cast<DataType>(number) : own->first;
+}
+
+using TensorInfo = std::shared_ptr<OrtTensorTypeAndShapeInfo>;
+
+TensorInfo info_of(const OrtValue* value) {
+  return {call<OrtTensorTypeAndShapeInfo*>(api().GetTensorTypeAndShape, value), api().ReleaseTensorTypeAndShapeInfo};
+}
+
+DataType type_in(const TensorInfo& info) {
+  return to_data_type(call<ONNXTensorElementDataType>(api().GetTensorElementType, info.get()));
+}
+
+/// Some releases give out their own numbers and take in those of ONNX, so a trial has to tell.
+ONNXTensorElementDataType to_element_type(DataType type) {
+  const auto* other = std::ranges::find(kOwnNumbers, type, &std::pair<DataType, int>::first);
+  const auto standard = static_cast<ONNXTensorElementDataType>(type);
+  if (other == kOwnNumbers.end()) return standard;
+  const auto number = static_cast<ONNXTensorElementDataType>(other->second);
+  try {
+    const ValuePtr trial = own(call<OrtValue*>(api().CreateTensorAsOrtValue, allocator(), nullptr, 0, number));
+    return type_in(info_of(trial.get())) == type ? number : standard;
+  } catch (const Error&) {
+    return standard;
+  }
+}
+
 /// With `borrow`, the value points into the tensor.
 ValuePtr to_value(const Tensor& tensor, bool borrow) {
-  const auto type = static_cast<ONNXTensorElementDataType>(tensor.type());
+  const auto type = to_element_type(tensor.type());
   const Ints& dims = tensor.dims();
   const std::string_view bytes = tensor.bytes();
   if (borrow && !bytes.empty()) {
@@ -106,9 +150,8 @@ ValuePtr to_value(const Datum& datum) {
 }
 
 TensorPtr to_tensor(OrtValue* value) {
-  const std::shared_ptr<OrtTensorTypeAndShapeInfo> info(
-      call<OrtTensorTypeAndShapeInfo*>(api().GetTensorTypeAndShape, value), api().ReleaseTensorTypeAndShapeInfo);
-  const auto type = static_cast<DataType>(call<ONNXTensorElementDataType>(api().GetTensorElementType, info.get()));
+  const TensorInfo info = info_of(value);
+  const DataType type = type_in(info);
   Ints dims(call<std::size_t>(api().GetDimensionsCount, info.get()));
   check(api().GetDimensions(info.get(), dims.data(), dims.size()));
   const auto count = call<std::size_t>(api().GetTensorShapeElementCount, info.get());

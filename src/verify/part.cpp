@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <charconv>
 
-#include "opset/respell.h"
-#include "opset/schema.h"
+#include "analysis/analyse.h"
+#include "io/load.h"
 #include "support/text.h"
+#include "verify/copier.h"
+#include "verify/runtime_faults.h"
 
 namespace onnxfit::verify {
 namespace {
@@ -13,96 +15,6 @@ namespace {
 constexpr std::string_view kNodePrefix = "onnxfit_node_";
 constexpr int kOldestRunnableOpset = 7;
 constexpr std::int64_t kIrVersion = 8;  // It has local functions, and every ONNX Runtime that we can open takes it.
-
-/// Copies the nodes of a part into a new graph.
-class Copier {
- public:
-  Copier(Graph& top, int opset) : top_(top), opset_(opset) {}
-
-  Value& add_input(const Value& source, const std::string& name, const Facts& facts) {
-    Value& input = top_.add_input(name);
-    input.facts = facts;
-    input.facts.constant = nullptr;
-    fed_[&source] = &input;
-    return input;
-  }
-
-  void copy(const Node& source, Graph& graph, const std::string& name) {
-    Node& node = graph.add_node(source.op, source.opset);
-    node.domain = source.domain;
-    node.name = name;
-    node.extra = source.extra;
-    for (std::size_t i = 0; i < source.inputs().size(); ++i) node.set_input(i, read(source.input(i)));
-    for (const Value* output : source.outputs()) {
-      output ? adopt(*output, node.add_output(output->name)) : node.add_omitted_output();
-    }
-    for (Attribute attribute : source.attributes) {
-      if (const auto* subgraph = attribute.as<GraphPtr>()) attribute.payload = copy(**subgraph, name);
-      node.set(std::move(attribute));
-    }
-    if (node.domain.empty() && op_version(node.op, node.opset) != op_version(node.op, opset_)) {
-      respelled = true;
-      const auto why = respell(node, opset_);
-      if (why && obstacle.empty())
-        obstacle = cat("to run ", name, ", ONNX Runtime needs it in opset ", opset_, ": ", *why);
-    }
-  }
-
-  /// The value as the part computes it.
-  Value* own(const Value& source) {
-    if (const auto found = copies_.find(&source); found != copies_.end()) return found->second;
-    if (source.kind() != Value::Kind::Initializer) return fed_.at(&source);
-    // All initializers go to the top, where one that is on disk can be fed instead of being written into the copy.
-    const TensorPtr& tensor = source.facts.constant;
-    const std::string name = source.graph().owner ? cat(source.name, "#", copies_.size()) : source.name;
-    Value& value = tensor->span() ? top_.add_input(name) : top_.add_initializer(tensor, name);
-    if (tensor->span()) weights[name] = tensor;
-    adopt(source, value);
-    return &value;
-  }
-
-  Data weights;
-  bool respelled = false;
-  std::string obstacle;  ///< Why a node could not be respelled.
-
- private:
-  void adopt(const Value& source, Value& value) {
-    value.facts = source.facts;
-    copies_[&source] = &value;
-  }
-
-  Value* read(const Value* source) {
-    if (!source) return nullptr;
-    const auto fed = fed_.find(source);
-    return fed != fed_.end() ? fed->second : own(*source);
-  }
-
-  GraphPtr copy(const Graph& source, const std::string& node_name) {
-    auto graph = std::make_shared<Graph>();
-    graph->name = source.name;
-    for (const Value* input : fed_inputs(source)) {
-      adopt(*input, graph->add_input(input->name));
-      graph->inputs.back()->declared = input->declared;
-    }
-    for (const Node& node : source.nodes()) copy(node, *graph, cat(node_name, "_", copies_.size()));
-    for (const Value* output : source.outputs()) {
-      Value* value = read(output);
-      if (&value->graph() != graph.get()) {
-        Node& identity = graph->add_node("Identity", opset_);
-        identity.set_input(0, value);
-        value = &identity.add_output();
-      }
-      if (!value->declared) value->declared = output->declared;
-      graph->sink().set_input(graph->outputs().size(), value);
-    }
-    return graph;
-  }
-
-  Graph& top_;
-  int opset_;
-  std::unordered_map<const Value*, Value*> copies_;
-  std::unordered_map<const Value*, Value*> fed_;
-};
 
 /// Respelling and copying leave values without a name.
 void name_new_values(Graph& top) {
@@ -152,7 +64,26 @@ std::vector<const Value*> reads(const Node& node) {
   return values;
 }
 
-Runner::Runner(const Model& model) : session_(std::make_unique<Session>(Program::on_disk(model))) {
+Part whole(const Model& model) {
+  Part part{.model = &model};
+  for (const Value* output : model.graph->outputs()) part.outputs.insert(output->name);
+  return part;
+}
+
+Runner::Runner(const Model& model) {
+  if (model.path.empty()) {
+    *this = Runner(whole(model));
+    return;
+  }
+  if (may_saturate(*model.graph)) {
+    Model written = load_model(model.path);
+    analyse(written);
+    *this = Runner(whole(written));
+    nodes_.clear();
+    if (loaded() && !respelled_) return;
+    *this = {};
+  }
+  session_ = std::make_unique<Session>(Program::on_disk(model));
   for (const Value* input : fed_inputs(*model.graph)) inputs_.push_back({input->name, input->name, input->facts.type});
 }
 
@@ -189,6 +120,7 @@ Runner::Runner(const Part& part) {
   }
   obstacle_ = std::move(copier.obstacle);
   if (!obstacle_.empty()) return;
+  avoid_saturation(graph);
   name_new_values(graph);
 
   Program program = Program::on_disk(source);  // For its limits.

@@ -30,9 +30,11 @@ struct Part {
   std::set<std::string> outputs;  ///< As the part computes them, even where they are also fed.
 };
 
+Part whole(const Model& model);
+
 class Runner {
  public:
-  /// The model's file, as it is.
+  /// The model's file, as it is but for `avoid_saturation`. A model without one is run as a copy.
   explicit Runner(const Model& model);
   /// A copy, spelled in an opset that ONNX Runtime has.
   explicit Runner(const Part& part);
@@ -51,6 +53,8 @@ class Runner {
     std::string fed_as;
     DataType type;
   };
+
+  Runner() = default;
 
   std::vector<Input> inputs_;
   std::vector<const Node*> nodes_;  // A node of the copy is named after its place here.

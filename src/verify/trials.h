@@ -11,6 +11,7 @@
 #include "verify/data_sets.h"
 #include "verify/part.h"
 #include "verify/port.h"
+#include "verify/tolerances.h"
 
 namespace onnxfit::verify {
 
@@ -22,7 +23,7 @@ struct Task {
   const std::vector<Note>& assumptions;
   Ports inputs;
   std::vector<DataSet> given;
-  Tolerance tolerance;
+  Tolerances tolerances;
   std::span<const Model> parts;  ///< If `rewritten` has no file of its own: those of its parts, in running order.
 };
 

@@ -49,44 +49,12 @@ std::optional<Verification> interface_mismatch(const Graph& original, const Grap
   return std::nullopt;
 }
 
-int fourier_transforms(const Graph& graph) {
-  int count = 0;
-  for_each_node(graph, [&](const Node& node) { count += node.is("DFT") || node.is("STFT") ? 1 : 0; });
-  return count;
-}
-
-/// The coarsest float type that the models may fairly round to. A rewrite may compute doubles as floats, but gets no
-/// allowance for anything narrower that it brings in by itself, other than at its inputs and outputs.
-DataType working_type(const Graph& original, const Graph& rewritten) {
-  DataType type = DataType::Double;
-  const auto include = [&](const Value* value) { type = value ? coarser(type, value->facts.type) : type; };
-  for_each_node(original, [&](const Node& node) { std::ranges::for_each(node.outputs(), include); });
-  for_each_node(original, [&](const Node& node) {
-    // Its kernel rounds the scores before it exponentiates them, which costs the original itself some bits.
-    const Value* queries = node.is("Attention") ? node.input(0) : nullptr;
-    if (queries && queries->facts.type == DataType::Float16) type = DataType::BFloat16;
-  });
-  // Unless the length is a power of 2, the original's kernel loses digits as the length grows: it keeps three at 3000.
-  if (fourier_transforms(original) > fourier_transforms(rewritten)) type = coarser(type, DataType::Float16);
-  for (const Graph* graph : {&original, &rewritten}) {
-    std::ranges::for_each(fed_inputs(*graph), include);
-    std::ranges::for_each(graph->outputs(), include);
-  }
-  for_each_node(rewritten, [&](const Node& node) {
-    if (node.output() && node.output()->facts.type == DataType::Float) include(node.output());
-  });
-  return type;
-}
-
-Part whole(const Model& model, const Graph& original) {
-  Part part{.model = &model};
-  for (const Value* output : original.outputs()) part.outputs.insert(output->name);
-  return part;
-}
+/// The rewritten model, less any outputs that the original lacks.
+Part rewritten_whole(const Task& task) { return {.model = &task.rewritten, .outputs = whole(task.original).outputs}; }
 
 Verification failed_to_run(const Task& task, const Trial& trial, const RunResult& result) {
   // Only in a copy does every node have a name by which the message can point to it.
-  Runner copy(whole(task.rewritten, *task.original.graph));
+  Runner copy(rewritten_whole(task));
   std::string message = copy.run(trial.inputs).message;
   const Node* node = copy.culprit(message);
   if (!node) message = result.message;
@@ -109,8 +77,7 @@ std::vector<RunResult> run_rewritten(const Task& task, const std::vector<Trial>&
 
 /// None if it has no file, and a copy cannot stand in for one.
 std::optional<Trials> run_original(const Task& task) {
-  const Model& model = task.original;
-  Runner runner = model.path.empty() ? Runner(whole(model, *model.graph)) : Runner(model);
+  Runner runner(task.original);
   if (runner.respelled()) return std::nullopt;
   return run_trials(task, task.inputs, runner);
 }
@@ -134,21 +101,21 @@ std::optional<Verification> verify_whole(const Task& task) {
   }
 
   const Graph& graph = *task.original.graph;
-  Verification verdict{
-      .status = Status::Passed,
-      .message = cat("same numbers on ONNX Runtime for ", counted(results.size(), "set"), " of inputs"),
-      .warnings = weak_evidence(trials.ran, {graph.outputs().begin(), graph.outputs().end()})};
+  const std::vector<const Value*> outputs(graph.outputs().begin(), graph.outputs().end());
+  Verification verdict{.status = Status::Passed,
+                       .message = cat("same numbers on ONNX Runtime for ", counted(results.size(), "set"), " of inputs",
+                                      task.tolerances.caveat(outputs)),
+                       .warnings = weak_evidence(trials.ran, outputs)};
   std::ranges::move(trials.warnings, std::back_inserter(verdict.warnings));
   for (const auto& [name, datum] : trials.ran.front().result.outputs) {
     if (datum.kind != Datum::Kind::Opaque) continue;
     verdict.status = Status::Partial;
     verdict.message += cat("; not covered: ", quote(name), ", which holds maps or sparse tensors");
   }
-  const Part original = whole(task.original, graph);
-  const Part rewritten = whole(task.rewritten, graph);
+  const Comparison comparison{task, whole(task.original), rewritten_whole(task), true};
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Trial& trial = trials.ran[i];
-    if (judge(task, original, rewritten, trial, trial.result.outputs, results[i].outputs, verdict)) break;
+    if (judge(comparison, trial, trial.result.outputs, results[i].outputs, verdict)) break;
   }
   return verdict;
 }
@@ -162,18 +129,20 @@ Verification differs_from_expected(const Task& task, const DataSet& set, const s
           output, rule};
 }
 
+bool skips(const Note& warning, const DataSet& set) {
+  return warning.code == "data-skipped" && warning.message.starts_with(set.name + " ");
+}
+
 /// Holds the rewritten model to the expected outputs of the given sets. Those for all outputs are a full check.
 Verification verify_expected(const Task& task, Verification verdict) {
   const auto expects = [](const DataSet& set) { return !set.expected.empty(); };
   if (std::ranges::none_of(task.given, expects) || !unrepeatable_nodes(task.rewritten).empty()) return verdict;
-  Tolerance tolerance = task.tolerance;
-  if (!tolerance.rtol && bit_width(tolerance.computed_in) >= 32) tolerance.rtol = kForeignRtol;
 
   Chain files(task);
   std::optional<Runner> copy;
-  if (!files.loaded()) copy.emplace(whole(task.rewritten, *task.original.graph));
+  if (!files.loaded()) copy.emplace(rewritten_whole(task));
   std::set<std::string> matched;
-  int sets = 0;
+  std::vector<const DataSet*> held;
   for (const DataSet& set : task.given) {
     if (!expects(set)) continue;
     const RunResult result = copy ? copy->run(set.inputs) : files.run(set.inputs);
@@ -187,16 +156,26 @@ Verification verify_expected(const Task& task, Verification verdict) {
       continue;
     }
     for (const auto& [name, expected] : set.expected) {
+      Tolerance tolerance = task.tolerances.of(name);
+      if (!tolerance.rtol && bit_width(tolerance.computed_in) >= 32) tolerance.rtol = kForeignRtol;
       const auto how = difference(expected, result.outputs.at(name), tolerance);
-      if (how) return differs_from_expected(task, set, name, *how, verdict.status == Status::Passed);
-      matched.insert(name);
+      const auto fault = how ? fault_behind(*named(task.rewritten.graph->outputs(), name)) : std::nullopt;
+      if (how && !fault) return differs_from_expected(task, set, name, *how, verdict.status == Status::Passed);
+      if (fault) {
+        verdict.warnings.push_back(
+            {"data-skipped", cat(quote(name), " was not held to what ", set.name, " expects, since ", *fault), name});
+      } else {
+        matched.insert(name);
+      }
     }
-    ++sets;
+    held.push_back(&set);
   }
-  if (sets == 0) return verdict;
+  if (matched.empty()) return verdict;
 
-  const std::string message = cat("the expected outputs of ", counted(sets, "data set"), " match");
-  const bool complete = matched.size() == whole(task.original, *task.original.graph).outputs.size();
+  const std::string message = cat("the expected outputs of ", counted(held.size(), "data set"), " match");
+  // The rewritten model has run on these sets, so that the original has not is no loss.
+  for (const DataSet* set : held) std::erase_if(verdict.warnings, [&](const Note& note) { return skips(note, *set); });
+  const bool complete = matched.size() == whole(task.original).outputs.size();
   if (verdict.status != Status::Passed && complete) {
     verdict.status = Status::Passed;
     verdict.message = cat(message, " on ONNX Runtime");
@@ -211,9 +190,13 @@ Verification verify_expected(const Task& task, Verification verdict) {
 
 Verification verify_models(const Model& original, const Model& rewritten, const VerifyOptions& options,
                            const std::vector<Note>& assumptions, std::span<const Model> parts) {
-  Task task{original, rewritten, options, assumptions, pair_inputs(*original.graph, *rewritten.graph)};
-  task.tolerance = {options.rtol, options.atol, working_type(*original.graph, *rewritten.graph)};
-  task.parts = parts;
+  Task task{.original = original,
+            .rewritten = rewritten,
+            .options = options,
+            .assumptions = assumptions,
+            .inputs = pair_inputs(*original.graph, *rewritten.graph),
+            .tolerances = {*original.graph, *rewritten.graph, options},
+            .parts = parts};
   std::vector<Note> unused_data;
   if (!options.data.empty()) task.given = load_data_sets(options.data, task.inputs, *original.graph, unused_data);
   if (auto mismatch = interface_mismatch(*original.graph, *rewritten.graph)) return *mismatch;
@@ -227,6 +210,13 @@ Verification verify_models(const Model& original, const Model& rewritten, const 
     verdict.message += "; the inputs suit the assumptions, so those are not verified";
   }
   std::ranges::move(unused_data, std::back_inserter(verdict.warnings));
+  const auto was_skipped = [&](const DataSet& set) {
+    return std::ranges::any_of(verdict.warnings, [&](const Note& note) { return skips(note, set); });
+  };
+  if (!options.data.empty() && verdict.status == Status::Passed && std::ranges::all_of(task.given, was_skipped)) {
+    verdict.status = Status::Partial;
+    verdict.message += "; not covered: --data, of which no set could be used";
+  }
   return verdict;
 }
 

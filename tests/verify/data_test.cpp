@@ -1,6 +1,7 @@
 #include <fstream>
 #include <iterator>
 
+#include "io/proto.h"
 #include "onnxfit/error.h"
 #include "tests/verify/pair.h"
 #include "verify/npy.h"
@@ -86,11 +87,49 @@ TEST_F(GivenData, DataThatNeitherModelMatchesIsSuspected) {
   EXPECT_THAT(verdict.message, HasSubstr("check the data"));
 }
 
-TEST_F(GivenData, ASetThatDoesNotFitFixedSizesIsSkipped) {
+TEST_F(GivenData, SetsThatDoNotFitFixedSizesLeaveTheCheckPartial) {
   options.data = kData + "sets";
   const Verification verdict = check(kSignature, "y = Abs(x)", "y = Abs(x)", "(float[5, 3] x) => (float[5, 3] y)");
-  EXPECT_THAT(verdict, has_status(Status::Passed));
+  EXPECT_THAT(verdict, has_status(Status::Partial));
   EXPECT_THAT(verdict, warns("data-skipped"));
+}
+
+TEST_F(GivenData, NoFileIsPassedOverInSilence) {
+  const auto with = [&](const std::vector<std::pair<std::string, std::string>>& files) {
+    options.data = folder + "data";
+    std::filesystem::remove_all(options.data);
+    for (const auto& [from, to] : files) {
+      const std::filesystem::path path = cat(options.data, "/", to);
+      std::filesystem::create_directories(path.parent_path());
+      std::filesystem::copy(kData + from, path);
+    }
+    return check(kSignature, "y = Abs(x)", "y = Abs(x)");
+  };
+  // x is given as y, which it is not.
+  for (const std::string place : {"", "sample/", "deep/down/"}) {
+    EXPECT_THAT(
+        with({{"stored.npz", "good.npz"}, {"arrays/x.npy", place + "x.npy"}, {"arrays/x.npy", place + "y.NPY"}}),
+        has_status(Status::Failed));
+  }
+  const Verification stray = with({{"stored.npz", "good.NPZ"}, {"arrays/x.npy", "mean.npy"}});
+  EXPECT_THAT(stray, testing::AllOf(has_status(Status::Passed), warns("data-skipped")));
+}
+
+TEST_F(GivenData, AProtobufFileGoesByTheNameThatItHolds) {
+  options.data = folder + "data";
+  std::filesystem::create_directories(options.data);
+  const auto save = [&](const std::string& file, const std::string& name, double number) {
+    onnx::TensorProto proto = to_proto(*Tensor::of_reals(DataType::Float, {}, {number}));
+    proto.set_name(name);
+    std::ofstream(cat(options.data, "/", file), std::ios::binary) << proto.SerializeAsString();
+  };
+  const auto subtract = [&] { return check("(float a, float b) => (float y)", "y = Sub(a, b)", "y = Sub(a, b)"); };
+  save("input_0.pb", "b", 1);
+  save("input_1.pb", "a", 5);
+  save("output_0.pb", "", 4);
+  EXPECT_THAT(subtract(), has_status(Status::Passed));
+  save("input_1.pb", "b", 5);
+  EXPECT_THAT(subtract, testing::ThrowsMessage<InputError>(HasSubstr("another value for 'b'")));
 }
 
 TEST_F(GivenData, UnusableDataIsAnErrorThatNamesTheFileAndTheCause) {

@@ -1,0 +1,91 @@
+#include "verify/runtime_faults.h"
+
+#include <algorithm>
+#include <array>
+
+#include "onnxfit/error.h"
+#include "support/text.h"
+#include "target/legality.h"
+#include "verify/copier.h"
+#include "verify/ort.h"
+
+namespace onnxfit::verify {
+namespace {
+
+std::optional<Target> runtime_table() {
+  try {
+    return Target::find("onnxruntime-" + ort::library().version);
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+/// Where an op has its second operand, and that operand's zero point.
+struct IntegerProduct {
+  std::string_view op;
+  std::size_t weights;
+  std::size_t zero_point;
+};
+
+const IntegerProduct* saturating_product(const Node& node) {
+  static constexpr auto kProducts = std::to_array<IntegerProduct>({
+      {"MatMulInteger", 1, 3},
+      {"ConvInteger", 1, 3},
+      {"QLinearMatMul", 3, 5},
+      {"QLinearConv", 3, 5},
+      {"DynamicQuantizeMatMul", 1, 3},
+      {"MatMulIntegerToFloat", 1, 5},
+      {"QGemm", 3, 5},
+      {"QAttention", 1, 7},
+  });
+  const auto* product = std::ranges::find(kProducts, node.op, &IntegerProduct::op);
+  if (product == kProducts.end() || !node.input(0) || !node.input(product->weights)) return nullptr;
+  const DataType data = node.input(0)->facts.type;
+  const bool is_unsigned = data == DataType::UInt8 || data == DataType::Float;  // A float is quantized on the way.
+  return is_unsigned && node.input(product->weights)->facts.type == DataType::Int8 ? product : nullptr;
+}
+
+}  // namespace
+
+std::optional<std::string> runtime_fault(const Node& node) {
+  static const std::optional<Target> runtime = runtime_table();
+  if (!runtime) return std::nullopt;
+  for (const Finding& finding : review(node, *runtime)) {
+    if (finding.node == &node && !finding.value && finding.silently_wrong && !finding.warning &&
+        (!finding.undecided || finding.dynamic_size)) {
+      return finding.message;
+    }
+  }
+  for (const Graph* subgraph : node.subgraphs()) {
+    for (const Node& inner : subgraph->nodes()) {
+      if (auto fault = runtime_fault(inner)) return fault;
+    }
+  }
+  return std::nullopt;
+}
+
+bool may_saturate(const Graph& graph) {
+  bool found = false;
+  for_each_node(graph, [&](const Node& node) { found = found || saturating_product(node); });
+  return found;
+}
+
+void avoid_saturation(Graph& graph) {
+  std::vector<Node*> nodes;
+  for_each_node(graph, [&](Node& node) {
+    if (saturating_product(node)) nodes.push_back(&node);
+  });
+  if (nodes.empty()) return;
+  Value* offset = &graph.add_initializer(Tensor::of_ints(DataType::Int32, {}, {128}));
+  for (Node* node : nodes) {
+    const auto cast = [&](Value* x, DataType type) { return add_op(node->graph(), node, "Cast", {x}, {{"to", type}}); };
+    const IntegerProduct& product = *saturating_product(*node);
+    for (const std::size_t index : {product.weights, product.zero_point}) {
+      Value* x = node->input(index);
+      Value* shifted = x ? add_op(node->graph(), node, "Add", {cast(x, DataType::Int32), offset}) : offset;
+      node->set_input(index, cast(shifted, DataType::UInt8));
+    }
+  }
+}
+
+}  // namespace onnxfit::verify
