@@ -1,7 +1,10 @@
 import os
+import shutil
 import sys
 
 import pytest
+
+from tools.package.licences import installed
 
 from . import IN_CI, MOVENET, ROOT, convert_movenet, need, run
 
@@ -42,10 +45,27 @@ def test_a_git_url_installs(venv):
     assert_works(venv)
 
 
-def test_building_without_conda_says_what_is_needed(venv, tmp_path):
+@pytest.fixture
+def without_conda(tmp_path):
+    """The variables of a machine that has nothing but the basic programs, and has never built onnxfit."""
     (tmp_path / "bin").mkdir()
-    for program in ("bash", "dirname", "cksum", "cut", "rm"):
+    for program in ("bash", "dirname", "cksum", "cut", "rm", "sed", "touch"):
         (tmp_path / "bin" / program).symlink_to(need(program))
-    env = {**os.environ, "PATH": tmp_path / "bin", "ONNXFIT_CACHE": tmp_path / "cache"}
-    done = pip(venv, "install", "--no-index", ROOT, env=env, code=1)
-    assert "needs micromamba, mamba or conda" in done.stderr and "installs without building" in done.stderr
+    return {**os.environ, "PATH": tmp_path / "bin", "ONNXFIT_CACHE": tmp_path / "cache"}
+
+
+def test_without_conda_python_makes_the_environment(without_conda, tmp_path):
+    (tmp_path / "bin/python3").symlink_to(sys.executable)
+    (tmp_path / "tools").symlink_to(ROOT / "tools")
+    shutil.copy(ROOT / "dev", tmp_path)
+    (tmp_path / "environment.yml").write_text("channels:\n  - conda-forge\ndependencies:\n  # One\n  - ninja=1 # Two\n")
+    assert run("bash", tmp_path / "dev", "exec", "ninja", "--version", env=without_conda).stdout.startswith("1.")
+    [environment] = (tmp_path / "cache").glob("env-*")
+    [ninja] = [package for package in installed(environment) if package.name == "ninja"]
+    assert "home" in ninja.read("info/about.json")  # Packaging needs that of each.
+
+
+def test_a_build_that_can_fetch_nothing_says_why(without_conda, venv):
+    env = {**without_conda, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": ""}
+    done = pip(venv, "install", ROOT, env=env, code=1)
+    assert "could not fetch py-rattler" in done.stderr and "installs without building" in done.stderr

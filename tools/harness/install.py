@@ -53,8 +53,10 @@ def conda_python(*packages: str) -> Path:
     """The interpreter of an environment with these packages from conda-forge."""
 
     def make(folder: Path) -> None:
-        conda = program("micromamba", "mamba", "conda", hint="./dev says how to get it.")
-        execute(conda, "create", "--yes", "--prefix", folder, "--override-channels", "-c", "conda-forge", *packages)
+        if conda := shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda"):
+            execute(conda, "create", "--yes", "--prefix", folder, "--override-channels", "-c", "conda-forge", *packages)
+        else:
+            execute(sys.executable, Path(__file__).parents[1] / "environment.py", CACHE.parent, folder, *packages)
 
     return once("+".join(packages).replace("=", "-"), make) / "bin/python"
 

@@ -6,6 +6,7 @@ import os
 import platform
 import shutil
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 from typing import NoReturn
@@ -21,7 +22,9 @@ def build_wheel(wheel_directory: str, config_settings: object = None, metadata_d
     if platform.system() != "Linux":
         raise SystemExit(f"onnxfit runs only on Linux, and this is {platform.system()}.")
     # pip sets these to hide all packages from Python, which would hide those of ./dev's environment too.
-    environment = {name: value for name, value in os.environ.items() if name not in ("PYTHONPATH", "PYTHONHOME")}
+    hiding = ("PYTHONPATH", "PYTHONHOME", "PYTHONNOUSERSITE")
+    environment = {name: value for name, value in os.environ.items() if name not in hiding}
+    environment.setdefault("ONNXFIT_PYTHON", sys.executable)
     with tempfile.TemporaryDirectory() as folder:
         command = ["bash", "dev", "package", "--only", "wheel", "--output", folder]
         if subprocess.run(command, env={**environment, "ONNXFIT_BUILD_TYPE": "Release"}).returncode != 0:
