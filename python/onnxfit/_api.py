@@ -96,7 +96,7 @@ def convert(
     Raises DoesNotFitError (unless `partial` is set), MismatchError, InputError or Error. Nothing is saved then.
     """
     arguments = ["--target", os.fspath(target), *to_arguments(options, ConvertOptions)]
-    if output is not None and not os.fspath(output).endswith(".onnx"):
+    if output is not None and not os.fspath(output).lower().endswith(".onnx"):
         raise InputError(f"the output {os.fspath(output)!r} must end in .onnx")
     with tempfile.TemporaryDirectory(prefix="onnxfit-") as name:
         scratch = Path(name)

@@ -48,6 +48,8 @@ def sizes(shape: Sequence[int | str]) -> str:
 
 def spell(name: str, value: Any) -> list[str]:
     flag = "--" + name.replace("_", "-")
+    if isinstance(value, str) and (name in SWITCHES or name == "verify"):
+        raise TypeError(f"{name} must be True or False, not the text {value!r}")
     if name == "shapes":
         return [f"--shape='{tensor}':{sizes(shape)}" for tensor, shape in value.items()]
     if name == "dims":

@@ -2,13 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
-#include <charconv>
-#include <cmath>
+#include <filesystem>
 #include <map>
 
 #include "cli/commands.h"
 #include "cli/completions.h"
 #include "cli/console.h"
+#include "cli/numbers.h"
 #include "onnxfit/error.h"
 #include "support/text.h"
 #include "support/wording.h"
@@ -18,7 +18,6 @@ namespace {
 
 constexpr int kOptionColumn = 37;
 constexpr int kDescriptionColumn = 63;
-constexpr int kMostShards = 100'000;
 
 constexpr const char* kFooter = R"(Examples:
   onnxfit check model.onnx --target tensorrt-8.2
@@ -67,40 +66,10 @@ Format format_of_file(const std::string& path) {
                                                       {".xml", Format::JUnit},
                                                       {".dot", Format::Dot}};
   for (const auto& [extension, format] : by_extension) {
-    if (path.ends_with(extension)) return format;
+    if (has_extension(path, extension)) return format;
   }
   throw InputError(
       cat("--report ", path, ": the name must end in .txt, .json, .md, .xml or .dot, which gives the format"));
-}
-
-/// None unless all of the text is the number.
-template <typename Number>
-std::optional<Number> number_in(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-int parse_jobs(const std::string& text) {
-  const int jobs = number_in<int>(text).value_or(0);
-  if (jobs < 1)
-    throw InputError(cat("--jobs ", text, ": give a whole number from 1 up, or leave it out for all cores"));
-  return jobs;
-}
-
-double parse_timeout(const std::string& text) {
-  const double seconds = number_in<double>(text).value_or(0);
-  if (seconds > 0 && std::isfinite(seconds)) return seconds;
-  throw InputError(cat("--timeout ", text, ": give a number of seconds above 0, or leave it out for no limit"));
-}
-
-Shard parse_shard(std::string_view text) {
-  const std::size_t slash = std::min(text.find('/'), text.size());
-  const Shard shard{number_in<int>(text.substr(0, slash)).value_or(0),
-                    number_in<int>(text.substr(std::min(slash + 1, text.size()))).value_or(0)};
-  if (shard.count > kMostShards) throw InputError(cat("--shard ", text, ": there can be ", kMostShards, " at most"));
-  if (shard.index >= 1 && shard.index <= shard.count) return shard;
-  throw InputError(cat("--shard ", text, ": write it as I/N, with I from 1 to N, as in 2/8"));
 }
 
 /// A manifest takes the place of the models, and may take that of the target.
@@ -111,10 +80,20 @@ void check_sources(const Arguments& arguments, std::string_view command) {
     throw InputError(cat(arguments.models.front(), ": with --manifest, models are listed in the manifest", see_help));
   }
   if (arguments.models.empty()) throw InputError("MODEL or --manifest is required" + see_help);
-  if (const std::string& first = arguments.models.front(); first.ends_with(".toml")) {
+  if (const std::string& first = arguments.models.front(); has_extension(first, ".toml")) {
     throw InputError(cat(first, " is not a model; give a manifest with --manifest, or a target file with --target"));
   }
   if (arguments.options.target.empty()) throw InputError("--target is required" + see_help);
+}
+
+void refuse_report_over_index(const Arguments& arguments) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const auto place = [&](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path, ignored), ignored); };
+  for (const ReportFile& report : arguments.reports) {
+    if (place(report.path) != place(fs::path(arguments.output) / "split.json")) continue;
+    throw InputError(cat("--report ", report.path, ": `split` lists its parts in that file; choose another name"));
+  }
 }
 
 int print_help(const Arguments& arguments) {
@@ -158,6 +137,7 @@ class Parser {
                               std::ranges::count(arguments_.reports, Format::Dot, &ReportFile::format) > 0;
     if (arguments_.command == run_convert) check_sources(arguments_, "convert");
     if (arguments_.command == run_check) check_sources(arguments_, "check");
+    if (arguments_.command == run_split) refuse_report_over_index(arguments_);
     if (arguments_.command == run_merge && arguments_.options.draw) {
       throw InputError("merge cannot write a .dot file: JSON reports hold no drawing");
     }
@@ -177,14 +157,23 @@ class Parser {
     return command.add_option(name, into, description)->option_text(value)->allow_extra_args(false);
   }
 
+  /// An option whose one value `take` reads. An empty one, as an unset variable gives it, is refused.
+  static CLI::Option* add_value(CLI::App& command, const char* name, const char* value, const char* description,
+                                const std::function<void(const std::string&)>& take) {
+    const auto read = [=](const std::string& text) {
+      if (text.empty()) throw InputError(cat(split(name, ',').back(), " is empty; give it a value, or leave it out"));
+      take(text);
+    };
+    return command.add_option_function<std::string>(name, read, description)->option_text(value);
+  }
+
   void declare_convert() {
     CLI::App& command = add_command("convert", run_convert,
                                     "Rewrite a model for a target, check it, verify it and save it", kConvertFooter);
     add_models(command, "A name such as tensorrt-7.2 or onnxjs, or a target file");
-    command
-        .add_option("-o,--output", arguments_.output,
-                    "A file ending in .onnx, or a folder. By default NAME.TARGET.onnx, beside the model")
-        ->option_text("OUT");
+    add_value(command, "-o,--output", "OUT",
+              "A file ending in .onnx, or a folder. By default NAME.TARGET.onnx, beside the model",
+              [this](const std::string& text) { arguments_.output = text; });
     command.add_flag("--partial", arguments_.options.partial, "Save the best effort although blockers remain");
     add_rewriting(command);
     add_optional_verification(command);
@@ -266,8 +255,8 @@ class Parser {
              "Keep only the part of the graph that starts at these tensors");
     add_list(command, "--outputs", "C,D", options.outputs,
              "Keep only the part of the graph that ends at these tensors");
-    command.add_option("--opset", options.opset, "Write this opset, not the one that the target would choose")
-        ->option_text("N");
+    add_value(command, "--opset", "N", "Write this opset, not the one that the target would choose",
+              [&options](const std::string& text) { options.opset = parse_opset(text); });
     command.add_flag("--allow-retype", options.allow_retype, "An input or output may change its element type");
     command.add_flag("--exact", options.exact, "Use no rule that approximates or needs an assumption");
     add_list(command, "--allow-op", "[DOMAIN::]OP", options.allow_ops, "Keep this op: you have a plugin for it");
@@ -282,13 +271,14 @@ class Parser {
   void add_verification(CLI::App& command) {
     VerifyOptions& options = arguments_.options.verification;
     command.option_defaults()->group("VERIFICATION");
-    command.add_option("--data", options.data, "Inputs and expected outputs: test_data_set_N/input_i.pb, .npy or .npz")
-        ->option_text("PATH");
-    command.add_option("--rtol", options.rtol, "Relative tolerance. By default it follows the element type")
-        ->option_text("X");
-    command.add_option("--atol", options.atol, "Absolute tolerance. By default it follows the output's scale")
-        ->option_text("X");
-    command.add_option("--seed", options.seed, "Seed for the generated inputs")->option_text("N");
+    add_value(command, "--data", "PATH", "Inputs and expected outputs: test_data_set_N/input_i.pb, .npy or .npz",
+              [&options](const std::string& text) { options.data = text; });
+    add_value(command, "--rtol", "X", "Relative tolerance. By default it follows the element type",
+              [&options](const std::string& text) { options.rtol = parse_tolerance("--rtol", text); });
+    add_value(command, "--atol", "X", "Absolute tolerance. By default it follows the output's scale",
+              [&options](const std::string& text) { options.atol = parse_tolerance("--atol", text); });
+    add_value(command, "--seed", "N", "Seed for the generated inputs",
+              [&options, this](const std::string& text) { arguments_.seed = options.seed = parse_seed(text); });
     command.add_flag("--require-verified", options.required, "Fail unless all of the model was verified");
   }
 
@@ -299,18 +289,14 @@ class Parser {
 
   void add_zoo(CLI::App& command) {
     command.option_defaults()->group("MANY MODELS");
-    const auto add = [&](const char* name, const char* value, const char* description,
-                         const std::function<void(const std::string&)>& take) {
-      command.add_option_function<std::string>(name, take, description)->option_text(value);
-    };
-    add("--manifest", "FILE", "Take the models, their targets and their options from a TOML file",
-        [this](const std::string& text) { arguments_.manifest = text; });
-    add("-j,--jobs", "N", "Models at a time. By default, the cores that may be used",
-        [this](const std::string& text) { arguments_.jobs = parse_jobs(text); });
-    add("--timeout", "SECONDS", "Give up on a model after this long",
-        [this](const std::string& text) { arguments_.timeout = parse_timeout(text); });
-    add("--shard", "I/N", "Do only part I of N, counting from 1. See `onnxfit merge`",
-        [this](const std::string& text) { arguments_.shard = parse_shard(text); });
+    add_value(command, "--manifest", "FILE", "Take the models, their targets and their options from a TOML file",
+              [this](const std::string& text) { arguments_.manifest = text; });
+    add_value(command, "-j,--jobs", "N", "Models at a time. By default, the cores that may be used",
+              [this](const std::string& text) { arguments_.jobs = parse_jobs(text); });
+    add_value(command, "--timeout", "SECONDS", "Give up on a model after this long",
+              [this](const std::string& text) { arguments_.timeout = parse_timeout(text); });
+    add_value(command, "--shard", "I/N", "Do only part I of N, counting from 1. See `onnxfit merge`",
+              [this](const std::string& text) { arguments_.shard = parse_shard(text); });
   }
 
   void add_report_files(CLI::App& command, const char* description) {

@@ -28,6 +28,7 @@ struct Arguments {
   std::string manifest;
   std::string output;
   Options options;
+  std::optional<std::uint64_t> seed;  ///< Set if it was given, since 0 overrules a manifest too.
   std::optional<int> jobs;
   std::optional<double> timeout;
   std::optional<Shard> shard;

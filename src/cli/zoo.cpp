@@ -20,6 +20,7 @@ std::vector<Task> plan(Command command, const Arguments& arguments, Planner& pla
           : read_manifest(arguments.manifest, command, arguments.output, arguments.options, planner);
   for (Task& task : tasks) {
     if (arguments.timeout) task.timeout = arguments.timeout;
+    if (arguments.seed) task.job.options.verification.seed = *arguments.seed;
   }
   return tasks;
 }
@@ -29,6 +30,8 @@ int run_zoo(Command command, const Arguments& arguments) {
   if (arguments.verbose) listener.trace = log_progress;
   Planner planner(listener);
   std::vector<Task> tasks = plan(command, arguments, planner);
+  // A batch's text shows no model's warnings, and only one shard gets the first model.
+  for (const Note& warning : tasks.at(0).job.warnings) log_warning(warning.message);
   std::optional<ShardLabel> shard;
   if (arguments.shard) shard = keep_shard(tasks, arguments.shard->index, arguments.shard->count);
 

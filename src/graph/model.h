@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "onnxfit/note.h"
 
 namespace onnxfit {
 
@@ -23,6 +24,16 @@ struct LocalFunction {
   std::string name;
   std::string overload;
   std::string proto;  ///< The FunctionProto, serialized.
+};
+
+/// What tells a file from another that takes its place, and from itself once it has been written to.
+struct FileStamp {
+  std::string path;
+  std::uint64_t inode = 0;
+  std::int64_t size = -1;
+  std::int64_t modified = 0;  ///< In nanoseconds.
+
+  bool operator==(const FileStamp&) const = default;
 };
 
 struct Model {
@@ -43,7 +54,9 @@ struct Model {
   bool external_data = false;  ///< Its weights are in files beside it. They are saved that way unless this is cleared.
   bool sparse_initializers = false;  ///< Its file has some. They are loaded, and so saved, as dense ones.
   bool typed_halves = false;         ///< Its file has float16 data in `int32_data`. That is saved as `raw_data`.
-  bool out_of_order = false;         ///< Its file lists a node ahead of one that it reads from, which ONNX forbids.
+  std::vector<Note> flaws;           ///< What ONNX forbids and its file does, such as listing nodes out of order.
+  std::vector<Note> guesses;         ///< Where its file can be read in two ways, and which was taken.
+  std::vector<FileStamp> sources;    ///< Its file and then those of its external data, as they were when it was loaded.
   std::string extra;                 ///< The ModelProto's other fields, serialized.
 };
 

@@ -132,7 +132,11 @@ FileSpan ExternalReader::locate(const onnx::TensorProto& proto, std::int64_t byt
     if (entry.key() == "offset") offset = read_number(entry);
     if (entry.key() == "length" && read_number(entry) > 0) bytes = read_number(entry);
   }
-  if (!files_.contains(location)) files_.emplace(location, whole_file(location));
+  if (!files_.contains(location)) {
+    const FileStamp stamp = stamp_of(absolute_folder_of(model_path_) / location);
+    files_.emplace(location, whole_file(location));
+    stamps_.push_back(stamp);
+  }
   const FileSpan& file = files_.at(location);
   if (offset > file.length || bytes > file.length - offset) {
     throw InputError(cat("its external data ", quote(location), " is too short: it has ", counted(file.length, "byte"),

@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "graph/tensor.h"
+#include "graph/model.h"
 
 namespace onnx {
 class TensorProto;
@@ -24,13 +24,15 @@ class ExternalReader {
 
   /// `bytes` is the length to assume if the tensor states none. Throws InputError.
   FileSpan locate(const onnx::TensorProto& proto, std::int64_t bytes);
-  bool was_used() const { return !files_.empty(); }
+  /// The files that tensors were located in.
+  const std::vector<FileStamp>& stamps() const { return stamps_; }
 
  private:
   FileSpan whole_file(const std::string& location) const;
 
   std::string model_path_;
   std::map<std::string, FileSpan> files_;
+  std::vector<FileStamp> stamps_;
 };
 
 /// A tensor, and the message that has yet to say where its elements are.

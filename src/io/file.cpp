@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <filesystem>
 
 #include "io/naming.h"
 #include "support/text.h"
@@ -78,6 +79,23 @@ std::string_view Source::view(std::int64_t offset, std::int64_t length) {
 void Source::read(std::int64_t offset, std::int64_t length, const std::function<void(std::string_view)>& take) {
   if (length > size_ - offset) throw InputError(std::string(kChanged));
   for (std::int64_t done = 0; done < length; done += kBlock) take(view(offset + done, std::min(kBlock, length - done)));
+}
+
+FileStamp stamp_of(const std::string& path) {
+  std::error_code error;
+  FileStamp stamp{std::filesystem::absolute(path, error)};
+  if (struct stat status{}; stat(path.c_str(), &status) == 0) {
+    stamp.inode = status.st_ino;
+    stamp.size = status.st_size;
+    stamp.modified = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  }
+  return stamp;
+}
+
+void require_unchanged(const std::vector<FileStamp>& files) {
+  for (const FileStamp& file : files) {
+    if (stamp_of(file.path) != file) throw InputError(cat(printable(file.path), ": ", kChanged));
+  }
 }
 
 std::string read_whole(const std::string& path, std::int64_t most_bytes) {

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "graph/tensor.h"
+#include "graph/model.h"
 
 namespace onnxfit {
 
@@ -50,6 +50,11 @@ class Source {
   std::int64_t window_offset_ = 0;
   std::string window_;
 };
+
+/// The file as it is now. Its size is -1 if it is not there.
+FileStamp stamp_of(const std::string& path);
+/// Throws InputError if one of the files has been replaced, written to or removed since it was stamped.
+void require_unchanged(const std::vector<FileStamp>& files);
 
 /// All that is in a file. Its errors are those of a Source.
 std::string read_whole(const std::string& path, std::int64_t most_bytes = std::numeric_limits<std::int64_t>::max());

@@ -10,6 +10,7 @@
 #include "io/external.h"
 #include "io/foreign.h"
 #include "io/limits.h"
+#include "io/mend.h"
 #include "io/messages.h"
 #include "io/naming.h"
 #include "io/wire.h"
@@ -57,25 +58,41 @@ std::optional<FileSpan> find_lifted(const onnx::TensorProto& proto, const std::v
   return span;
 }
 
-Model read_model_file(const std::string& path) {
+Model read_model_file(const std::string& path, bool mending) {
+  const FileStamp stamp = stamp_of(path);
   Source source = Source::of_file(path);
   google::protobuf::Arena arena;
   auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
   std::vector<FileSpan> spans = parse_thin(source, proto);
-  for (FileSpan& span : spans) span.path = std::filesystem::absolute(path);
+  for (FileSpan& span : spans) span.path = stamp.path;
   require_imports(proto);
 
   ExternalReader external(path);
   bool typed_halves = false;
-  Model model = read_model(proto, [&](const onnx::TensorProto& tensor, std::int64_t bytes) {
+  const LocateTensor locate = [&](const onnx::TensorProto& tensor, std::int64_t bytes) {
     typed_halves |= tensor.data_type() == onnx::TensorProto::FLOAT16 && !tensor.int32_data().empty();
     return tensor.data_location() == onnx::TensorProto::EXTERNAL ? external.locate(tensor, bytes)
                                                                  : find_lifted(tensor, spans);
-  });
+  };
+  const Mends mends = mending ? mend_stored_tensors(*proto.mutable_graph(), locate) : Mends();
+  Model model = read_model(proto, locate);
   model.path = path;
   model.typed_halves = typed_halves;
-  model.external_data = external.was_used();
+  model.external_data = !external.stamps().empty();
+  model.sources = external.stamps();
+  model.sources.insert(model.sources.begin(), stamp);
+  std::ranges::copy(mends.flaws, std::back_inserter(model.flaws));
+  std::ranges::copy(mends.guesses, std::back_inserter(model.guesses));
   return model;
+}
+
+/// Looking for what to mend takes time, so only a file that cannot be read as it is pays for that.
+Model read_model_file(const std::string& path) {
+  try {
+    return read_model_file(path, false);
+  } catch (const InputError&) {
+    return read_model_file(path, true);
+  }
 }
 
 void omit_data(onnx::TensorProto& tensor) {

@@ -3,6 +3,8 @@
 #include <iterator>
 #include <limits>
 #include <map>
+#include <set>
+#include <utility>
 
 #include "io/functions.h"
 #include "io/limits.h"
@@ -68,7 +70,7 @@ class Reader {
     for (onnx::ValueInfoProto& info : *proto.mutable_value_info()) {
       if (Value* value = scope.find_own(info.name())) declare(*value, info);
     }
-    graph.name = proto.name();
+    graph.name = proto.name().empty() ? "graph" : proto.name();  // Only ONNX's checker minds, and it wants one.
     proto.clear_name();
     proto.clear_initializer();
     proto.clear_sparse_initializer();
@@ -154,6 +156,7 @@ class Reader {
     const std::string_view name = node.name.empty() && node.output() ? node.output()->name : node.name;
     node.attributes.reserve(proto.attribute_size());
     for (onnx::AttributeProto& attribute : *proto.mutable_attribute()) {
+      if (node.is("Constant") && attribute.name() == "sparse_value" && densify(attribute, node)) continue;
       const auto read_it = [&] { return read(attribute, &scope); };
       node.attributes.push_back(attribute.has_g() ? read_it() : reading("node", name, read_it));
     }
@@ -166,6 +169,19 @@ class Reader {
     proto.clear_output();
     proto.clear_attribute();
     node.extra = proto.SerializeAsString();
+  }
+
+  /// Gives a sparse Constant a dense `value`, unless that is past our limits. Then it is carried along unread.
+  bool densify(const onnx::AttributeProto& proto, Node& constant) {
+    try {
+      std::int64_t budget = dense_budget_;
+      constant.attributes.emplace_back("value", read_sparse_tensor(proto.sparse_tensor(), locate_, budget));
+      dense_budget_ = budget;
+      met_sparse_initializers_ = true;
+      return true;
+    } catch (const InputError&) {
+      return false;
+    }
   }
 
   Attribute::Payload take_payload(onnx::AttributeProto& proto, Scope* scope) {
@@ -227,6 +243,39 @@ OpsetImport read_import(const onnx::OperatorSetIdProto& proto) {
   return {proto.domain(), static_cast<int>(proto.version())};
 }
 
+/// Of several imports of one domain, the standard lets the highest count. Backends take the first or the last.
+void settle_imports(Model& model) {
+  std::map<std::string_view, int> highest;
+  for (const OpsetImport& import : model.imports) {
+    int& version = highest[plain_domain(import.domain)];
+    version = std::max(version, import.version);
+  }
+  for (OpsetImport& import : model.imports) {
+    const int version = highest.at(plain_domain(import.domain));
+    if (import.version == version) continue;
+    const std::string both = cat("The file imports ", import.is_standard() ? "ONNX" : quote(import.domain),
+                                 " at both opset ", std::exchange(import.version, version), " and ", version);
+    model.flaws.push_back({"repeated-import", both + ", and backends differ on which counts."});
+    model.guesses.push_back({"repeated-import", both + ". The higher is taken, as the standard says."});
+  }
+}
+
+/// ONNX wants each key once. Readers take the last entry, so an earlier one that differs gets a number after its key.
+void read_metadata(const onnx::ModelProto& proto, Model& model) {
+  std::map<std::string, std::string> last;
+  for (const auto& entry : proto.metadata_props()) last[entry.key()] = entry.value();
+  std::set<std::pair<std::string, std::string>> seen;
+  int number = 0;
+  for (const auto& entry : proto.metadata_props()) {
+    if (!seen.emplace(entry.key(), entry.value()).second) continue;
+    std::string key = entry.key();
+    if (last.at(key) != entry.value()) {
+      while (last.contains(key)) key = cat(entry.key(), ".", ++number);
+    }
+    model.metadata.emplace_back(key, entry.value());
+  }
+}
+
 }  // namespace
 
 Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
@@ -234,11 +283,14 @@ Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
   Model model;
   model.ir_version = proto.ir_version();
   std::ranges::transform(proto.opset_import(), std::back_inserter(model.imports), read_import);
-  for (const auto& entry : proto.metadata_props()) model.metadata.emplace_back(entry.key(), entry.value());
+  settle_imports(model);
+  read_metadata(proto, model);
 
   Reader reader(model.imports, locate);
   reader.read(*proto.mutable_graph(), *model.graph, nullptr);
-  model.out_of_order = reader.met_disorder();
+  if (reader.met_disorder()) {
+    model.flaws.push_back({"node-order", "The file lists a node ahead of one that it reads from, which ONNX forbids."});
+  }
   model.sparse_initializers = reader.met_sparse_initializers();
   int origin = 0;
   for_each_node(*model.graph, [&](Node& node) { node.origin = origin++; });

@@ -1,5 +1,8 @@
 #include "io/save.h"
 
+#include <filesystem>
+#include <ranges>
+
 #include "io/external.h"
 #include "io/load.h"
 #include "io/naming.h"
@@ -41,9 +44,15 @@ std::vector<TensorPtr> add_stand_ins(const std::vector<Unplaced>& inside) {
 
 struct StagedModel::Files {
   Files(const Model& model, const std::string& destination)
-      : source(model.path), staging(destination), path(staging.add(kStagedName)) {}
+      : source(model.path), stamps(model.sources), staging(destination), path(staging.add(kStagedName)) {
+    for (const FileStamp& data : stamps | std::views::drop(1)) {
+      if (std::error_code error; !std::filesystem::equivalent(data.path, destination, error)) continue;
+      throw InputError(cat(printable(destination), " holds the model's weights; write to another place"));
+    }
+  }
 
   std::string source;
+  std::vector<FileStamp> stamps;
   Staging staging;
   std::string path;
   std::string data;  // The name of its external data, if it has any.
@@ -85,9 +94,10 @@ StagedModel StagedModel::write(const Model& model, const std::string& destinatio
 StagedModel StagedModel::copy(const Model& model, const std::string& destination) {
   if (model.path.empty()) return write(model, destination);
   Model original = load_model(model.path);
-  if (original.external_data || original.out_of_order || original.sparse_initializers != model.sparse_initializers ||
+  if (original.external_data || !original.flaws.empty() || original.sparse_initializers != model.sparse_initializers ||
       original.typed_halves != model.typed_halves) {
     original.external_data = model.external_data;
+    original.sources = model.sources;
     return write(original, destination);
   }
   auto files = std::make_unique<Files>(model, destination);
@@ -106,7 +116,11 @@ const std::string& StagedModel::path() const { return files_->path; }
 
 void StagedModel::commit() {
   const std::string& destination = files_->staging.destination();
-  const std::string superseded = own_data_of(destination);
+  // Without it, another run could remove as superseded the very data that our model is about to refer to.
+  std::optional<DestinationLock> lock;
+  if (!files_->data.empty() || !own_data_of(destination).empty()) lock.emplace(destination);
+  require_unchanged(files_->stamps);
+  const std::string superseded = lock ? own_data_of(destination) : "";
   files_->staging.publish(kStagedName, files_->data);
   if (!superseded.empty() && superseded != files_->data) remove_unused_data(superseded, destination, files_->source);
 }

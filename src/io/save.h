@@ -19,7 +19,7 @@ class StagedModel {
   static StagedModel write(const Model& model, const std::string& destination,
                            std::int64_t most_bytes = kMostMessageBytes);
   /// Copies the file that `model` was loaded from byte for byte. That file is loaded and written anew instead if it
-  /// has external data or nodes out of order, or if `sparse_initializers` or `typed_halves` has been cleared since.
+  /// has external data or `flaws`, or if `sparse_initializers` or `typed_halves` has been cleared since.
   static StagedModel copy(const Model& model, const std::string& destination);
 
   StagedModel(StagedModel&&) noexcept;
@@ -28,7 +28,8 @@ class StagedModel {
 
   /// Where it can be loaded and run in the meantime.
   const std::string& path() const;
-  /// Renames it into place. A model that was loaded from there, or from `path`, can no longer read its large tensors.
+  /// Renames it into place, unless one of the model's `sources` has changed. A model that was loaded from there, or
+  /// from `path`, can no longer read its large tensors.
   void commit();
 
  private:

@@ -58,6 +58,13 @@ bool is_special_file(const std::string& path) {
   return stat(path.c_str(), &status) == 0 && !S_ISREG(status.st_mode);
 }
 
+/// Whoever had a lock before us may have removed its file or folder while we were waiting for it.
+bool is_still_named(const Descriptor& opened, const std::string& path) {
+  struct stat own{};
+  struct stat named{};
+  return fstat(opened.get(), &own) == 0 && lstat(path.c_str(), &named) == 0 && own.st_ino == named.st_ino;
+}
+
 }  // namespace
 
 Temporary::Temporary(std::string path) : path_(std::move(path)) {
@@ -75,6 +82,19 @@ Temporary::~Temporary() {
   if (slot_ < 0) return;
   slots[slot_].owner = 0;
   slots[slot_].taken = false;
+}
+
+DestinationLock::DestinationLock(const std::string& destination) {
+  constexpr std::size_t kMostLetters = 200;
+  const std::string name = fs::path(destination).filename();
+  const std::string path = folder_of(destination) / cat(".onnxfit-lock-", name.substr(0, kMostLetters));
+  for (int attempt = 0; attempt < kMostAttempts && !file_; ++attempt) {
+    descriptor_ = Descriptor(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+    if (!descriptor_ && errno == EACCES) descriptor_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+    if (!descriptor_ && errno != ENOENT) fail_to_write(destination);
+    if (!descriptor_ || (flock(descriptor_.get(), LOCK_EX) != 0 && errno == EINTR)) continue;
+    if (is_still_named(descriptor_, path)) file_.emplace(path);
+  }
 }
 
 Staging::Staging(std::string destination) : destination_(std::move(destination)) {
@@ -111,11 +131,8 @@ bool Staging::claim(const std::string& folder) {
   // On a file system without locks, only a folder that we have just made is known to be ours.
   if (flock(lock.get(), LOCK_EX | LOCK_NB) != 0 && (errno == EWOULDBLOCK || !is_new)) return false;
 
-  // Its last user may have removed it before we had the lock.
   struct stat locked{};
-  struct stat named{};
-  if (fstat(lock.get(), &locked) != 0 || lstat(folder.c_str(), &named) != 0 || locked.st_ino != named.st_ino)
-    return false;
+  if (!is_still_named(lock, folder) || fstat(lock.get(), &locked) != 0) return false;
   if (!is_new && locked.st_uid != geteuid()) return false;
 
   std::error_code error;

@@ -24,6 +24,17 @@ class Temporary {
   int slot_ = -1;
 };
 
+/// Waits until no other process or thread holds the lock for this destination, and holds it for as long as it lives.
+/// It is a hidden file in the destination's folder, which must exist. A file system without locks gives no protection.
+class DestinationLock {
+ public:
+  explicit DestinationLock(const std::string& destination);
+
+ private:
+  Descriptor descriptor_;
+  std::optional<Temporary> file_;  // It is removed while it is still locked.
+};
+
 /// A hidden folder beside a destination, where files are completed before they are renamed into place. It is locked
 /// while in use, so one that a killed process left is told from a busy one, and is cleared and used again.
 /// Throws SystemError.

@@ -5,9 +5,9 @@
 
 #include "analysis/selection.h"
 #include "opset/schema.h"
+#include "pipeline/advised_sizes.h"
 #include "pipeline/blockers.h"
 #include "pipeline/cut.h"
-#include "pipeline/example_sizes.h"
 #include "support/percentage.h"
 #include "support/text.h"
 #include "support/wording.h"
@@ -16,6 +16,8 @@ namespace onnxfit {
 namespace {
 
 constexpr std::size_t kMostTensorsNamed = 6;
+/// A cut that keeps less of the work on the target is not worth a second model and a second runtime.
+constexpr double kLeastShare = 0.1;
 /// Where other options make the whole model fit, a cut is worth mentioning only if it keeps this much on the target.
 constexpr double kShareBesideOptions = 0.5;
 
@@ -34,9 +36,8 @@ bool could_retype(const Job& job, const Model& model) {
 }
 
 std::optional<Remedy> fixed_sizes(const Job& job) {
-  const auto load = [&] { return job.load_edited(); };
   std::vector<std::string> shapes;
-  for (const NamedShape& shape : example_sizes(load(), load)) shapes.push_back(to_text(shape));
+  for (const NamedShape& shape : advised_sizes(job)) shapes.push_back(to_text(shape));
   if (shapes.empty()) return std::nullopt;
   return Remedy{"with fixed input sizes", " Put in the sizes that you will use.", [shapes](Options& options) {
                   options.shapes.insert(options.shapes.end(), shapes.begin(), shapes.end());
@@ -72,16 +73,35 @@ Job with(Job job, const std::vector<Remedy>& remedies) {
   return job;
 }
 
+/// What stands in a model's way.
+struct Remainder {
+  explicit Remainder(const Fitted& fitted) : blockers(fitted.obstacles.size()) {
+    std::set<std::pair<std::string_view, std::string_view>> distinct;
+    for (const Obstacle& obstacle : fitted.obstacles) {
+      const Finding& finding = obstacle.finding;
+      distinct.emplace(finding.code, finding.node ? finding.node->op : std::string_view());
+    }
+    causes = distinct.size();
+  }
+
+  /// Fewer nodes of each cause bring the user no closer, since every cause still needs its own way out.
+  bool is_less_than(const Remainder& other) const { return causes < other.causes && blockers < other.blockers; }
+
+  std::size_t blockers;
+  std::size_t causes;
+};
+
 /// Tries all remedies at once, since some help only together, and then does without each that makes no difference.
 std::optional<Step> other_options(const Job& job, const Model& original, const Fitted& fitted) {
   std::vector<Remedy> chosen = remedies(job, original);
   if (chosen.empty()) return std::nullopt;
-  std::size_t left = with(job, chosen).attempt().obstacles.size();
-  if (left >= fitted.obstacles.size()) return std::nullopt;
+  const Remainder now(fitted);
+  Remainder left(with(job, chosen).attempt());
+  if (!left.is_less_than(now)) return std::nullopt;
   for (std::size_t i = 0; i < chosen.size() && chosen.size() > 1;) {
     std::vector<Remedy> fewer = chosen;
     fewer.erase(fewer.begin() + i);
-    if (const std::size_t without = with(job, fewer).attempt().obstacles.size(); without <= left) {
+    if (const Remainder without(with(job, fewer).attempt()); without.is_less_than(now) && !left.is_less_than(without)) {
       chosen = std::move(fewer);
       left = without;
     } else {
@@ -96,10 +116,10 @@ std::optional<Step> other_options(const Job& job, const Model& original, const F
   }
   const std::string how = join(words, " and ");
   const std::string command = with(job, chosen).command();
-  if (left == 0) return Step{"options", cat("It fits ", how, ".", caveats), command};
+  if (left.blockers == 0) return Step{"options", cat("It fits ", how, ".", caveats), command};
   return Step{
       "options-help",
-      cat("It comes closer ", how, ": ", counted(left, "blocker"), " left of ", fitted.obstacles.size(), ".", caveats),
+      cat("It comes closer ", how, ": ", counted(left.blockers, "blocker"), " left of ", now.blockers, ".", caveats),
       command};
 }
 
@@ -164,7 +184,7 @@ std::optional<Step> fixed_size_selection(const Model& original, const std::set<i
 
 std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::vector<Part>& parts) {
   const std::optional<Cut> found = job.splits ? std::nullopt : find_cut(job, fitted, least_share);
-  if (!found) return std::nullopt;
+  if (!found || !host_takes_rest(job, *found)) return std::nullopt;
   parts = parts_of(*found);
   std::vector<std::string> tensors;
   std::unordered_set<const Value*> seen;
@@ -243,8 +263,9 @@ std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitte
   // Any other advice would rest on what is not known yet.
   if (std::optional<Step> declare = declare_tensor(original, fitted, stuck)) return {*declare};
   std::vector<Step> steps;
-  for (const std::optional<Step>& step : {options, cut(job, fitted, 0, parts), fixed_size_selection(original, stuck),
-                                          later_version(job, blockers), plugin(job, blockers)}) {
+  for (const std::optional<Step>& step :
+       {options, cut(job, fitted, kLeastShare, parts), fixed_size_selection(original, stuck),
+        later_version(job, blockers), plugin(job, blockers)}) {
     if (step) steps.push_back(*step);
   }
   return steps;
@@ -279,7 +300,10 @@ std::vector<Step> ways_to_verify(const Job& job, const Verification& verificatio
   if (!verification.rule.empty()) {
     Job without = job;
     without.options.disabled_rules.push_back(verification.rule);
-    steps.push_back({"disable-rule", "Try it without that rule:", without.command()});
+    // `split` leaves to ONNX Runtime whatever does not fit.
+    if (job.splits || without.attempt().obstacles.empty()) {
+      steps.push_back({"disable-rule", "Try it without that rule:", without.command()});
+    }
   }
   steps.push_back({"tolerance", "If the difference is small enough for you, allow it with `--rtol` and `--atol`."});
   return steps;

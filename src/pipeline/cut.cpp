@@ -62,6 +62,21 @@ Fitted fit_piece(Job job, const Model& whole, const Piece& piece) {
   return job.attempt();
 }
 
+std::map<std::string, DataType> retyped_ends(const Ends& ends, const Graph& rewritten) {
+  std::map<std::string, DataType> retyped;
+  const auto compare = [&](const Values& before, const std::vector<Value*>& after) {
+    std::unordered_map<std::string_view, DataType> types;
+    for (const Value* value : before) types[value->name] = value->facts.type;
+    for (const Value* value : after) {
+      const DataType type = types.at(value->name);
+      if (type != value->facts.type && type != DataType::Undefined) retyped[value->name] = value->facts.type;
+    }
+  };
+  compare(ends.inputs, fed_inputs(rewritten));
+  compare(ends.outputs, rewritten.outputs());
+  return retyped;
+}
+
 }  // namespace
 
 Job host_job(Job job, Targets& targets) {
@@ -97,11 +112,34 @@ std::optional<Cut> find_cut(const Job& job, const Fitted& fitted, double least_s
     }
     declare_ends(all);
     Fitted part = fit_piece(job, whole, *chosen);
-    if (part.obstacles.empty()) return Cut{std::move(whole), std::move(pieces), std::move(part)};
+    if (part.obstacles.empty()) {
+      std::map<std::string, DataType> retyped = retyped_ends(chosen->ends, *part.model.graph);
+      return Cut{std::move(whole), std::move(pieces), std::move(part), std::move(retyped)};
+    }
     job.trace(cat("it has ", counted(part.obstacles.size(), "blocker"), ": ", part.obstacles.front().finding.message));
     if (!restrictions.learn(part)) break;
   }
   return std::nullopt;
+}
+
+Fitted fit_for_host(Job host, const Cut& cut, const Piece& piece) {
+  host.options.shapes.clear();
+  host.options.dims.clear();
+  host.source = [&] {
+    Model part = extract(cut.whole, piece.ends);
+    for (const auto& [name, type] : cut.retyped) retype_end(part, name, type);
+    return part;
+  };
+  return host.attempt();
+}
+
+bool host_takes_rest(const Job& job, const Cut& cut) {
+  Targets hosts{Options()};
+  const auto is_doubt = [](const Obstacle& obstacle) { return obstacle.finding.undecided; };
+  return std::ranges::all_of(cut.pieces, [&](const Piece& piece) {
+    return piece.side == Side::Target ||
+           std::ranges::all_of(fit_for_host(host_job(job, hosts), cut, piece).obstacles, is_doubt);
+  });
 }
 
 std::vector<Part> parts_of(const Cut& cut) {

@@ -4,9 +4,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "io/file.h"
 #include "io/save.h"
 #include "pipeline/advice.h"
 #include "pipeline/alongside.h"
+#include "pipeline/batch.h"
 #include "pipeline/blockers.h"
 #include "pipeline/drawing.h"
 #include "pipeline/overrides.h"
@@ -38,12 +40,14 @@ class Flow {
 
   void run() {
     judge();
+    if (report_.output.empty()) require_unchanged(original_.sources);  // Else the verdict may be about two models.
     if (job_.options.draw) report_.drawing = draw(original_, report_);
   }
 
  private:
   void judge() {
     check_names(job_, original_, report_);
+    if (job_.in_batch) Overrides(job_.options).drop_unknown_names(original_, job_.options);
     report_.before = outline(original_);
     note_successor(job_, original_, report_);
     for (Finding& finding : review_model(original_, job_.target())) {
@@ -52,6 +56,7 @@ class Flow {
     job_.trace(cat(job_.path, ": ", counted(blocking_.size(), "blocker"), " for ", report_.target));
     if (blocking_.empty() && !asked_for_changes()) return keep();
     Fitted fitted = attempt_.get();
+    require_unchanged(fitted.model.sources);
     if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && fitted.changed)) return keep();
     describe(fitted);
     if (converting() && (fitted.obstacles.empty() || job_.options.partial)) save(fitted);
@@ -119,6 +124,7 @@ class Flow {
     StagedModel staged =
         fitted.changed ? StagedModel::write(fitted.model, job_.output) : StagedModel::copy(original_, job_.output);
     fitted.model.path = staged.path();
+    append(report_.warnings, unranked_inputs(fitted.model));
     if (report_.status == Status::Fits) check_saved(staged.path());
     if (report_.status == Status::DoesNotFit && !job_.options.partial) return;
     compare_with(fitted.model);
@@ -150,11 +156,13 @@ class Flow {
     if (report_.status == Status::Fits) {
       if (std::optional<Step> step = trtexec_step(job_, model, staged.path())) report_.next_steps.push_back(*step);
     }
+    require_unchanged(original_.sources);
+    mark_output_folder(job_);
     staged.commit();
     report_.output = job_.output;
   }
 
-  const Job& job_;
+  Job job_;
   ModelReport& report_;
   std::future<Fitted> attempt_;
   Model original_;
@@ -171,11 +179,14 @@ bool has_older_output(const Job& job) {
 }  // namespace
 
 ModelReport run(const Job& job) {
-  return report_on(job, [&](ModelReport& report) { Flow(job, report).run(); });
+  return report_on(job, [&](ModelReport& report) {
+    refuse_to_replace_input(job);
+    Flow(job, report).run();
+  });
 }
 
 ModelReport report_on(const Job& job, const std::function<void(ModelReport&)>& work) {
-  ModelReport report{.path = job.path};
+  ModelReport report{.path = job.path, .warnings = job.warnings};
   report.verification.message = job.output.empty() ? "`check` does not run the model." : "There was no model to run.";
   introduce_target(job, report);
   catching_errors(report, [&] { work(report); });

@@ -22,6 +22,17 @@ void prepend(const std::vector<Note>& notes, std::vector<Note>& to) {
 /// A path that cannot be taken for an option.
 std::string path_word(const std::string& path) { return shell_word(path.starts_with('-') ? "./" + path : path); }
 
+/// No op has a comma in its name, so "A,B" is two.
+std::vector<std::string> ops_in(const std::vector<std::string>& lists) {
+  std::vector<std::string> ops;
+  for (const std::string& list : lists) {
+    const std::vector<std::string> items = split(list, ',');
+    if (items.empty()) ops.push_back(list);  // The target refuses it.
+    for (const std::string& item : items) ops.emplace_back(trimmed(item));
+  }
+  return ops;
+}
+
 }  // namespace
 
 const Target& Targets::find(const std::string& name, bool strict) {
@@ -29,8 +40,8 @@ const Target& Targets::find(const std::string& name, bool strict) {
   const std::scoped_lock lock(mutex);
   if (const auto found = found_.find(name); found != found_.end()) return found->second;
   Target target = Target::find(name);
-  for (const std::string& op : allowed_) target.allow(op);
-  for (const std::string& op : denied_) {
+  for (const std::string& op : ops_in(allowed_)) target.allow(op);
+  for (const std::string& op : ops_in(denied_)) {
     if (strict || op_exists(op) || target.has_op(op)) target.deny(op);
   }
   return found_.emplace(name, std::move(target)).first->second;
@@ -113,7 +124,7 @@ std::string default_output(const std::string& path, const std::string& target) {
   std::string infix = target;
   std::ranges::replace_if(
       infix, [](unsigned char letter) { return !std::isalnum(letter) && letter != '.' && letter != '_'; }, '-');
-  return cat(path.substr(0, path.size() - (path.ends_with(kExtension) ? kExtension.size() : 0)), ".", infix,
+  return cat(path.substr(0, path.size() - (has_extension(path, kExtension) ? kExtension.size() : 0)), ".", infix,
              kExtension);
 }
 

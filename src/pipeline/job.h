@@ -51,8 +51,11 @@ struct Job {
   bool in_batch = false;  ///< The options are meant for other models too.
   Targets* targets = nullptr;
   const Listener* listener = nullptr;
-  bool splits = false;            ///< It is `split`, and `output` is a folder.
-  std::function<Model()> source;  ///< If set, it gives the model in place of the file.
+  bool may_replace_input = false;  ///< The user named the output's very file, and not just a folder.
+  std::string output_mark;         ///< If set, this file marks the output's folder for later searches to pass over.
+  std::vector<Note> warnings;      ///< What planning has to add to its report.
+  bool splits = false;             ///< It is `split`, and `output` is a folder.
+  std::function<Model()> source;   ///< If set, it gives the model in place of the file.
 };
 
 /// NAME.TARGET.onnx, beside the model.

@@ -101,7 +101,14 @@ Overrides::Overrides(const Options& options)
       sizes_(parse_all(options.dims, parse_sizes)),
       tensors_(parse_all(options.tensors, parse_tensors)),
       assume_known_opset_(options.assume_known_opset),
-      starts_inside_(!options.inputs.empty()) {}
+      starts_inside_(!options.inputs.empty()) {
+  for (const NamedTensor& tensor : tensors_) {
+    const NamedTensor& first = *std::ranges::find(tensors_, tensor.name, &NamedTensor::name);
+    if (first.type == tensor.type && to_text(first.shape) == to_text(tensor.shape)) continue;
+    throw InputError(cat("--tensor: ", quote(tensor.name), " cannot be both ", first.type, first.shape, " and ",
+                         tensor.type, tensor.shape));
+  }
+}
 
 std::vector<std::string> Overrides::unknown_names(const Model& model) const {
   std::vector<std::string> inputs;
@@ -120,6 +127,21 @@ std::vector<std::string> Overrides::unknown_names(const Model& model) const {
   report_unknown(sizes_, {sizes.begin(), sizes.end()}, "--dim", "input size named", complaints);
   report_unknown(tensors_, computed, "--tensor", "computed tensor", complaints);
   return complaints;
+}
+
+void Overrides::drop_unknown_names(const Model& model, Options& options) const {
+  if (unknown_names(model).empty()) return;
+  const auto keep_known = [&](std::vector<std::string> Options::* field, const auto& items) {
+    (options.*field).clear();
+    for (const auto& item : items) {
+      Options alone{.inputs = options.inputs};
+      alone.*field = {to_text(item)};
+      if (Overrides(alone).unknown_names(model).empty()) (options.*field).push_back(to_text(item));
+    }
+  };
+  keep_known(&Options::shapes, shapes_);
+  keep_known(&Options::dims, sizes_);
+  keep_known(&Options::tensors, tensors_);
 }
 
 void Overrides::declare(Model& model) const {
@@ -144,6 +166,7 @@ void check_names(const Job& job, const Model& model, ModelReport& report) {
     if (!job.in_batch) throw InputError(complaint);
     report.warnings.push_back({"unused-option", complaint});
   }
+  if (!job.output.empty()) std::ranges::copy(model.guesses, std::back_inserter(report.warnings));
   if (!job.takes_part()) return;
   const auto names = [](const std::vector<Value*>& values) {
     std::vector<std::string> quoted;

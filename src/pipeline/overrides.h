@@ -28,6 +28,9 @@ class Overrides {
 
   /// One sentence for each name that the model does not have, with the nearest that it does.
   std::vector<std::string> unknown_names(const Model& model) const;
+  /// Takes those names out of the options, since a command for this model alone would refuse them.
+  void drop_unknown_names(const Model& model, Options& options) const;
+
   /// Applies --tensor, which adds to what we know and leaves the model what it was.
   void declare(Model& model) const;
   /// Applies the others. Throws InputError if a size contradicts the model, or another that was given.
@@ -42,7 +45,7 @@ class Overrides {
 };
 
 /// Throws InputError for an option that names nothing in the job's loaded model; in a batch, warns of it. Notes which
-/// part of the model the report is about, if not all.
+/// part of the model the report is about, if not all, and warns of what loading had to guess.
 void check_names(const Job& job, const Model& model, ModelReport& report);
 
 /// Gives inputs these sizes, and a named size its number wherever it occurs. Returns a note for each changed input.

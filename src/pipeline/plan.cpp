@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 
 #include "opset/schema.h"
 #include "pipeline/batch.h"
@@ -24,14 +23,15 @@ void validate_opset(int opset, const Target& target) {
           taken.empty() ? "none that onnxfit knows" : cat("opsets ", taken.front(), " to ", taken.back())));
 }
 
-void choose_outputs(std::vector<Task>& tasks, const std::string& output) {
+void choose_outputs(std::vector<Task>& tasks, const std::string& output, const ModelSearch& search) {
   Job& first = tasks.front().job;
-  if (!first.in_batch && (output.empty() || output.ends_with(".onnx"))) {
+  if (!first.in_batch && (output.empty() || has_extension(output, ".onnx"))) {
     first.output = output.empty() ? default_output(first.path, first.target().name()) : output;
+    first.may_replace_input = true;
     return;
   }
   check_output_folder(output);
-  for (Task& task : tasks) task.job.output = std::filesystem::path(output) / task.name;
+  search.send_to(output, tasks);
   refuse_clashes(tasks);
 }
 
@@ -77,10 +77,14 @@ std::vector<Task> Planner::tasks(Command command, const std::vector<std::string>
     throw InputError(cat("--target ", options.target, ": convert takes one target at a time"));
   }
   std::vector<Task> tasks;
-  for (const ModelFile& model : find_models(paths, {output}, names)) {
-    for (const Job& each : jobs) tasks.emplace_back(Task{each, model.relative}).job.path = model.path;
+  ModelSearch search({output}, names);
+  for (const std::string& path : paths) {
+    for (const ModelFile& model : search.find(path)) {
+      for (const Job& each : jobs) tasks.emplace_back(Task{each, model.relative}).job.path = model.path;
+    }
   }
-  if (command == Command::Convert) choose_outputs(tasks, output);
+  search.tell_of_omissions(tasks);
+  if (command == Command::Convert) choose_outputs(tasks, output, search);
   return tasks;
 }
 

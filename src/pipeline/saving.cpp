@@ -7,6 +7,7 @@
 #include "pipeline/blockers.h"
 #include "pipeline/overrides.h"
 #include "support/text.h"
+#include "support/wording.h"
 
 namespace onnxfit {
 namespace {
@@ -46,6 +47,18 @@ void sign(Model& model, const Target& target, const std::vector<Note>& assumptio
   // Those of an earlier conversion still hold, so they stay.
   std::string& lines = metadata(model, "onnxfit.assumptions");
   for (const Note& assumption : assumptions) lines += cat(lines.empty() ? "" : "\n", assumption.message);
+}
+
+std::vector<Note> unranked_inputs(const Model& model) {
+  std::vector<Note> notes;
+  for (const Value* input : fed_inputs(*model.graph)) {
+    if (input->facts.shape || input->facts.container != Container::Tensor) continue;
+    notes.push_back({"unranked-input",
+                     cat("Input ", quote(input->name), " declares no shape, as in the original, so ONNX's own checker ",
+                         "refuses the model. `--shape` gives it one."),
+                     input->name});
+  }
+  return notes;
 }
 
 std::vector<Blocker> faults_of_saved(const Job& job, const std::string& path) {

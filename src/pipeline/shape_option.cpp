@@ -167,4 +167,10 @@ std::string to_text(const NamedShape& named) {
              named.shape.empty() ? "scalar" : join(named.shape, "x"));
 }
 
+std::string to_text(const NamedSize& named) { return cat(named.name, "=", named.size); }
+
+std::string to_text(const NamedTensor& named) {
+  return cat("'", named.name, "':", named.type, ":[", join(named.shape, ","), "]");
+}
+
 }  // namespace onnxfit

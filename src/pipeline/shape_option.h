@@ -39,5 +39,8 @@ std::vector<NamedTensor> parse_tensors(std::string_view text);
 
 /// What `parse_shapes` reads, and trtexec too.
 std::string to_text(const NamedShape& named);
+/// What the other two read.
+std::string to_text(const NamedSize& named);
+std::string to_text(const NamedTensor& named);
 
 }  // namespace onnxfit

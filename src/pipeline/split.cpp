@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "io/file.h"
 #include "io/load.h"
 #include "pipeline/advice.h"
 #include "pipeline/blockers.h"
@@ -49,6 +50,7 @@ class Splitting {
       cut(fitted);
     }
     if (report_.status == Status::Fits) verify_chain();
+    require_unchanged(original_.sources);
     if (report_.status == Status::Fits) commit();
     if (job_.options.draw) report_.drawing = draw(original_, report_);
   }
@@ -70,25 +72,9 @@ class Splitting {
                          [](const Note& change) { return change.code == "fixed-shape"; });
     std::ranges::copy_if(fitted.assumptions, std::back_inserter(report_.assumptions),
                          [](const Note& assumption) { return assumption.code == "known-opset"; });
-    find_retyped(*cut);
     for (const Piece& piece : cut->pieces) {
-      piece.side == Side::Target ? stage_for_target(std::move(cut->fitted)) : stage_for_host(cut->whole, piece);
+      piece.side == Side::Target ? stage_for_target(std::move(cut->fitted)) : stage_for_host(*cut, piece);
     }
-  }
-
-  /// With --allow-retype, the target's part decides the types in which its tensors pass.
-  void find_retyped(const Cut& cut) {
-    const Ends& ends = std::ranges::find(cut.pieces, Side::Target, &Piece::side)->ends;
-    const auto compare = [&](const Values& before, const std::vector<Value*>& after) {
-      std::unordered_map<std::string_view, DataType> types;
-      for (const Value* value : before) types[value->name] = value->facts.type;
-      for (const Value* value : after) {
-        const DataType type = types.at(value->name);
-        if (type != value->facts.type && type != DataType::Undefined) retyped_[value->name] = value->facts.type;
-      }
-    };
-    compare(ends.inputs, fed_inputs(*cut.fitted.model.graph));
-    compare(ends.outputs, cut.fitted.model.graph->outputs());
   }
 
   void stage_for_target(Fitted fitted) {
@@ -103,17 +89,9 @@ class Splitting {
     models_.push_back(std::move(fitted.model));
   }
 
-  /// What ONNX Runtime takes stays as the model has it. An exporter's invalid nodes are repaired.
-  void stage_for_host(const Model& whole, const Piece& piece) {
-    Job host = host_job(job_, hosts_);
-    host.options.shapes.clear();
-    host.options.dims.clear();
-    host.source = [&] {
-      Model part = extract(whole, piece.ends);
-      for (const auto& [name, type] : retyped_) retype_end(part, name, type);
-      return part;
-    };
-    Fitted fitted = host.attempt();
+  void stage_for_host(const Cut& cut, const Piece& piece) {
+    const Job host = host_job(job_, hosts_);
+    Fitted fitted = fit_for_host(host, cut, piece);
     std::vector<Finding> beyond_host;
     for (const Obstacle& obstacle : fitted.obstacles) {
       const Finding& finding = obstacle.finding;
@@ -187,7 +165,6 @@ class Splitting {
   ModelReport& report_;
   Model original_;
   Targets hosts_{Options()};
-  std::map<std::string, DataType> retyped_;
   std::optional<Step> engine_step_;
   // Of each part that is staged.
   std::vector<Side> sides_;

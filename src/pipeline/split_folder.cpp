@@ -44,7 +44,7 @@ std::string index_text(const ModelReport& report, const Model& model) {
 SplitFolder::SplitFolder(const Job& job) : folder_(job.output) {
   std::error_code ignored;
   const bool is_folder = fs::is_directory(folder_, ignored);
-  if (!is_folder && (folder_.empty() || folder_.ends_with(".onnx") || fs::exists(folder_, ignored))) {
+  if (!is_folder && (folder_.empty() || has_extension(folder_, ".onnx") || fs::exists(folder_, ignored))) {
     throw InputError(cat("-o ", folder_, ": `split` writes several files, so name a folder"));
   }
   for (const Side side : kSides) {
@@ -70,6 +70,8 @@ void SplitFolder::commit(const ModelReport& report, const Model& model) {
   OutputFile file(index.add(kIndexName), index.destination());
   file.append(index_text(report, model));
   file.finish();
+  const DestinationLock lock(index.destination());  // Two runs must not leave some parts of each.
+  require_unchanged(model.sources);
   // Whenever the process ends, an index that is there describes the parts beside it.
   std::error_code ignored;
   fs::remove(index.destination(), ignored);

@@ -1,6 +1,7 @@
 #include "pipeline/verify_files.h"
 
 #include "analysis/analyse.h"
+#include "io/file.h"
 #include "io/load.h"
 #include "pipeline/flow.h"
 #include "pipeline/plan.h"
@@ -22,7 +23,10 @@ Report verify_files(const std::string& original, const std::string& other, const
   ModelReport report{.path = original, .compared_with = other, .status = Status::Fits};
   catching_errors(report, [&] {
     const Model first = load_analysed(original);
-    record(verify_models(first, load_analysed(other), options), options, report);
+    const Model second = load_analysed(other);
+    record(verify_models(first, second, options), options, report);
+    require_unchanged(first.sources);
+    require_unchanged(second.sources);
   });
   return {Command::Verify, version(), {report}};
 }

@@ -98,6 +98,7 @@ std::string as_json(const Report& report, const std::optional<ShardLabel>& shard
   if (shard) {
     json["shard"] = {
         {"index", shard->index}, {"count", shard->count}, {"zoo", shard->zoo}, {"positions", shard->positions}};
+    if (!shard->options.empty()) json["shard"]["options"] = shard->options;
   }
   json["models"] = Json::array();
   for (const ModelReport& model : report.models) {

@@ -115,6 +115,7 @@ static void from_json(const Json& json, ShardLabel& shard) {
   read(json, "count", shard.count);
   read(json, "zoo", shard.zoo);
   read(json, "positions", shard.positions);
+  shard.options = json.value("options", "");
 }
 
 // NOLINTEND(misc-use-anonymous-namespace)

@@ -12,6 +12,7 @@ struct ShardLabel {
   int count = 1;
   std::string zoo;                     ///< A fingerprint of all shards' models and targets.
   std::vector<std::size_t> positions;  ///< Of its entries, in the report of the whole zoo.
+  std::string options;                 ///< A fingerprint of all shards' options. The first release wrote none.
 };
 
 }  // namespace onnxfit

@@ -103,7 +103,9 @@ void stamp(Model& model, int opset, const Target& target) {
 
 std::vector<Note> mend_interface(Model& model, const Target& target) {
   Graph& graph = *model.graph;
-  model.sparse_initializers = model.typed_halves = model.out_of_order = false;  // Saving cures these.
+  // Saving cures these.
+  model.sparse_initializers = model.typed_halves = false;
+  model.flaws.clear();
   std::set<const Value*> refused;
   for (const Finding& finding : review_frame(model, target)) {
     if (finding.warning) continue;

@@ -10,6 +10,7 @@ namespace onnxfit {
 void share_duplicates(Graph& graph, const Target& target);
 
 /// Names new nodes and values after the node that they replace, and makes repeated node names unique.
+/// A value of a subgraph that has the name of an outer one gets another.
 void assign_names(Graph& graph);
 
 }  // namespace onnxfit

@@ -196,6 +196,8 @@ Model extract(const Model& model, const Ends& ends) {
              .functions = model.functions,
              .metadata = model.metadata,
              .external_data = model.external_data,
+             .guesses = model.guesses,
+             .sources = model.sources,
              .extra = model.extra};
   Extraction(*model.graph, ends).copy_into(*part.graph);
   part.imports = used_imports(model, *part.graph);

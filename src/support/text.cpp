@@ -34,6 +34,12 @@ std::string to_text(double number) {
 
 std::string counted(std::int64_t count, std::string_view noun) { return cat(count, " ", noun, count == 1 ? "" : "s"); }
 
+bool has_extension(std::string_view name, std::string_view extension) {
+  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
+  return name.size() >= extension.size() &&
+         std::ranges::equal(name.substr(name.size() - extension.size()), extension, {}, lower, lower);
+}
+
 std::vector<std::string> split(std::string_view text, char separator) {
   std::vector<std::string> pieces;
   while (!text.empty()) {

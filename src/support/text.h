@@ -57,6 +57,9 @@ std::string cat(const Parts&... parts) {
 /// "1 node", "2 nodes".
 std::string counted(std::int64_t count, std::string_view noun);
 
+/// Whether the name ends in `extension`, such as ".onnx", in upper or lower case.
+bool has_extension(std::string_view name, std::string_view extension);
+
 /// The pieces between separators, without the empty ones.
 std::vector<std::string> split(std::string_view text, char separator);
 

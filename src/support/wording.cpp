@@ -9,13 +9,13 @@
 namespace onnxfit {
 namespace {
 
-bool is_control(unsigned char letter) { return letter < 0x20 || letter == 0x7F; }
+bool is_printable_ascii(unsigned char letter) { return letter >= 0x20 && letter < 0x7F; }
 
-/// The one form of quoting that keeps control characters off the screen. Bash, zsh and POSIX.1-2024 read it.
+/// The one form of quoting that can spell any byte in plain ASCII. Bash, zsh and POSIX.1-2024 read it.
 std::string dollar_quoted(std::string_view word) {
   std::string quoted = "$'";
   for (const char letter : word) {
-    if (is_control(letter) || letter == '\'' || letter == '\\') {
+    if (!is_printable_ascii(letter) || letter == '\'' || letter == '\\') {
       quoted += "\\x" + hex(letter, 2);
     } else {
       quoted += letter;
@@ -66,7 +66,7 @@ std::string shell_word(std::string_view word) {
     return std::isalnum(letter) || std::string_view("_-+=/.,:@%").find(letter) != std::string_view::npos;
   };
   if (!word.empty() && std::ranges::all_of(word, is_plain)) return std::string(word);
-  if (std::ranges::any_of(word, is_control)) return dollar_quoted(word);
+  if (printable(word) != word) return dollar_quoted(word);
   if (word.find('\'') == std::string_view::npos) return cat("'", word, "'");
   if (word.find_first_of("\"$`\\!") == std::string_view::npos) return cat('"', word, '"');
   std::string quoted = "'";

@@ -49,6 +49,20 @@ void avoid_false_alarms(onnx::ModelProto& model, const Table& table) {
   avoid_false_alarms(*model.mutable_graph(), opsets, table);
 }
 
+/// The checker wants the rank of every input and output. If the user's model gives none for an input, neither can we.
+void check_but_for_unknown_ranks(onnx::ModelProto& model) {
+  std::vector<onnx::TypeProto::Tensor*> unranked;
+  for (auto* values : {model.mutable_graph()->mutable_input(), model.mutable_graph()->mutable_output()}) {
+    for (onnx::ValueInfoProto& value : *values) {
+      if (!value.type().has_tensor_type() || value.type().tensor_type().has_shape()) continue;
+      unranked.emplace_back(value.mutable_type()->mutable_tensor_type())->mutable_shape();
+    }
+    if (unranked.empty()) break;
+  }
+  onnx::checker::check_model(model);
+  for (onnx::TypeProto::Tensor* type : unranked) type->clear_shape();
+}
+
 }  // namespace
 
 std::optional<std::string> official_check(const std::string& path, const Target& target) {
@@ -58,7 +72,7 @@ std::optional<std::string> official_check(const std::string& path, const Target&
   avoid_false_alarms(model, target.table());
   try {
     // The two steps of its full check, which would copy the model for the second.
-    onnx::checker::check_model(model);
+    check_but_for_unknown_ranks(model);
     infer_officially(model);
     return std::nullopt;
   } catch (const std::runtime_error& error) {

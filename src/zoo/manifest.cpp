@@ -64,13 +64,17 @@ class Manifest {
     const Setting* setting = root_.find("output");
     const std::string own_output = setting ? path_in(*setting, setting->as_text()) : "";
     std::vector<Task> tasks;
-    for (const Member& member : members({own_output, given_output})) add_tasks(member, tasks);
+    Texts targets;
+    for (const auto& [spelling, name] : names_) targets.push_back(name);
+    ModelSearch search({own_output, given_output}, targets);
+    for (const Member& member : members(search)) add_tasks(member, tasks);
+    search.tell_of_omissions(tasks);
     if (command != Command::Convert) return tasks;
 
     const std::string& output = given_output.empty() ? own_output : given_output;
     if (output.empty()) root_.fail(R"(convert needs a folder to write to. Add output = "DIR", or give -o DIR.)");
     check_output_folder(output);
-    for (Task& task : tasks) task.job.output = fs::path(output) / confined(task.job.target().name()) / task.name;
+    for (Task& task : tasks) search.send_to(fs::path(output) / confined(task.job.target().name()), {&task, 1});
     refuse_clashes(tasks);
     return tasks;
   }
@@ -106,16 +110,14 @@ class Manifest {
   }
 
   /// In the order in which they are first met.
-  std::vector<Member> members(const Texts& outputs) const {
-    Texts targets;
-    for (const auto& [spelling, name] : names_) targets.push_back(name);
+  std::vector<Member> members(ModelSearch& search) const {
     std::vector<Member> all;
     std::map<fs::path, std::size_t> positions;
     for (const Setting& entry : root_.list("model")) {
       const Setting& written = entry.required("path");
       const std::string path = path_in(written, written.as_text());
       const bool is_folder = is_batch({path});
-      for (const ModelFile& file : at_line(written, [&] { return find_models({path}, outputs, targets); })) {
+      for (const ModelFile& file : at_line(written, [&] { return search.find(path); })) {
         const fs::path below = is_folder ? file.relative : "";
         const fs::path model = (is_folder ? written.text / below : fs::path(written.text)).lexically_normal();
         const auto [position, is_new] = positions.try_emplace(model, all.size());

@@ -46,6 +46,10 @@ void check_complete(const Run& run, bool among_others) {
   const int count = run.front().shard->count;
   std::map<int, const Input*> found;
   for (const Input& input : run) {
+    if (input.shard->options != run.front().shard->options) {
+      throw InputError(cat(run.front().path, " and ", input.path, " cannot be merged: they come from runs with ",
+                           "different options or target files; run every shard with the same"));
+    }
     const auto [first, is_new] = found.try_emplace(input.shard->index, &input);
     if (is_new) continue;
     throw InputError(cat(first->second->path, " and ", input.path, " are both shard ", input.shard->index, "/", count,

@@ -35,6 +35,22 @@ std::map<std::string, std::string> distinct_names(const std::vector<Task>& tasks
   return names;
 }
 
+/// What decides a task's verdict, apart from its model. Neither the order of the options counts, nor where the zoo is
+/// kept, nor the timeout, so that a shard can be run again with a longer one.
+std::uint64_t hash_of_options(const Task& task, std::map<const Target*, std::uint64_t>& tables) {
+  const auto [table, is_new] = tables.try_emplace(&task.job.target());
+  if (is_new) table->second = hash(task.job.target().to_toml());
+  Job job{.options = task.job.options};
+  job.options.target.clear();
+  if (!job.options.verification.data.empty()) job.options.verification.data = "given";
+  std::vector<std::string> words = split(job.command(), ' ');
+  std::ranges::sort(words);
+  return hash(cat(join(words, " "), " ", table->second, job.options.partial ? " partial" : "",
+                  task.known_not_to_fit ? " known" : ""));
+}
+
+std::string in_hex(std::uint64_t bits) { return hex(bits >> 32, 8) + hex(bits, 8); }
+
 }  // namespace
 
 // Rendezvous hashing with bounded loads: each name ranks the shards, and takes the first that has room.
@@ -71,15 +87,19 @@ ShardLabel keep_shard(std::vector<Task>& tasks, int index, int count) {
 
   ShardLabel label{.index = index, .count = count};
   std::uint64_t fingerprint = 0;
+  std::uint64_t options = 0;
+  std::map<const Target*, std::uint64_t> tables;
   std::vector<Task> kept;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     const std::string& name = name_of.at(tasks[i].job.path);
     fingerprint += hash(cat(name, '\0', tasks[i].job.target().name()));
+    options += mix(hash(name) ^ hash_of_options(tasks[i], tables));
     if (shard_of.at(name) != index) continue;
     kept.push_back(std::move(tasks[i]));
     label.positions.push_back(i);
   }
-  label.zoo = hex(fingerprint >> 32, 8) + hex(fingerprint, 8);
+  label.zoo = in_hex(fingerprint);
+  label.options = in_hex(options);
   tasks = std::move(kept);
   return label;
 }

@@ -103,7 +103,7 @@ TEST_F(BadInput, UndefinedValues) {
 TEST_F(BadInput, ValuesDefinedTwice) {
   for (const std::string text :
        {"g (float[1] x) => (y) { y = Abs(x) y = Neg(x) }", "g (float[1] y) => (y) { y = RandomNormal() }",
-        "g (float[1] y, float[1] y) => (y) {}", "g () => (y) <float y = {1}, float y = {2}> {}"}) {
+        "g (float[1] y, float[1] y) => (y) {}", "g () => (y) <float y = {1}> { y = RandomNormal() }"}) {
     EXPECT_THAT(refusal(text), HasSubstr("'y' is defined twice"));
   }
 }

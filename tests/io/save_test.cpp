@@ -2,7 +2,9 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
+#include <future>
 
 #include "tests/io/support.h"
 
@@ -105,7 +107,7 @@ TEST_F(Save, CopiesByteForByte) {
 
 TEST_F(Save, ACopyHasItsNodesInOrder) {
   const Model model = load_model(put("in.onnx", proto_of("g (float[1] x) => (float[1] y) { y = Abs(a) a = Neg(x) }")));
-  EXPECT_TRUE(model.out_of_order);
+  EXPECT_EQ(model.flaws.at(0).code, "node-order");
   StagedModel::copy(model, at("out.onnx")).commit();
   EXPECT_NO_THROW(onnx::checker::check_model(at("out.onnx")));
 }
@@ -185,6 +187,34 @@ TEST_F(Save, NoticesThatTheInputShrank) {
   fs::resize_file(at("in.onnx"), 5000);
   EXPECT_THROW(StagedModel::write(model, at("out.onnx")), InputError);
   EXPECT_THAT(listing(), ElementsAre("in.onnx"));
+}
+
+TEST_F(Save, NoticesThatTheInputOrItsDataWasReplaced) {
+  for (const std::string name : {"in.onnx", "in.onnx_data"}) {
+    StagedModel staged = StagedModel::write(load_model(put_external("in.onnx")), at("out.onnx"));
+    fs::rename(put("new", content(name)), at(name));
+    EXPECT_THROW(staged.commit(), InputError);
+    EXPECT_FALSE(fs::exists(at("out.onnx")));
+  }
+}
+
+TEST_F(Save, DoesNotReplaceTheInputsData) {
+  const Model model = load_model(put_external("in.onnx"));
+  EXPECT_THROW(StagedModel::write(model, at("in.onnx_data")), InputError);
+}
+
+TEST_F(Save, TwoWritersOfOneFileLeaveAModelWithItsData) {
+  const std::array inputs = {put_external("a.onnx", 1), put_external("b.onnx", 2)};
+  for (int round = 0; round < 20; ++round) {
+    convert(inputs[0], "out/out.onnx");
+    std::array staged = {StagedModel::write(load_model(inputs[0]), at("out/out.onnx")),
+                         StagedModel::write(load_model(inputs[1]), at("out/out.onnx"))};
+    std::future<void> other = std::async(std::launch::async, [&] { staged[0].commit(); });
+    staged[1].commit();
+    other.get();
+    ASSERT_THAT(listing("out"), ElementsAre("out.onnx", kOwnData));
+    ASSERT_NO_THROW(load_model(at("out/out.onnx")));
+  }
 }
 
 TEST_F(Save, RefusesADestinationThatCannotBeAFile) {

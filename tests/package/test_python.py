@@ -144,6 +144,8 @@ def test_bad_input_raises(onnxfit, model, target, options, message):
 def test_wrong_calls_raise(onnxfit):
     with pytest.raises(TypeError, match="unknown option 'partial'"):
         onnxfit.check(MODEL, "onnxjs", partial=True)
+    with pytest.raises(TypeError, match="True or False"):
+        onnxfit.check(MODEL, "tensorrt-7.2", exact="false")
     with pytest.raises(TypeError, match="not bytes"):
         onnxfit.check(MODEL.read_bytes(), "onnxjs")
     with pytest.raises(onnxfit.InputError, match=r"must end in \.onnx"):
