@@ -67,7 +67,7 @@ Replacement packed_attention(Builder& b, const Match& node) {
     start += width;
   }
   Val bias = node.input(5);
-  if (const Val mask = node.input(3); mask && !(mask.rank() == 2 && mask.dim(1) == 1)) {
+  if (const Val mask = node.input(3); mask && (mask.rank() != 2 || mask.dim(1) != 1)) {
     const Val hidden = b.where(visible_keys(b, mask, x), b.scalar(0, x.type()), node.real("mask_filter_value", -10000));
     bias = bias ? bias + hidden : hidden;
   }

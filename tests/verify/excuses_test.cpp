@@ -46,6 +46,15 @@ TEST_F(Excuses, ANodeThatTheRuntimeIsKnownToGetWrongButNoStepBesideIt) {
   EXPECT_EQ(check(signature, original + "y = Abs(t)", padded + "y = Relu(t)").tensor, "y");
 }
 
+TEST_F(Excuses, AQueryWithoutKeysIsNotHeldAgainstZeros) {
+  if (!onnxruntime_version().starts_with("1.24")) GTEST_SKIP() << "the fault is that of release 1.24";
+  opset = 23;
+  const std::string signature = "(float[1, 1, 2, 2] x) => (float[1, 1, 2, 2] y)";
+  const std::string attention = "d = Sub(x, x) never = Greater(d, d) y = Attention(x, x, x, never)";
+  EXPECT_THAT(check(signature, attention, "y = Sub(x, x)"),
+              testing::AllOf(has_status(Status::Partial), warns("runtime-fault")));
+}
+
 TEST_F(Excuses, ProductsOfBytesDoNotSaturate) {
   const Model product = model("a.onnx", "(uint8[1, 4] a) => (int32[1, 1] y) <int8[4, 1] w = {127, 127, 127, 127}>",
                               "y = MatMulInteger(a, w)");
