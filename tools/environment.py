@@ -6,8 +6,6 @@ It runs in the user's Python, from 3.8. pip's settings say where py-rattler come
 CONDA_CHANNEL_ALIAS, CONDA_SUBDIR and CONDA_OVERRIDE_GLIBC.
 """
 
-from __future__ import annotations
-
 import asyncio
 import importlib.util
 import os
@@ -21,7 +19,7 @@ from pathlib import Path
 RATTLER = "0.25.0"  # The last for Python 3.8.
 
 
-def find_pip() -> list[str]:
+def find_pip() -> "list[str]":
     if importlib.util.find_spec("pip"):
         return [sys.executable, "-m", "pip"]
     # A virtual environment may lack pip, and still have the wheel that Python installs it from.
@@ -53,7 +51,7 @@ def fetch_rattler(cache: Path) -> Path:
     return folder
 
 
-async def make(cache: Path, folder: Path, packages: list[str]) -> None:
+async def make(cache: Path, folder: Path, packages: "list[str]") -> None:
     import rattler
 
     alias = os.environ.get("CONDA_CHANNEL_ALIAS")
@@ -77,13 +75,16 @@ async def make(cache: Path, folder: Path, packages: list[str]) -> None:
 
 
 def main(cache: str, folder: str, *packages: str) -> None:
-    if sys.version_info < (3, 8):
+    if sys.version_info < (3, 8):  # noqa: UP036  Older ones get as far as this.
         sys.exit(f"Making the environment needs Python 3.8 or later, or micromamba; {sys.executable} is older.")
     sys.path.insert(0, str(fetch_rattler(Path(cache))))
+    code = 0
     try:
         asyncio.run(make(Path(cache).absolute(), Path(folder).absolute(), list(packages)))
     except Exception as error:  # py-rattler's errors have no common base.
-        sys.exit(f"The environment {folder} could not be made from conda-forge: {error}")
+        print(f"The environment {folder} could not be made from conda-forge: {error}", file=sys.stderr, flush=True)
+        code = 1
+    os._exit(code)  # py-rattler's threads can crash an interpreter that shuts down in the usual way.
 
 
 if __name__ == "__main__":

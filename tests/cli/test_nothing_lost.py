@@ -15,7 +15,17 @@ def paths(report):
 
 @pytest.mark.parametrize(
     "option",
-    "--rtol=0,01 --atol=1_0 --rtol=1% --rtol=nan --opset=1,1 --opset=0xb --seed=-1 --seed=1e3 --timeout=1,5".split(),
+    [
+        "--rtol=0,01",
+        "--atol=1_0",
+        "--rtol=1%",
+        "--rtol=nan",
+        "--opset=1,1",
+        "--opset=0xb",
+        "--seed=-1",
+        "--seed=1e3",
+        "--timeout=1,5",
+    ],
 )
 def test_a_number_that_could_be_misread_is_refused(onnxfit, option):
     assert option.partition("=")[0] in onnxfit("convert", onnxfit.model(FITS), *TENSORRT, option, code=2).stderr

@@ -51,7 +51,7 @@ def without_conda(tmp_path):
     (tmp_path / "bin").mkdir()
     for program in ("bash", "dirname", "cksum", "cut", "rm", "sed", "touch"):
         (tmp_path / "bin" / program).symlink_to(need(program))
-    return {**os.environ, "PATH": tmp_path / "bin", "ONNXFIT_CACHE": tmp_path / "cache"}
+    return {**os.environ, "PATH": str(tmp_path / "bin"), "ONNXFIT_CACHE": tmp_path / "cache"}
 
 
 def test_without_conda_python_makes_the_environment(without_conda, tmp_path):
