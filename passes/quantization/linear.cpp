@@ -1,4 +1,6 @@
 // Quantizing and dequantizing in ordinary arithmetic.
+#include <algorithm>
+
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -51,7 +53,28 @@ Replacement quantize_pair(Builder& b, const Match& node) {
   return rescale(b, node, levels(b, Match(b, *quantize)));
 }
 
+Replacement quantize_weights(Builder& b, const Match& node) {
+  const Val integers = node.input(0);
+  const Val scale = node.input(1);
+  if (!integers.is_constant() || integers.type() != DataType::Int8 || !scale.is_constant()) return {};
+  if (scale.type() != DataType::Float || node.output().type != DataType::Float || node.integer("block_size", 0) != 0)
+    return {};
+  // Dividing by such a scale undoes multiplying by it, to well within half a level.
+  const auto is_ordinary = [](double step) { return step >= 0x1p-126 && step <= 0x1p119; };
+  if (!std::ranges::all_of(scale.tensor().reals(), is_ordinary)) return {};
+  if (node.input(2) && !node.input(2).is_constant()) return {};
+
+  const Val step = b.constant(scale.facts().constant);
+  const Val zero = node.input(2) ? b.constant(node.input(2).facts().constant) : b.cast(step * 0.0, DataType::Int8);
+  const Attributes axis = step.tensor().size() == 1 ? Attributes{} : Attributes{{"axis", node.integer("axis", 1)}};
+  const Val weights = rescale(b, node, b.cast(integers, DataType::Float));
+  const Val quantized = b.unfolded("QuantizeLinear", {weights, step, zero}, axis);
+  const Val result = b.unfolded("DequantizeLinear", {quantized, step, zero}, axis);
+  return b.accepts(quantized) && b.accepts(result) ? result : Replacement();
+}
+
 Replacement store_dequantized(Builder& b, const Match& node) {
+  const bool only_biases = b.choose(2) == 0;
   Vals inputs = node.inputs();
   bool any = false;
   for (Val& input : inputs) {
@@ -60,12 +83,14 @@ Replacement store_dequantized(Builder& b, const Match& node) {
     const Match dequantize(b, *step);
     const Val integers = dequantize.input(0);
     if (!is_integer(integers.type())) continue;
+    const bool is_bias = bit_width(integers.type()) > 8;
+    if (only_biases && !is_bias) continue;
     const Node* quantize = integers.produced_by("QuantizeLinear");
     const Val real = rescale(b, dequantize, quantize ? levels(b, {b, *quantize}) : b.cast(integers, DataType::Float));
     if (!real.is_constant()) continue;
     input = real;
     any = true;
-    if (bit_width(integers.type()) > 8) continue;  // A bias.
+    if (is_bias) continue;
     b.warn("quantization-lost",
            cat("Quantized weights of ", node.op(), " are stored as floats. Their numbers are kept, ",
                "but those layers no longer run in integers."));
@@ -113,6 +138,20 @@ The numbers are kept, but the backend no longer sees that it could compute in in
     .rewrite = quantize_pair,
 };
 
+extern const Rule kQuantizeWeights = {
+    .name = "quantize-weights",
+    .ops = "DequantizeLinear",
+    .stage = Stage::Idiom,
+    .summary = "Stores int8 weights as floats that are quantized again, for a backend that holds no int8 constant.",
+    .details = R"(
+    DequantizeLinear(q, scale, zero)  ->  DequantizeLinear(QuantizeLinear((q - zero) * scale, scale, zero), scale, zero)
+
+The integers come out the same, and the backend still sees that the layer can run in them. The weights take four times
+the space in the file.
+)",
+    .rewrite = quantize_weights,
+};
+
 extern const Rule kStoreDequantized = {
     .name = "store-dequantized",
     .ops = "*",
@@ -122,7 +161,8 @@ extern const Rule kStoreDequantized = {
     .details = R"(
     Conv(x, DequantizeLinear(QuantizeLinear(w)))  ->  Conv(x, w rounded to its levels)
 
-The numbers are kept, but the layer no longer runs in integers, and the report warns of that.
+The numbers are kept, but the layer no longer runs in integers, and the report warns of that. Where storing only an
+int32 bias will do, the weights stay quantized.
 )",
     .rewrite = store_dequantized,
 };

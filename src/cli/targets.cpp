@@ -33,7 +33,8 @@ Page listing(const std::vector<TargetInfo>& targets) {
     names.clear();
   }
   page.push_back({Kind::Paragraph,
-                  "Names such as trt-8.2, TensorRT-8.2.1.8, ort-1.16.3 and jetpack-4.6 work too, and so does the path "
+                  "Names such as trt-8.2, TensorRT-8.2.1.8, ort-1.16.3, jetpack-4.6, deepstream-7.1 and ngc-24.08 work "
+                  "too, and so does the path "
                   "of a file of your own. `onnxfit targets NAME` prints one to copy and edit."});
   return page;
 }

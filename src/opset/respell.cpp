@@ -21,7 +21,7 @@ std::string why_absent(const Node& node, int opset) {
 }
 
 /// `from` and `to` are in the same history, so the versions between them lie between them in memory too.
-void walk(Node& node, const Signature* from, const Signature* to, int opset) {
+Spelling walk(const Node& node, const Signature* from, const Signature* to) {
   Spelling spelling(node);
   while (from != to) {
     const Signature* next = from < to ? from + 1 : from - 1;
@@ -31,7 +31,16 @@ void walk(Node& node, const Signature* from, const Signature* to, int opset) {
     spelling.cross(*from, *next, change->step);
     from = next;
   }
-  spelling.commit(opset);
+  return spelling;
+}
+
+bool has_types_of(const std::vector<Value*>& values, const Formals& formals) {
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    if (!values[i]) continue;
+    if (!formals.at(i) || !formals.at(i)->types.contains(values[i]->facts.type, values[i]->facts.container))
+      return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -51,11 +60,24 @@ std::optional<std::string> respell(Node& node, int opset) {
   }
   if (auto violation = form_violation(node)) return violation;
   try {
-    walk(node, from, to, opset);
+    walk(node, from, to).commit(node, opset);
   } catch (const Unspellable& refusal) {
     return refusal.what();
   }
   return std::nullopt;
+}
+
+bool reads_alike(const Node& node, int opset) {
+  const Signature* from = find_signature(node.op, node.opset);
+  const Signature* to = find_signature(node.op, opset);
+  if (from == to) return true;
+  if (!from || !to || to->removed || form_violation(node)) return false;
+  if (!has_types_of(node.inputs(), to->inputs) || !has_types_of(node.outputs(), to->outputs)) return false;
+  try {
+    return walk(node, from, to).only_drops();
+  } catch (const Unspellable&) {
+    return false;
+  }
 }
 
 }  // namespace onnxfit

@@ -16,4 +16,8 @@ namespace onnxfit {
 /// Returns why that cannot be done ("before opset 13 its axes must be constant"), and then leaves the node as it was.
 std::optional<std::string> respell(Node& node, int opset);
 
+/// Whether a reader that knows only `opset`, and skips attributes that it does not know, gets the node's meaning:
+/// the node has its types there, and respelling it would do no more than drop what has no effect.
+bool reads_alike(const Node& node, int opset);
+
 }  // namespace onnxfit

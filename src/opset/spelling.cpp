@@ -9,7 +9,7 @@ namespace onnxfit {
 
 bool has_size(const Facts& facts, std::int64_t count) { return facts.shape && product(*facts.shape) == count; }
 
-Spelling::Spelling(Node& node) : node_(node), attributes_(node.attributes), output_count_(node.outputs().size()) {
+Spelling::Spelling(const Node& node) : node_(node), attributes_(node.attributes), output_count_(node.outputs().size()) {
   for (Value* value : node.inputs()) inputs_.push_back({.value = value});
 }
 
@@ -59,16 +59,29 @@ void Spelling::conform_outputs() {
   if (output_count_ < formals.least) refuse(cat("it needs the output '", formals.at(output_count_)->name, "'"));
 }
 
-void Spelling::commit(int opset) {
+void Spelling::commit(Node& node, int opset) {
   std::vector<Value*> values;
   values.reserve(inputs_.size());
   for (const Operand& operand : inputs_) {
-    values.push_back(operand.made ? &node_.graph().add_initializer(operand.made->constant) : operand.value);
+    values.push_back(operand.made ? &node.graph().add_initializer(operand.made->constant) : operand.value);
   }
-  node_.set_inputs(std::move(values));
-  node_.truncate_outputs(output_count_);
-  node_.attributes = std::move(attributes_);
-  node_.opset = opset;
+  node.set_inputs(std::move(values));
+  node.truncate_outputs(output_count_);
+  node.attributes = std::move(attributes_);
+  node.opset = opset;
+}
+
+bool Spelling::only_drops() const {
+  for (std::size_t i = 0; i < std::max(inputs_.size(), node_.inputs().size()); ++i) {
+    if (input(i) != (node_.input(i) ? &node_.input(i)->facts : nullptr)) return false;
+  }
+  const auto is_unchanged = [&](const Attribute& kept) { return std::ranges::count(node_.attributes, kept) > 0; };
+  // An attribute that this version knows would still be read, so it must have the value that dropping it gives.
+  const auto is_kept_or_idle = [&](const Attribute& own) {
+    const FormalAttribute* formal = to_->attribute(own.name);
+    return has(own.name) || !formal || formal->fallback == own;
+  };
+  return std::ranges::all_of(attributes_, is_unchanged) && std::ranges::all_of(node_.attributes, is_kept_or_idle);
 }
 
 void Spelling::refuse(std::string_view limit) const {

@@ -26,11 +26,14 @@ class Spelling {
   using Step = void (*)(Spelling&);
 
   /// The node must have the form that its version asks for.
-  explicit Spelling(Node& node);
+  explicit Spelling(const Node& node);
 
   /// Crosses to a neighbouring version. After `step`, what `to` lacks is dropped if it is a default or omitted.
   void cross(const Signature& from, const Signature& to, Step step);
-  void commit(int opset);
+  /// `node` is the one that the draft was made of.
+  void commit(Node& node, int opset);
+  /// Whether the draft differs from the node only by attributes that its version lacks, or has as defaults.
+  bool only_drops() const;
 
   const Node& node() const { return node_; }
   bool rising() const { return to_->version > from_->version; }
@@ -94,7 +97,7 @@ class Spelling {
   void conform_inputs();
   void conform_outputs();
 
-  Node& node_;
+  const Node& node_;
   const Signature* from_ = nullptr;
   const Signature* to_ = nullptr;
   Attributes attributes_;

@@ -54,9 +54,11 @@ class Flow {
       (finding.warning ? warnings_ : blocking_).push_back(std::move(finding));
     }
     job_.trace(cat(job_.path, ": ", counted(blocking_.size(), "blocker"), " for ", report_.target));
-    if (blocking_.empty() && !asked_for_changes()) return keep();
+    const bool may_keep = blocking_.empty() && !asked_for_changes();
+    if (may_keep && !(converting() && std::ranges::any_of(warnings_, &Finding::avoided))) return keep();
     Fitted fitted = attempt_.get();
     require_unchanged(fitted.model.sources);
+    if (may_keep && !(fitted.obstacles.empty() && fitted.assumptions.empty())) return keep();
     if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && fitted.changed)) return keep();
     describe(fitted);
     if (converting() && (fitted.obstacles.empty() || job_.options.partial)) save(fitted);

@@ -8,6 +8,7 @@
 #include "opset/schema.h"
 #include "rewrite/clone.h"
 #include "rewrite/patch.h"
+#include "rewrite/search.h"
 #include "target/target.h"
 
 namespace onnxfit {
@@ -175,6 +176,8 @@ void Builder::unsafe_in_fp16(std::string message) {
 }
 
 bool Builder::stores(DataType type) const { return computes_in(type) && setting_.target.stores(type); }
+
+bool Builder::accepts(Val x) const { return !refusal(*x.value()->producer(), setting_, Reach::OwnGraph); }
 
 std::optional<DataType> Builder::computes_in(DataType type) const {
   if (setting_.target.support(type) == TypeSupport::Absent) return std::nullopt;

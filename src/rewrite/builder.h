@@ -136,6 +136,8 @@ class Builder {
   int opset() const { return setting_.opset; }
   /// Whether the target can hold an initializer of this type.
   bool stores(DataType type) const;
+  /// Whether the target takes the node that the rule made for `x` without further rewriting.
+  bool accepts(Val x) const;
   /// The type that the target really computes in, or none if it lacks this one.
   std::optional<DataType> computes_in(DataType type) const;
 

@@ -130,6 +130,7 @@ std::optional<Fitted> as_it_is(Model& model, const Target& target, const FitOpti
   std::vector<Obstacle> obstacles;
   std::vector<Finding> cautions;
   for (Finding& finding : review_model(model, target)) {
+    if (finding.avoided && !unknown) return std::nullopt;
     if (is_caution(finding)) cautions.push_back(finding);
     if (blocks(finding)) obstacles.push_back({std::move(finding), ""});
   }

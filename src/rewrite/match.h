@@ -18,6 +18,8 @@ class Match {
       : builder_(builder), node_(node), original_(original) {}
 
   const Node& node() const { return node_; }
+  /// As the file spells it.
+  const Node& original() const { return original_; }
   const std::string& op() const { return node_.op; }
   int opset() const { return node_.opset; }
 

@@ -73,7 +73,7 @@ std::optional<Finding> refusal(Node& node, const Setting& setting, Reach reach) 
   std::optional<Finding> misspelled = spell(node, setting.opset, reach);
   if (misspelled && setting.target.has_op(node.op)) return misspelled;
   for (Finding& finding : review(node, setting.target)) {
-    if (!finding.warning) return std::move(finding);
+    if (!finding.warning || finding.avoided) return std::move(finding);
   }
   return misspelled;
 }

@@ -71,13 +71,15 @@ bool is_custom_plugin(const Node& node, const Table& table) {
 std::optional<Finding> limit_finding(const Limit& limit, const Subject& subject) {
   const Term outcome = limit.is_hit(subject);
   const std::optional<bool> hit = outcome.truth();
-  if (hit == false || (!hit && limit.kind == Limit::Kind::Warning)) return std::nullopt;
+  const bool only_warns = limit.kind == Limit::Kind::Warning || limit.kind == Limit::Kind::Avoided;
+  if (hit == false || (!hit && only_warns)) return std::nullopt;
   Finding finding{.code = limit.id, .node = subject.node, .value = subject.value};
   finding.message = with_op(limit.message, subject.node ? subject.node->op : "the model");
   finding.silently_wrong = limit.kind == Limit::Kind::Wrong || limit.kind == Limit::Kind::RunTime;
   finding.dynamic_size = outcome.doubt.dynamic_size || limit.hit_for_dynamic_size(subject);
   if (hit) {
-    finding.warning = limit.kind == Limit::Kind::Warning;
+    finding.warning = only_warns;
+    finding.avoided = limit.kind == Limit::Kind::Avoided;
   } else if (limit.kind == Limit::Kind::RunTime) {
     finding.warning = !subject.node || subject.node->made_by.empty();
   } else {

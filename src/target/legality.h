@@ -21,6 +21,7 @@ struct Finding {
   bool silently_wrong = false;   ///< The backend accepts this, and computes something else.
   bool dynamic_size = false;     ///< A size that is not static is what stands in the way.
   bool undecided = false;        ///< It blocks only because a type, a rank, a size or a value is not known.
+  bool avoided = false;          ///< A warning that `convert` removes where it can, and that no rewrite may add.
 };
 
 /// What stands against one analysed node, spelled as it is, at its own opset. Its subgraphs are not entered.

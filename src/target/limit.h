@@ -38,9 +38,9 @@ struct Requirement {
 };
 
 struct Limit {
-  enum class Kind { Refused, Wrong, RunTime, Warning };
+  enum class Kind { Refused, Wrong, RunTime, Warning, Avoided };
   enum class Place { Input, Output, Initializer };
-  static inline const std::vector<std::string> kKindNames = {"refused", "wrong", "run-time", "warning"};
+  static inline const std::vector<std::string> kKindNames = {"refused", "wrong", "run-time", "warning", "avoided"};
   static inline const std::vector<std::string> kPlaceNames = {"input", "output", "initializer"};
 
   /// True, false or unknown.

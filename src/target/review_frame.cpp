@@ -3,6 +3,8 @@
 #include <unordered_set>
 #include <utility>
 
+#include "opset/functions.h"
+#include "opset/respell.h"
 #include "opset/schema.h"
 #include "support/hash_table.h"
 #include "support/text.h"
@@ -60,10 +62,28 @@ class FrameReview {
       add("unknown-opset", cat("The model is at opset ", opset, ", and onnxfit knows those up to ", newest_opset(),
                                ". --assume-known-opset reads it as if it were at ", newest_opset(), "."));
     }
-    if (!table_.opsets.holds(opset)) {
-      add("opset",
-          cat(table_.backend(), " takes opset ", in_words(table_.opsets), ", and the model is at ", opset, "."));
+    if (table_.opsets.holds(opset)) return;
+    Finding finding{.code = "opset"};
+    finding.message =
+        cat(table_.backend(), " takes opset ", in_words(table_.opsets), ", and the model is at ", opset, ".");
+    if (const int nearest = table_.reads_as(opset); nearest != opset && opset <= newest_opset()) {
+      const Node* odd = first_to_differ(nearest);
+      finding.warning = finding.avoided = !odd;
+      finding.message +=
+          odd ? cat(" Its ", odd->op, " would have to be written otherwise for opset ", nearest, ".")
+              : cat(" It loads all the same, and every node means at opset ", nearest, " what it means now.");
     }
+    add(std::move(finding));
+  }
+
+  /// A call counts, since the nodes of its body are not analysed here.
+  const Node* first_to_differ(int opset) const {
+    const Node* found = nullptr;
+    for_each_node(std::as_const(*model_.graph), [&](const Node& node) {
+      if (found || is_allowed(node, table_) || is_custom_plugin(node, table_)) return;
+      if (find_function(model_, node) || (node.domain.empty() && !reads_alike(node, opset))) found = &node;
+    });
+    return found;
   }
 
   void check_ir_version() {

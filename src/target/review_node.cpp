@@ -82,10 +82,11 @@ class NodeReview {
   }
 
   void check_kernels(const std::vector<Kernel>& kernels) {
+    const int opset = node_.domain.empty() ? table_.reads_as(node_.opset) : node_.opset;
     const Value* first_misfit = nullptr;
     bool always_same = true;
     for (const Kernel& kernel : kernels) {
-      if (!kernel.opsets.holds(node_.opset)) continue;
+      if (!kernel.opsets.holds(opset)) continue;
       const Value* value = misfit(kernel, node_);
       if (!value) return;
       always_same = always_same && (!first_misfit || value == first_misfit);
@@ -98,7 +99,7 @@ class NodeReview {
                          Finding{.code = "op-type", .message = message, .node = &node_, .undecided = undecided});
     }
     // An opset that the backend does not take at all is the frame's finding.
-    if (node_.opset == 0 || (node_.domain.empty() && !target_.takes_opset(node_.opset))) return;
+    if (node_.opset == 0 || (node_.domain.empty() && !target_.takes_opset(opset))) return;
     add("op-opset", cat(table_.backend(), " has ", name_, " only at opset ", covered_opsets(kernels), "."));
   }
 

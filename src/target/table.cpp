@@ -98,6 +98,9 @@ Table intersect(const Table& a, const Table& b) {
     if (std::ranges::count(common.info.sources, source) == 0) common.info.sources.push_back(source);
   }
   common.opsets = a.opsets.intersect(b.opsets);
+  common.tolerated_opsets = a.tolerated_opsets.value_or(a.opsets).intersect(b.tolerated_opsets.value_or(b.opsets));
+  if (common.tolerated_opsets == common.opsets) common.tolerated_opsets.reset();
+  common.other_limits.insert(b.other_limits.begin(), b.other_limits.end());
   common.ir_versions = a.ir_versions.intersect(b.ir_versions);
   for (const auto& [domain, versions] : b.domains) common.domains[domain] = common.domains[domain].intersect(versions);
   common.refused_features.insert(b.refused_features.begin(), b.refused_features.end());

@@ -1,6 +1,7 @@
 // All that one version of a backend accepts, with inheritance resolved.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bitset>
 #include <map>
@@ -57,11 +58,16 @@ struct Target::Table {
   bool takes(Feature feature) const { return !refused_features.contains(feature); }
   /// "TensorRT 8.2", or just the title if it has no version.
   std::string backend() const { return info.version.empty() ? info.title : info.title + " " + info.version; }
+  /// The opset by whose meanings the backend reads a model of this one: the nearest of `opsets`, if it is tolerated.
+  int reads_as(int opset) const {
+    return tolerated_opsets && tolerated_opsets->holds(opset) ? std::clamp(opset, opsets.min, opsets.max) : opset;
+  }
   /// Sets the last four members. Nothing may change after that.
   void seal();
 
   TargetInfo info;
   Interval opsets{.min = 7};
+  std::optional<Interval> tolerated_opsets;  ///< Those that load, if that is more than `opsets`.
   std::vector<int> preferred_opsets;
   Interval ir_versions{.min = 3};
   std::map<std::string, Interval> domains;
@@ -80,6 +86,7 @@ struct Target::Table {
   Names denied;
 
   std::vector<std::shared_ptr<const Limit>> limits;
+  Names other_limits;  ///< The ids of other versions' limits, and of former ones. Lifting them is no error.
   std::unordered_map<std::string, std::vector<const Limit*>> limits_by_op;
   std::vector<const Limit*> general_limits;  ///< Those that are about every node.
   std::vector<const Limit*> edge_limits;     ///< Those that have places.

@@ -64,6 +64,18 @@ std::string when(std::string_view graph, std::string_view condition) {
   return outcome(graph, cat("when = \"", condition, "\""));
 }
 
+TEST(Opsets, AToleratedOneIsReadAsTheNearest) {
+  const auto only = [](std::string_view target) {
+    Model model = model_of("(float[2] x) => (float[2] y) { y = Relu(x) }", 14);
+    return findings(model, target).back();
+  };
+  EXPECT_TRUE(only("ops = ['Relu 7-13']\nopsets = '7-13'\ntolerated_opsets = '7+'").avoided);
+  EXPECT_EQ(only("ops = ['Relu 7-9']\nopsets = '7-13'\ntolerated_opsets = '7+'").code, "op-opset");
+  EXPECT_FALSE(only("extends = 'tensorrt-8.2'\nopsets = '11'").warning);
+  EXPECT_FALSE(only("all_of = ['tensorrt-8.2', 'tensorrt-8.0']").warning);
+  EXPECT_TRUE(only("all_of = ['tensorrt-8.2', 'tensorrt-8.6']").warning);
+}
+
 TEST(Conditions, ThatHold) {
   for (const char* condition : {
            "1 + 2 * 3 == 7 and -7 // 2 == -4 and -7 % 2 == 1 and 7 / 2 == 3.5 and 5 - 2 - 1 == 2",

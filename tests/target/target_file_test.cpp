@@ -8,6 +8,7 @@
 #include "onnxfit/error.h"
 #include "opset/schema.h"
 #include "support/text.h"
+#include "target/file/catalog.h"
 #include "target/target.h"
 
 namespace onnxfit {
@@ -45,11 +46,22 @@ std::string limit_error(const std::string& lines) {
 
 TEST(TargetNames, AreReadAsPeopleWriteThem) {
   const std::pair<const char*, const char*> names[] = {
-      {"trt-8.2", "tensorrt-8.2"},       {"TensorRT-8.2.1.8", "tensorrt-8.2"},
-      {"TensorRT 7.2", "tensorrt-7.2"},  {"trt8.6", "tensorrt-8.6"},
-      {"trt_v8.0", "tensorrt-8.0"},      {"jetpack-4.6", "tensorrt-8.0"},
-      {"JetPack-4.6.1", "tensorrt-8.2"}, {"ort-1.7.2", "onnxruntime-1.7"},
-      {"opset11", "opset-11"},           {"ONNX.js", "onnxjs"},
+      {"trt-8.2", "tensorrt-8.2"},
+      {"TensorRT-8.2.1.8", "tensorrt-8.2"},
+      {"TensorRT 7.2", "tensorrt-7.2"},
+      {"trt8.6", "tensorrt-8.6"},
+      {"trt_v8.0", "tensorrt-8.0"},
+      {"jetpack-4.6", "tensorrt-8.0"},
+      {"JetPack-4.6.1", "tensorrt-8.2"},
+      {"ort-1.7.2", "onnxruntime-1.7"},
+      {"opset11", "opset-11"},
+      {"ONNX.js", "onnxjs"},
+      {"jetpack-7.0", "tensorrt-10.13"},
+      {"DeepStream 7.1", "tensorrt-10.3"},
+      {"ngc-23.03", "tensorrt-8.5"},
+      {"tensorrt:24.08-py3", "tensorrt-10.3"},
+      {"tritonserver:21.12", "tensorrt-8.2"},
+      {"ort-web", "onnxruntime-web-wasm"},
   };
   for (const auto& [typed, meant] : names) {
     const Target target = Target::find(typed);
@@ -67,6 +79,32 @@ TEST(TargetNames, AVersionBetweenTwoTablesGetsWhatBothAccept) {
   EXPECT_FALSE(between.has_op("GatherND"));  // From 8.2.
   EXPECT_TRUE(between.has_op("ScatterND"));  // A plugin in 8.0, and an op in 8.2.
   EXPECT_EQ(between.later_versions().front(), "tensorrt-8.2");
+}
+
+TEST(TargetNames, ANameForSeveralVersionsGetsWhatAllAccept) {
+  const Target six = Target::find("JetPack 6");
+  EXPECT_EQ(six.name(), "jetpack-6");
+  EXPECT_EQ(six.info().version, "8.6");
+  EXPECT_THAT(six.info().resolution, AllOf(HasSubstr("tensorrt-8.6"), HasSubstr("tensorrt-10.3")));
+  EXPECT_FALSE(six.has_op("Gelu"));  // From 10.0.
+  EXPECT_FALSE(six.takes_opset(8));  // Up to 8.6.
+  EXPECT_FALSE(Target::find("jetpack-4").has_op("CumSum"));
+}
+
+TEST(TargetNames, EveryAliasNamesTables) {
+  for (const Setting& alias : builtin_file("aliases")->table("names")) {
+    for (const Setting& meant : alias.as_list()) {
+      if (meant.text == "tensorrt-6.0") continue;  // Older than any table.
+      EXPECT_THAT(builtin_targets(), Contains(meant.text)) << alias.key;
+    }
+  }
+  EXPECT_THAT(name_error("tensorrt:19.10"), HasSubstr("older than any table"));
+}
+
+TEST(TargetFiles, MayLiftALimitThatIsGone) {
+  EXPECT_NO_THROW(Target::parse("extends = 'tensorrt-8.2'\nlift = ['conv-quantized-weights']"));
+  EXPECT_NO_THROW(Target::parse("extends = 'tensorrt-10.8'\nlift = ['pad-negative']"));
+  EXPECT_THAT(file_error("extends = 'tensorrt-8.2'\nlift = ['pad-negatives']"), HasSubstr("unknown limit"));
 }
 
 TEST(TargetNames, AVersionPastTheNewestWarns) {
@@ -177,6 +215,7 @@ TEST(TargetFile, AnErrorHasItsLineAndTheNearestName) {
   EXPECT_THAT(file_error("\nextends = 'tensort-7.2'"), AllOf(StartsWith("t.toml:2"), HasSubstr("mean 'tensorrt-7.2")));
   EXPECT_THAT(file_error("extends = 'opset-9'\nlift = ['x']"), StartsWith(R"(t.toml:2: unknown limit "x")"));
   EXPECT_THAT(file_error("extends = ['opset-9', 'onnxjs']"), HasSubstr("only come first"));
+  EXPECT_THAT(file_error("ops = ['Add']\nopsets = '7-11'\ntolerated_opsets = '9+'"), HasSubstr("must include"));
   EXPECT_THAT(file_error("format = 2\nnovelty = 1"), HasSubstr("format = 1 only"));
   EXPECT_THAT(file_error("ops = ['Add']\nopsets = '11-7'"), HasSubstr("must be a range"));
   EXPECT_THAT(file_error("ops = 'Add, Relu'"), HasSubstr("quotes of its own"));

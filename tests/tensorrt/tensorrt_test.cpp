@@ -90,7 +90,9 @@ bool is_cause_of(const Limit& limit, const Finding& finding) {
 }
 
 TEST(TensorRt, CasesAreFoundOnExactlyTheirVersions) {
-  const Target standard = Target::parse("ops = ['*']");
+  Target standard = Target::parse("ops = ['*']");
+  const Target with_plugins = Target::find("tensorrt-8.6");
+  for (const std::string& plugin : with_plugins.table().plugins) standard.allow(plugin);
   for (const Case& one : all_cases()) {
     SCOPED_TRACE(one.place);
     Model model = parse_model_text(one.text);
@@ -136,6 +138,30 @@ TEST(TensorRt, ANegativeIndexBlocksOnlyIfItIsCertain) {
   };
   EXPECT_TRUE(only_warns("g (float[3] x, int64 i) => (y) { y = Gather(x, i) }"));
   EXPECT_FALSE(only_warns("g (float[3] x) => (y) <int64 i = {-1}> { y = Gather(x, i) }"));
+}
+
+TEST(TensorRt, AnOpsetOutsideTheRangeWarnsOnlyIfEveryNodeMeansTheSame) {
+  const auto verdict = [](const char* target, int opset, std::string_view node) -> std::string {
+    Model model =
+        parse_model_text(cat("<ir_version: 8, opset_import: [\"\" : ", opset, "]>\n",
+                             "g (float[2,4,4] x) => (y) <int64[1] one = {1}, int64[1] all = {32}> { y = ", node, " }"));
+    const std::vector<Finding> findings = review_model(model, Target::find(target));
+    const auto found = std::ranges::find(findings, "opset", &Finding::code);
+    if (found == findings.end()) return "none";
+    return found->warning ? "warns" : "blocks";
+  };
+  EXPECT_EQ(verdict("tensorrt-8.0", 17, "Relu(x)"), "blocks");
+  EXPECT_EQ(verdict("tensorrt-8.2", 17, "Reshape<allowzero=0>(x, all)"), "warns");
+  EXPECT_EQ(verdict("tensorrt-8.2", 17, "Shape<start=1>(x)"), "blocks");
+  EXPECT_EQ(verdict("tensorrt-8.6", 18, "ReduceMean(x)"), "warns");
+  EXPECT_EQ(verdict("tensorrt-8.6", 18, "ReduceMean(x, one)"), "blocks");
+  EXPECT_EQ(verdict("tensorrt-10.3", 8, "Relu(x)"), "warns");
+  EXPECT_EQ(verdict("tensorrt-10.3", 8, "Upsample<scales=[1.0, 1.0, 2.0]>(x)"), "blocks");
+  EXPECT_EQ(verdict("tensorrt-10.3", 6, "Relu(x)"), "blocks");
+  EXPECT_EQ(verdict("tensorrt-10.5", 22, "Relu(x)"), "warns");
+  EXPECT_EQ(verdict("tensorrt-10.5", 22, "MaxPool<kernel_shape=[1], strides=[2], ceil_mode=1>(x)"), "blocks");
+  EXPECT_EQ(verdict("tensorrt-10.6", 22, "Relu(x)"), "none");
+  EXPECT_EQ(verdict("tensorrt-10.14", 24, "Relu(x)"), "none");
 }
 
 TEST(TensorRt, HalvesMustBeRawBytesBefore84) {

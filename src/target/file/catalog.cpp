@@ -4,6 +4,7 @@
 #include <cctype>
 #include <map>
 #include <mutex>
+#include <ranges>
 
 #include "onnxfit/error.h"
 #include "opset/schema.h"
@@ -43,7 +44,8 @@ std::vector<std::string> versions_of(std::string_view family) {
 /// "TRT_v8.2" and "trt8.2" are "tensorrt-8.2".
 std::string normalised(std::string_view typed) {
   std::string name = lower_case(typed);
-  std::ranges::replace_if(name, [](char letter) { return letter == ' ' || letter == '_' || letter == '='; }, '-');
+  std::ranges::replace_if(
+      name, [](char letter) { return letter == ' ' || letter == '_' || letter == '=' || letter == ':'; }, '-');
   name = join(split(name, '-'), "-");
   if (std::size_t digit = name.find_first_of("0123456789"); digit != std::string::npos && digit > 0) {
     if (name.substr(0, digit).ends_with("-v")) name.erase(--digit, 1);
@@ -57,7 +59,9 @@ std::string normalised(std::string_view typed) {
 
 [[noreturn]] void fail_unknown(std::string_view typed, const std::string& name) {
   std::vector<std::string> known = builtin_targets();
-  for (const Setting& alias : aliases("names")) known.push_back(alias.key);
+  for (const Setting& alias : aliases("names")) {
+    if (alias.key.find(' ') == std::string::npos) known.push_back(alias.key);
+  }
   std::string hint = suggestion(name, known);
   if (hint.empty()) hint = suggestion(name, families());
   throw InputError(cat("unknown target ", toml_string(typed), ".", hint, " `onnxfit targets` lists them all."));
@@ -87,6 +91,7 @@ Resolution resolve_version(std::string_view typed, const std::string& family, co
   resolution.note = cat("what both ", resolution.name, " and ", family, "-", *above, " accept");
   resolution.name = cat(family, "-", join(release, "."));
   resolution.versions.push_back(*above);
+  resolution.between = join(release, ".");
   return resolution;
 }
 
@@ -104,6 +109,32 @@ Resolution resolve_normalised(std::string_view typed, const std::string& name) {
   const Setting* only = builtin_file(family)->find("version");
   if (!only || version_in(*asked, only->text) != true) fail_unknown(typed, name);
   return {.name = family, .family = family};
+}
+
+/// A key is a whole name, or the start of one and a range of versions, which any tag may follow.
+const Setting* find_alias(const std::string& name) {
+  const std::vector<std::string> words = split(name, '-');
+  const std::optional<Version> version = words.size() > 1 ? parse_version(words[1]) : std::nullopt;
+  for (const Setting& alias : aliases("names")) {
+    const std::vector<std::string> key = split(alias.key, ' ');
+    const bool in_range = version && key.size() == 2 && key[0] == words[0] && version_in(*version, key[1]) == true;
+    if (in_range || alias.key == name) return &alias;
+  }
+  return nullptr;
+}
+
+/// An alias of several versions keeps its own name.
+Resolution resolve_alias(std::string_view typed, const std::string& name, const Setting& alias) {
+  std::vector<std::string> meant;
+  for (const Setting& item : alias.as_list()) meant.push_back(item.as_text());
+  Resolution resolution = resolve_normalised(typed, meant.front());
+  if (meant.size() == 1) return resolution;
+  for (const std::string& other : meant | std::views::drop(1)) {
+    resolution.versions.push_back(resolve_normalised(typed, other).versions.front());
+  }
+  resolution.name = name;
+  resolution.note = cat("what ", join(meant, " and "), " accept alike");
+  return resolution;
 }
 
 bool matches(std::string_view name, std::string_view pattern) {
@@ -162,11 +193,9 @@ std::vector<std::string> targets_of(std::string_view family) {
 }
 
 Resolution resolve_name(std::string_view typed) {
-  std::string name = normalised(typed);
-  for (const Setting& alias : aliases("names")) {
-    if (alias.key == name) name = alias.as_text();
-  }
-  Resolution resolution = resolve_normalised(typed, name);
+  const std::string name = normalised(typed);
+  const Setting* alias = find_alias(name);
+  Resolution resolution = alias ? resolve_alias(typed, name, *alias) : resolve_normalised(typed, name);
   const std::string& meaning = resolution.note.empty() ? resolution.name : resolution.note;
   resolution.note = typed == meaning ? "" : cat(typed, " means ", meaning, ".");
   return resolution;

@@ -26,7 +26,8 @@ std::vector<std::string> targets_of(std::string_view family);
 struct Resolution {
   std::string name;
   std::string family;                 ///< The name of a file in targets/, or "opset".
-  std::vector<std::string> versions;  ///< None for a single target, and two for a version between them.
+  std::vector<std::string> versions;  ///< None for a single target, and several for what they all accept.
+  std::string between;                ///< The version that was asked for, if it lies between two tables.
   std::string note;
   std::string warning;
 };

@@ -27,7 +27,16 @@ void read_info(const Setting& layer, TargetInfo& info) {
 }
 
 void read_opsets(const Setting& layer, Table& table) {
-  if (const Setting* opsets = layer.find("opsets")) table.opsets = read_interval(*opsets);
+  if (const Setting* opsets = layer.find("opsets")) {
+    table.opsets = read_interval(*opsets);
+    table.tolerated_opsets.reset();
+  }
+  if (const Setting* tolerated = layer.find("tolerated_opsets")) {
+    table.tolerated_opsets = read_interval(*tolerated);
+    if (table.tolerated_opsets->intersect(table.opsets) != table.opsets) {
+      tolerated->fail(cat("tolerated_opsets must include the target's opsets, ", in_words(table.opsets), "."));
+    }
+  }
   if (const Setting* versions = layer.find("ir_versions")) table.ir_versions = read_interval(*versions);
   for (const Setting& domain : layer.table("domains")) table.domains[domain.key] = read_interval(domain);
   if (layer.find("preferred_opsets")) table.preferred_opsets.clear();
@@ -89,8 +98,10 @@ void remove_inherited(const Setting& layer, Table& table) {
     if (table.plugins.erase(plugin.as_text()) > 0) continue;
     plugin.fail_unknown("plugin", plugin.text, {table.plugins.begin(), table.plugins.end()});
   }
+  for (const Setting& id : layer.list("former_limits")) table.other_limits.insert(id.as_text());
   for (const Setting& id : layer.list("lift")) {
     if (std::erase_if(table.limits, [&](const auto& limit) { return limit->id == id.as_text(); }) > 0) continue;
+    if (table.other_limits.contains(id.text)) continue;
     std::set<std::string> ids;
     for (const auto& limit : table.limits) ids.insert(limit->id);
     id.fail_unknown("limit", id.as_text(), {ids.begin(), ids.end()});
@@ -145,9 +156,29 @@ void add_ops(const Setting& layer, Table& table) {
 
 const std::vector<std::string>& layer_keys() {
   static const std::vector<std::string> keys = {
-      "title",  "description",      "evidence",    "evidence_phrase", "sources", "notice",  "successor",
-      "opsets", "preferred_opsets", "ir_versions", "domains",         "ops",     "plugins", "remove_ops",
-      "lift",   "remove_plugins",   "type_sets",   "types",           "kernels", "model",   "limit",
+      "title",
+      "description",
+      "evidence",
+      "evidence_phrase",
+      "sources",
+      "notice",
+      "successor",
+      "opsets",
+      "preferred_opsets",
+      "ir_versions",
+      "domains",
+      "ops",
+      "plugins",
+      "remove_ops",
+      "lift",
+      "remove_plugins",
+      "type_sets",
+      "types",
+      "kernels",
+      "model",
+      "limit",
+      "tolerated_opsets",
+      "former_limits",
   };
   return keys;
 }
@@ -161,8 +192,11 @@ void apply_layer(const Setting& layer, const std::optional<Version>& version, Ta
   remove_inherited(layer, table);
   add_ops(layer, table);
   for (const Setting& limit : layer.list("limit")) {
-    if (!applies_to_version(limit, version)) continue;
-    table.limits.push_back(std::make_shared<const Limit>(read_limit(limit, table.type_sets)));
+    if (applies_to_version(limit, version)) {
+      table.limits.push_back(std::make_shared<const Limit>(read_limit(limit, table.type_sets)));
+    } else {
+      table.other_limits.insert(limit.required("id").as_text());
+    }
   }
 }
 

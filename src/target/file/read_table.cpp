@@ -107,10 +107,8 @@ class Reader {
       return build({builtin_file(resolution.family), Document::Origin::Builtin}, version);
     };
     Table table = at(resolution.versions.empty() ? "" : resolution.versions.front());
-    if (resolution.versions.size() > 1) {
-      table = intersect(table, at(resolution.versions.back()));
-      table.info.version = resolution.name.substr(resolution.family.size() + 1);
-    }
+    for (std::size_t i = 1; i < resolution.versions.size(); ++i) table = intersect(table, at(resolution.versions[i]));
+    if (!resolution.between.empty()) table.info.version = resolution.between;
     table.info.name = resolution.name;
     table.info.resolution = resolution.note;
     table.info.warning = resolution.warning;

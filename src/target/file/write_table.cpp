@@ -51,6 +51,7 @@ std::string opset_lines(const Table& table) {
   std::vector<int> preferred = table.preferred_opsets;
   std::erase_if(preferred, [&](int opset) { return !table.opsets.holds(opset); });
   return cat(text_line("opsets", to_text(table.opsets)),
+             table.tolerated_opsets ? text_line("tolerated_opsets", to_text(*table.tolerated_opsets)) : "",
              preferred.empty() ? "" : cat("preferred_opsets = ", preferred, "\n"),
              text_line("ir_versions", to_text(table.ir_versions)));
 }

@@ -55,7 +55,7 @@ def long_integer_product(c):
     return c.op("MatMulInteger", a, b, c.tensor("uint8", (), high=9), c.tensor("uint8", (), high=9))
 
 
-@generator("store-dequantized", opsets="13-20", on="tensorrt-7.2 tensorrt-8.2")
+@generator("store-dequantized", opsets="13-20", on="tensorrt-7.2")
 def quantized_weights(c):
     shape = (2, 2, c.int(1, 2), c.int(1, 2))
     sizes, attributes = c.pick([((), {}), ((2,), {"axis": 0})])
@@ -79,3 +79,15 @@ def dynamic_quantize(c):
     levels, scale, zero_point = c.op("DynamicQuantizeLinear", x, outputs=3)
     c.tolerate(atol=(high - low) / 150)  # A value on the border of two levels may go to either.
     return [c.op("DequantizeLinear", levels, scale, zero_point), scale]
+
+
+@generator("quantize-weights", opsets="13-17", on="tensorrt-8.0 tensorrt-8.5")
+def stored_integers(c):
+    shape = (c.int(1, 4), c.int(2, 4))
+    sizes, attributes = c.pick([((), {}), (shape[1:], {}), (shape[:1], {"axis": 0})])
+    steps = np.array([c.int(1, 10**6) * 10.0 ** c.int(-12, 0) for _ in range(int(np.prod(sizes)))]).reshape(sizes)
+    zero = c.maybe(c.constant(np.zeros(sizes), "int8"))
+    weights = c.op(
+        "DequantizeLinear", c.tensor("int8", shape, constant=True), c.constant(steps, "float32"), zero, **attributes
+    )
+    return c.op("Mul", c.tensor("float32", shape, low=-1, high=1, constant=False), weights)

@@ -265,3 +265,12 @@ def size_computed_in_floats(c):
                 size = c.op("Neg", size)
     whole = c.cast(c.op("Div", size, number(3)) if c.chance(0.3) else size, "int64")
     return c.op("Expand", c.op("ReduceMax", x, keepdims=0), c.op("Add", whole, [1000]))
+
+
+@generator("drop-placeholders", opsets="11-12", on="tensorrt-8.2 tensorrt-10.3", cases=8)
+def resize_with_empty_sizes(c):
+    x = c.tensor("float32", (1, c.size(low=1), *c.shape(2, 2, low=1)), low=-1, high=1, constant=False)
+    rows = c.int(1, 3)
+    scales = c.constant([1, 1, rows, 2], "float32")
+    c.expect(x.value.repeat(rows, 2).repeat(2, 3))
+    return c.op("Resize", x, c.constant([], "float32"), scales, c.constant([], "int64"))

@@ -156,3 +156,21 @@ def conv_transpose(c):
     else:
         window |= {"pads": None, form: c.pick(SAME) if form == "auto_pad" else [n - c.int(0, 2) for n in full]}
     return c.op("ConvTranspose", x, weights, bias, group=groups, **window)
+
+
+@generator("kernel-shape", opsets="11-17", on="tensorrt-8.6")
+def computed_weights(c):
+    kernel = [c.int(1, 3) for _ in range(c.int(1, 3))]
+    x = c.tensor("float32", (c.size(low=1), 2, *(size + c.size(0, 2) for size in kernel)), low=-1, high=1)
+    c.tolerate(atol=1e-5)  # The terms of a sum can cancel.
+    return c.op("Conv", x, c.tensor("float32", (3, 2, *kernel), low=-1, high=1, constant=False))
+
+
+@generator("pool-by-axis", opsets="11-17", on="tensorrt-8.6", cases=6)
+def large_window(c):
+    kernel, pads = [c.int(317, 320), c.int(317, 320)], [c.int(0, 2) for _ in range(4)]
+    x = c.tensor("float32", (1, 1, kernel[0] + c.int(0, 2), kernel[1] + c.int(0, 2)), low=0, high=1, constant=False)
+    op = c.in_turn(["MaxPool", "AveragePool"])
+    options = {"count_include_pad": c.int(0, 1)} if op == "AveragePool" else {}
+    c.tolerate(atol=1e-4)  # One sum of 100,000 floats rounds far more than two short ones.
+    return c.op(op, x, kernel_shape=kernel, pads=pads, strides=[c.int(1, 2), c.int(1, 2)], **options)
