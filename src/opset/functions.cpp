@@ -189,8 +189,12 @@ FunctionBody local_function_body(const Model& model, const Node& call) {
   const LocalFunction* local = find_function(model, call);
   FunctionProto function;
   if (!local || !function.ParseFromString(local->proto)) return none("the model does not define it as a function");
-  // The first import of a domain counts, so these only fill gaps.
-  for (const OpsetImport& import : model.imports) add_import(function, import.domain, import.version);
+  for (const OpsetImport& import : model.imports) {
+    const auto is_same = [&](const onnx::OperatorSetIdProto& own) {
+      return own.domain() == import.domain || (import.is_standard() && OpsetImport{own.domain()}.is_standard());
+    };
+    if (std::ranges::none_of(function.opset_import(), is_same)) add_import(function, import.domain, import.version);
+  }
   try {
     return instantiate(std::move(function), call_proto(call), call);
   } catch (const InputError& error) {
