@@ -41,7 +41,7 @@ void analyse_with_hindsight(Model& model, const Fitted& fitted) {
 
 /// At plausible sizes of the inputs, so that the sizes within keep their proportions.
 Workload workload_of(const Job& job, const Model& whole, const Fitted& fitted) {
-  const std::vector<NamedShape> sizes = example_sizes(whole, [&] { return job.load_edited(); });
+  const std::vector<NamedShape> sizes = example_sizes(whole);
   if (sizes.empty()) return estimate_workload(*whole.graph);
   Model sized = job.load_edited();
   fix_sizes(sized, sizes, {});

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <functional>
 #include <vector>
 
 #include "graph/model.h"
@@ -9,7 +8,7 @@
 namespace onnxfit {
 
 /// Plausible sizes for each input of `model` that has a known rank and a dynamic size, for a command that the user
-/// will paste and edit. `load` gives fresh copies of the model, on which to try that they do not break it.
-std::vector<NamedShape> example_sizes(const Model& model, const std::function<Model()>& load);
+/// will paste and edit. They are worked out so that every node can run on them.
+std::vector<NamedShape> example_sizes(const Model& model);
 
 }  // namespace onnxfit

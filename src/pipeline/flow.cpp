@@ -156,7 +156,7 @@ class Flow {
   void commit(StagedModel& staged, const Model& model) {
     if (report_.status == Status::Mismatch) return;
     if (report_.status == Status::Fits) {
-      if (std::optional<Step> step = trtexec_step(job_, model, staged.path())) report_.next_steps.push_back(*step);
+      if (std::optional<Step> step = trtexec_step(job_, model)) report_.next_steps.push_back(*step);
     }
     require_unchanged(original_.sources);
     mark_output_folder(job_);

@@ -12,6 +12,8 @@
 namespace onnxfit {
 namespace {
 
+constexpr std::string_view kAssumptionCodes = "onnxfit.assumption_codes";
+
 std::string& metadata(Model& model, std::string_view key) {
   const auto found = std::ranges::find_if(model.metadata, [&](const auto& entry) { return entry.first == key; });
   return (found == model.metadata.end() ? model.metadata.emplace_back(key, "") : *found).second;
@@ -47,6 +49,25 @@ void sign(Model& model, const Target& target, const std::vector<Note>& assumptio
   // Those of an earlier conversion still hold, so they stay.
   std::string& lines = metadata(model, "onnxfit.assumptions");
   for (const Note& assumption : assumptions) lines += cat(lines.empty() ? "" : "\n", assumption.message);
+  std::string& codes = metadata(model, std::string(kAssumptionCodes));
+  for (const Note& assumption : assumptions) {
+    codes += cat(codes.empty() ? "" : "\n", assumption.code, assumption.tensor.empty() ? "" : " ", assumption.tensor);
+  }
+}
+
+std::vector<Note> signed_assumptions(const Model& model) {
+  const auto lines = [&](std::string_view key) {
+    const auto found = std::ranges::find(model.metadata, key, &std::pair<std::string, std::string>::first);
+    return split(found == model.metadata.end() ? "" : found->second, '\n');
+  };
+  std::vector<Note> assumptions;
+  for (const std::string& line : lines(kAssumptionCodes)) {
+    const std::size_t space = std::min(line.find(' '), line.size());
+    assumptions.push_back({.code = line.substr(0, space), .tensor = line.substr(std::min(space + 1, line.size()))});
+  }
+  // One that has only its words may be about anything.
+  if (assumptions.size() < lines("onnxfit.assumptions").size()) assumptions.emplace_back();
+  return assumptions;
 }
 
 std::vector<Note> unranked_inputs(const Model& model) {

@@ -82,10 +82,10 @@ class Splitting {
     if (job_.target().info().family == "tensorrt") add_notes(report_.warnings, fitted.fp16_hazards);
     note_narrowed_types(job_, fitted.model, report_);
     report_.after = outline(fitted.model);
-    const std::string saved = stage(job_, Side::Target, fitted);
+    fitted.model.path = stage(job_, Side::Target, fitted);
     Job engine = job_;
     engine.output = folder_.path_of(Side::Target);
-    engine_step_ = trtexec_step(engine, fitted.model, saved);
+    engine_step_ = trtexec_step(engine, fitted.model);
     models_.push_back(std::move(fitted.model));
   }
 

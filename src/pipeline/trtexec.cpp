@@ -1,49 +1,71 @@
 #include "pipeline/trtexec.h"
 
-#include <map>
+#include <algorithm>
+#include <set>
 
-#include "io/load.h"
-#include "pipeline/example_sizes.h"
+#include "onnxfit/error.h"
+#include "pipeline/shape_option.h"
 #include "support/text.h"
 #include "support/wording.h"
+#include "verify/profile.h"
 
 namespace onnxfit {
 namespace {
 
-constexpr std::int64_t kLargestBatch = 8;
+/// A target file that names a built-in release as its own, and no builder, has that release's.
+EngineBuilder builder_of(const Job& job) {
+  const TargetInfo& target = job.target().info();
+  if (!target.builder.program.empty() || target.family.empty() || !job.options.target.ends_with(".toml"))
+    return target.builder;
+  try {
+    return Target::find(cat(target.family, "-", target.version)).info().builder;
+  } catch (const InputError&) {
+    return {};
+  }
+}
 
-/// Sizes of one name must stay equal, so one that also occurs on a later axis is left alone.
-std::vector<NamedShape> with_largest_batch(std::vector<NamedShape> shapes, const Model& model) {
-  std::map<std::string, Shape> declared;
-  std::map<std::string, bool> only_leads;
-  for (const Value* input : fed_inputs(*model.graph)) {
-    const Shape& shape = declared[input->name] = input->facts.shape.value_or(Shape{});
-    for (std::size_t axis = 0; axis < shape.size(); ++axis) {
-      only_leads.try_emplace(shape[axis].name(), true).first->second &= axis == 0;
-    }
-  }
-  for (NamedShape& named : shapes) {
-    const Dim& batch = declared.at(named.name).front();
-    if (!batch.is_static() && (batch.name().empty() || only_leads.at(batch.name())))
-      named.shape.front() = kLargestBatch;
-  }
-  return shapes;
+std::set<DataType> quantized_types(const Model& model) {
+  std::set<DataType> types;
+  for_each_node(std::as_const(*model.graph), [&](const Node& node) {
+    if (node.is("QuantizeLinear") && node.output()) types.insert(node.output()->facts.type);
+    if (node.is("DequantizeLinear") && node.input(0)) types.insert(node.input(0)->facts.type);
+  });
+  return types;
 }
 
 std::string option(std::string_view name, const std::string& value) { return cat(" ", name, "=", shell_word(value)); }
 
+std::string shapes_option(std::string_view name, const verify::Profile& profile, Ints verify::Extent::* sizes) {
+  std::vector<NamedShape> shapes;
+  shapes.reserve(profile.extents.size());
+  for (const verify::Extent& extent : profile.extents) {
+    shapes.push_back({extent.name, {(extent.*sizes).begin(), (extent.*sizes).end()}});
+  }
+  return option(name, join(shapes, ","));
+}
+
 }  // namespace
 
-std::optional<Step> trtexec_step(const Job& job, const Model& model, const std::string& saved_path) {
-  const TargetInfo& target = job.target().info();
-  if (target.family != "tensorrt") return std::nullopt;
-  Step step{"trtexec", "Build the engine:", "trtexec" + option("--onnx", job.output)};
-  if (target.version.starts_with("7.")) step.command += " --explicitBatch";
-  const std::vector<NamedShape> shapes = example_sizes(model, [&] { return load_model(saved_path); });
-  if (!shapes.empty()) {
-    step.message = "Build the engine, with the least, the usual and the greatest sizes of your own inputs:";
-    step.command += cat(option("--minShapes", join(shapes, ",")), option("--optShapes", join(shapes, ",")),
-                        option("--maxShapes", join(with_largest_batch(shapes, model), ",")));
+std::optional<Step> trtexec_step(const Job& job, const Model& model) {
+  const EngineBuilder builder = builder_of(job);
+  if (builder.program.empty()) return std::nullopt;
+  Step step{"trtexec", "Build the engine:", shell_word(builder.program) + option("--onnx", job.output)};
+  std::vector<std::string> flags = builder.flags;
+  for (const DataType type : quantized_types(model)) {
+    const auto flag = builder.quantized.find(type);
+    if (flag != builder.quantized.end() && std::ranges::count(flags, flag->second) == 0) flags.push_back(flag->second);
+  }
+  for (const std::string& flag : flags) step.command += " " + shell_word(flag);
+
+  VerifyOptions options = job.options.verification;
+  if (job.splits) options.data.clear();  // It is for the whole model.
+  const verify::Profile profile = verify::find_profile(model, options, job.options.verify);
+  if (!profile.extents.empty()) {
+    step.message = cat("Build the engine, with the least, the usual and the greatest sizes of your own inputs",
+                       profile.ran ? " (it ran at these usual ones):" : ":");
+    step.command += cat(shapes_option("--minShapes", profile, &verify::Extent::least),
+                        shapes_option("--optShapes", profile, &verify::Extent::usual),
+                        shapes_option("--maxShapes", profile, &verify::Extent::most));
   }
   step.command += option("--saveEngine", job.output.substr(0, job.output.rfind('.')) + ".engine");
   return step;

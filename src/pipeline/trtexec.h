@@ -6,7 +6,7 @@
 
 namespace onnxfit {
 
-/// How to build an engine from the job's output, if its target is TensorRT. `model` is what is saved at `saved_path`.
-std::optional<Step> trtexec_step(const Job& job, const Model& model, const std::string& saved_path);
+/// How to build an engine from the job's output, if its target has a program for that. `model` is what was saved.
+std::optional<Step> trtexec_step(const Job& job, const Model& model);
 
 }  // namespace onnxfit

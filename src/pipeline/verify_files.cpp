@@ -5,6 +5,7 @@
 #include "io/load.h"
 #include "pipeline/flow.h"
 #include "pipeline/plan.h"
+#include "pipeline/saving.h"
 #include "verify/verify.h"
 
 namespace onnxfit {
@@ -24,7 +25,7 @@ Report verify_files(const std::string& original, const std::string& other, const
   catching_errors(report, [&] {
     const Model first = load_analysed(original);
     const Model second = load_analysed(other);
-    record(verify_models(first, second, options), options, report);
+    record(verify_models(first, second, options, signed_assumptions(second)), options, report);
     require_unchanged(first.sources);
     require_unchanged(second.sources);
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -15,6 +16,13 @@ enum class TypeSupport {
   Absent,
 };
 
+/// The program that turns a model into an engine, and takes the options of trtexec.
+struct EngineBuilder {
+  std::string program;  ///< Empty if there is none.
+  std::vector<std::string> flags;
+  std::map<DataType, std::string> quantized;  ///< What it needs for a model that quantizes to each type.
+};
+
 /// What a report says of a target.
 struct TargetInfo {
   std::string name;             ///< "tensorrt-8.2": what the name that was asked for resolved to.
@@ -27,6 +35,7 @@ struct TargetInfo {
   std::string notice;           ///< To be printed once, if there is one.
   std::string successor;        ///< The name of the target that replaces this one, if any.
   std::vector<std::string> sources;
+  EngineBuilder builder;
   std::string resolution;  ///< "jetpack-4.6 means tensorrt-8.0." Empty if it was asked for by its own name.
   std::string warning;     ///< Set if the version that was asked for is newer than any table.
 };

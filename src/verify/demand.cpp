@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <set>
-#include <tuple>
 
 #include "analysis/selection.h"
 #include "opset/schema.h"
@@ -15,15 +13,10 @@ namespace {
 constexpr std::int64_t kSmallestTriedSize = 2;
 constexpr std::int64_t kUnbounded = std::numeric_limits<std::int64_t>::max();
 
-/// A value that holds the input's elements.
-struct Lead {
-  const Value* value = nullptr;
-  /// The input's last axis lies along this value's, `width` places from `first` on. A width of 0 means anywhere.
-  std::int64_t first = 0;
-  std::int64_t width = 0;
-  std::int64_t added = 0;  ///< The most that has been added to the elements.
-  bool shifted = false;    ///< They have been through arithmetic, so that a negative one no longer counts from the end.
-};
+constexpr std::int64_t kMostPlaces = 64;  // Along a longer axis, it does not matter where an element lies.
+constexpr std::size_t kMostThresholds = 64;
+
+using Lead = Tracer::Lead;
 
 bool is_any(const Node& node, std::initializer_list<std::string_view> ops) {
   return node.domain.empty() && std::ranges::find(ops, node.op) != ops.end();
@@ -50,25 +43,29 @@ bool moves_elements(const Use& use) {
                         "Expand", "Tile", "Slice", "Split", "Gather", "GatherND", "GatherElements"}));
 }
 
-class Tracer {
+/// What the nodes that read one value need of it, and where they take its elements.
+class Readers {
  public:
-  Tracer(const Ints& dims, const Sizes& sizes) : dims_(dims), sizes_(sizes) {}
-
-  Demand trace(const Value& input) {
-    follow({&input, 0, dims_.empty() ? 1 : dims_.back()});
-    while (!pending_.empty()) {
-      const Lead lead = pending_.back();
-      pending_.pop_back();
-      for (const Use& use : lead.value->uses()) visit(use, lead);
-    }
-    std::ranges::sort(demand_.thresholds);
-    return demand_;
+  Readers(const Lead& lead, const Sizes& sizes) : sizes_(sizes) {
+    for (const Use& use : lead.value->uses()) visit(use, lead);
   }
 
+  Demand& demand() { return demand_; }
+  const std::vector<Lead>& leads() const { return leads_; }
+
  private:
-  void follow(const Lead& lead) {
-    if (lead.value && seen_.emplace(lead.value, lead.width > 0 ? lead.first : 0, lead.shifted).second) {
-      pending_.push_back(lead);
+  void follow(Lead lead) {
+    if (lead.width == 0) lead.first = 0;
+    if (lead.value) leads_.push_back(lead);
+  }
+
+  /// Of a recipe for the whole operand, keeps the part that the input supplies.
+  void add_parameter_use(const Use& use, const Lead& lead) {
+    const bool had_recipes = !demand_.recipes.empty();
+    add_parameter_demand(demand_, use, sizes_);
+    for (Ints& recipe : demand_.recipes) {
+      if (had_recipes || lead.width == 0 || lead.first + lead.width > std::ssize(recipe)) return;
+      recipe = Ints(recipe.begin() + lead.first, recipe.begin() + lead.first + lead.width);
     }
   }
 
@@ -78,7 +75,10 @@ class Tracer {
     if (moves_elements(use)) return follow_move(use, lead);
     demand_.computed_with = true;
     if (add_index_use(use, lead)) return;
-    if (!lead.shifted) add_parameter_demand(demand_, use, element_count(dims_).value_or(0), sizes_);
+    if (!lead.shifted) add_parameter_use(use, lead);
+    if (is_any(node, {"Add", "Sub", "Mul", "Mod"}) && lead.value->facts.type == DataType::Int32)
+      demand_.may_wrap = true;
+    if (node.is("NonZero") && !lead.shifted) demand_.thresholds.push_back(0);
 
     const std::optional<double> other = scalar_of(node.input(use.index == 0 ? 1 : 0));
     if (other && !lead.shifted &&
@@ -102,6 +102,7 @@ class Tracer {
     const DataType type = node.output()->facts.type;
     if (type == DataType::Bool && lead.value->facts.type != type) {
       demand_.computed_with = true;
+      demand_.thresholds.push_back(0);
       return;
     }
     if (is_plain(type) && type != lead.value->facts.type) {
@@ -125,6 +126,8 @@ class Tracer {
     if (!after.empty() && after.back() == 1) {
       lead.first = 0;
       lead.width = 1;
+    } else if (!after.empty() && after.back() > kMostPlaces) {
+      lead.width = 0;
     } else if (node.is("Concat") && !after.empty() && (axis == -1 || axis == std::ssize(after) - 1)) {
       for (int i = 0; i < use.index; ++i) {
         const Ints earlier = dims_at(node.input(i), sizes_).value_or(Ints());
@@ -144,7 +147,7 @@ class Tracer {
 
   Ints component_tables(const Node& node, const Lead& lead) const {
     const Ints dims = dims_at(node.input(1), sizes_).value_or(Ints());
-    const std::int64_t depth = std::clamp<std::int64_t>(dims.empty() ? 1 : dims.back(), 1, 64);
+    const std::int64_t depth = std::clamp<std::int64_t>(dims.empty() ? 1 : dims.back(), 1, kMostPlaces);
     Ints tables;
     for (std::int64_t i = 0; i < depth; ++i) tables.push_back(length(node, integer_attribute(node, "batch_dims") + i));
     if (lead.width == 0 || lead.first + lead.width > depth) return {std::ranges::min(tables)};
@@ -196,7 +199,7 @@ class Tracer {
     }
     if (node.is("MaxUnpool")) {
       demand_.distinct_rows = true;
-      return add_indexer(node, lead, {element_count(dims_).value_or(1)}, false);
+      return add_indexer(node, lead, {element_count(dims_at(lead.value, sizes_).value_or(Ints())).value_or(1)}, false);
     }
     if (is_any(node, {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"})) {
       return add_indexer(node, lead, {length(node, 1)}, false);
@@ -213,23 +216,39 @@ class Tracer {
     demand_.whole = true;
     demand_.negative_defined = demand_.negative_defined && negative && !lead.shifted;
     demand_.outside_defined = demand_.outside_defined && outside;
-    demand_.indexers.push_back(&node);
+    demand_.indexers.insert(&node);
     return true;
   }
 
-  const Ints& dims_;
   const Sizes& sizes_;
   Demand demand_;
-  std::vector<Lead> pending_;
-  std::set<std::tuple<const Value*, std::int64_t, bool>> seen_;
+  std::vector<Lead> leads_;
 };
+
+void merge_demand(Demand& demand, const Demand& other) {
+  demand.range = demand.range.intersect(other.range);
+  for (const auto any : {&Demand::whole, &Demand::nonzero, &Demand::mask, &Demand::computed_with, &Demand::may_wrap,
+                         &Demand::distinct_rows}) {
+    demand.*any = demand.*any || other.*any;
+  }
+  for (const auto all : {&Demand::negative_defined, &Demand::outside_defined}) demand.*all = demand.*all && other.*all;
+  for (const double threshold : other.thresholds) {
+    if (demand.thresholds.size() < kMostThresholds && std::ranges::count(demand.thresholds, threshold) == 0)
+      demand.thresholds.push_back(threshold);
+  }
+  if (demand.recipes.empty()) demand.recipes = other.recipes;
+  if (!demand.distinct_axis) demand.distinct_axis = other.distinct_axis;
+  limit_tables(demand, other.tables);
+  demand.indexers.insert(other.indexers.begin(), other.indexers.end());
+}
 
 }  // namespace
 
 std::optional<Ints> dims_at(const Value* value, const Sizes& sizes) {
+  if (const auto found = sizes.of_values.find(value); found != sizes.of_values.end()) return found->second;
   if (!value || !value->facts.shape) return std::nullopt;
   Ints dims;
-  for (const Dim& dim : *value->facts.shape) dims.push_back(sizes.resolve(dim).value_or(kSmallestTriedSize));
+  for (const Dim& dim : *value->facts.shape) dims.push_back(dim.value().value_or(sizes.unknown));
   return dims;
 }
 
@@ -243,8 +262,27 @@ void limit_tables(Demand& demand, const Ints& tables) {
   }
 }
 
-Demand demand_on(const Value& input, const Ints& dims, const Sizes& sizes) {
-  Demand demand = Tracer(dims, sizes).trace(input);
+Demand Tracer::demand_on(const Value& input, const Ints& dims) {
+  const Lead start{&input, 0, dims.empty() ? 1 : dims.back()};
+  // Depth first, without recursion, since a chain can be as long as the graph.
+  std::vector<std::pair<Lead, std::optional<Readers>>> pending;
+  pending.emplace_back(start, std::nullopt);
+  while (!pending.empty()) {
+    auto& [lead, readers] = pending.back();
+    if (!readers && !found_.contains(lead)) {
+      for (const Lead& next : std::vector(readers.emplace(lead, sizes_).leads()))
+        pending.emplace_back(next, std::nullopt);
+      continue;
+    }
+    if (readers) {
+      for (const Lead& next : readers->leads()) merge_demand(readers->demand(), found_.at(next));
+      found_.emplace(lead, std::move(readers->demand()));
+    }
+    pending.pop_back();
+  }
+  Demand demand = found_.at(start);
+  std::ranges::sort(demand.thresholds);
+  std::erase_if(demand.recipes, [&](const Ints& recipe) { return std::ssize(recipe) != element_count(dims); });
   if (std::ranges::all_of(demand.tables, [](std::int64_t table) { return table == kUnbounded; })) demand.tables.clear();
   std::ranges::replace(demand.tables, kUnbounded, kSmallestTriedSize);
   return demand;

@@ -11,17 +11,27 @@ namespace {
 constexpr std::int64_t kBeyondFloats = (1 << 24) + 1;  // The first integer that a float cannot hold.
 constexpr std::array<double, 3> kNotFinite = {NAN, INFINITY, -INFINITY};
 
+/// Which side of 0.1 the number 0.1 falls on depends on the types, and a rewrite may change those.
+bool is_exact(double threshold) { return threshold * 16 == std::floor(threshold * 16); }
+
 double near_threshold(const Demand& demand, Random& random) {
   const double threshold = demand.thresholds[random.below(std::ssize(demand.thresholds))];
-  // Which side of 0.1 the number 0.1 falls on depends on the types, and a rewrite may change those.
-  const bool exact = threshold * 16 == std::floor(threshold * 16);
-  const std::int64_t side = exact ? random.between(-1, 1) : random.below(2) * 2 - 1;
+  const std::int64_t side = is_exact(threshold) ? random.between(-1, 1) : random.below(2) * 2 - 1;
   return threshold + side * (demand.whole ? 1 : std::max(0.25, std::abs(threshold) / 16));
 }
 
 double any_number(const Demand& demand, Style style, Random& random) {
   if (style == Style::Zeros) return 0;
   if (style == Style::Small) return demand.whole ? random.between(1, 2) : 0.25 + random.fraction() / 2;
+  if (style == Style::Large && demand.may_wrap) return random.between(-4, 9) * random.below(1 << random.between(8, 20));
+  if (demand.selects && (style == Style::Low || style == Style::High)) {
+    const double beyond = demand.whole ? random.between(1, 3) : 4 + 4 * random.fraction();
+    if (demand.thresholds.empty()) return style == Style::Low ? -beyond : beyond;
+    return style == Style::Low ? demand.thresholds.front() - beyond : demand.thresholds.back() + beyond;
+  }
+  if (demand.selects && style == Style::Level && !demand.thresholds.empty() && is_exact(demand.thresholds.front())) {
+    return demand.thresholds.front();
+  }
   if (!demand.thresholds.empty() && random.one_in(style == Style::Edges ? 2 : 8)) return near_threshold(demand, random);
   if (style != Style::Edges) return demand.whole ? random.between(-4, 9) : random.bell();
   if (!demand.whole) return random.one_in(4) ? random.between(-7, 7) * 0.5 : random.bell() * 4;
@@ -81,8 +91,8 @@ std::vector<double> distinct_indices(const Demand& demand, const Ints& dims, Ran
 }
 
 std::vector<double> mask_elements(std::int64_t count, Style style, Random& random) {
-  std::vector<double> values(count, style == Style::AllFalse || style == Style::Zeros ? 0 : 1);
-  if (style != Style::Plain && style != Style::Edges) return values;
+  std::vector<double> values(count, style == Style::Low || style == Style::Zeros ? 0 : 1);
+  if (style != Style::Plain && style != Style::Edges && style != Style::Large) return values;
   for (double& value : values) value = random.below(2);
   if (count > 1) values[count - 1] = 1 - values[random.below(count - 1)];  // Both values, however few there are.
   return values;
@@ -94,7 +104,10 @@ std::vector<double> make_elements(const Demand& demand, const Ints& dims, Style 
   const std::int64_t count = element_count(dims).value();
   if (demand.mask) return mask_elements(count, style, random);
   const bool fallback = style == Style::Small || style == Style::Zeros;
-  if (demand.recipe && !fallback) return {demand.recipe->begin(), demand.recipe->end()};
+  if (!demand.recipes.empty() && !fallback) {
+    const Ints& recipe = style == Style::Edges ? demand.recipes.back() : demand.recipes.front();
+    return {recipe.begin(), recipe.end()};
+  }
   if (!demand.tables.empty() && (demand.distinct_rows || demand.distinct_axis))
     return distinct_indices(demand, dims, random);
 
@@ -106,6 +119,18 @@ std::vector<double> make_elements(const Demand& demand, const Ints& dims, Style 
     const bool extreme = style == Style::Edges && !demand.whole && !demand.computed_with && random.one_in(8);
     values[i] = extreme ? kNotFinite[random.below(kNotFinite.size())] : folded_into(number, demand);
   }
+  return values;
+}
+
+std::vector<double> make_elements_near(const Demand& demand, std::int64_t count, double number, bool exact,
+                                       Random& random) {
+  Demand bounded = demand;
+  if (demand.mask) bounded.range = {0, 1};
+  if (!demand.tables.empty()) bounded.range = demand.range.intersect({0, std::ranges::min(demand.tables) - 1.0});
+  bounded.whole = demand.whole || demand.mask;
+  const bool spreads = !bounded.whole && (!exact || !is_exact(number));
+  std::vector<double> values(count);
+  for (double& value : values) value = folded_into(number + (spreads ? random.bell() / 2 : 0), bounded);
   return values;
 }
 

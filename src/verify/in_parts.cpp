@@ -5,8 +5,9 @@
 
 #include "io/naming.h"
 #include "support/text.h"
+#include "verify/coverage.h"
 #include "verify/cut.h"
-#include "verify/diagnose.h"
+#include "verify/scope.h"
 
 namespace onnxfit::verify {
 namespace {
@@ -116,23 +117,27 @@ class PartialCheck {
     ports.insert(ports.end(), cut.generated.begin(), cut.generated.end());
     const Part& leader = cut.rewritten_leads ? cut.rewritten : cut.original;
     std::optional<Runner> runner(leader);
-    Trials trials = run_trials(task_, ports, *runner);
+    Trials trials = run_trials(task_, ports, *runner, {leader});
     if (trials.ran.empty()) return add_hole(cut, leader, find_hole(leader, *runner, trials.failed), trials.failed);
     const bool respelled = runner->respelled();
 
     const Part& follower = cut.rewritten_leads ? cut.original : cut.rewritten;
     runner.emplace(follower);
-    std::vector<std::pair<const Trial*, Data>> answers;
-    std::vector<Trial> failed;
+    std::vector<RunResult> answers;
     for (Trial& trial : trials.ran) {
       for (const std::string& name : cut.lent) trial.inputs[name] = trial.result.outputs.at(name);
-      RunResult result = runner->run(trial.inputs);
-      if (result.ok()) {
-        answers.emplace_back(&trial, std::move(result.outputs));
-      } else {
-        failed.push_back({trial.label, trial.inputs, std::move(result)});
-        if (failed.back().result.fault == Fault::TooLarge) break;
-      }
+      if (answers.emplace_back(runner->run(trial.inputs)).fault == Fault::TooLarge) break;
+    }
+    const Comparison comparison{task_, cut.original, cut.rewritten};
+    Verification aside{Status::Passed};
+    set_aside(comparison, trials, answers, aside);
+    if (answers.empty()) return Verification{Status::Skipped, std::string(kNoneInScope)};
+    std::vector<Trial> failed;
+    for (std::size_t i = answers.size(); i-- > 0;) {
+      if (answers[i].ok()) continue;
+      failed.insert(failed.begin(), {trials.ran[i].label, trials.ran[i].inputs, answers[i]});
+      trials.ran.erase(trials.ran.begin() + i);
+      answers.erase(answers.begin() + i);
     }
     if (answers.empty() || (!failed.empty() && !cut.rewritten_leads)) {
       const Hole hole = find_hole(follower, *runner, failed);
@@ -147,13 +152,14 @@ class PartialCheck {
 
     Verification verdict = coverage(cut, respelled || runner->respelled(), answers.size());
     runner.reset();
-    verdict.warnings = weak_evidence(trials.ran, cut.compared);
-    std::ranges::move(trials.warnings, std::back_inserter(verdict.warnings));
-    const Comparison comparison{task_, cut.original, cut.rewritten};
-    for (const auto& [trial, outputs] : answers) {
-      const Data& expected = cut.rewritten_leads ? outputs : trial->result.outputs;
-      const Data& actual = cut.rewritten_leads ? trial->result.outputs : outputs;
-      if (judge(comparison, *trial, expected, actual, verdict)) break;
+    if (aside.status == Status::Partial)
+      verdict = {aside.status, verdict.message + aside.message, "", "", aside.warnings};
+    note_coverage(trials, cut.compared, verdict);
+    for (std::size_t i = 0; i < answers.size(); ++i) {
+      const Trial& trial = trials.ran[i];
+      const Data& expected = cut.rewritten_leads ? answers[i].outputs : trial.result.outputs;
+      const Data& actual = cut.rewritten_leads ? trial.result.outputs : answers[i].outputs;
+      if (judge(comparison, trial, expected, actual, verdict)) break;
     }
     return verdict;
   }

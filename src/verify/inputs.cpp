@@ -1,44 +1,59 @@
 #include "verify/inputs.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <set>
 
 #include "support/text.h"
 #include "verify/compare.h"
+#include "verify/scope.h"
 
 namespace onnxfit::verify {
 namespace {
 
 constexpr int kSequenceLength = 3;
 
-/// Attention over no key and the mean of no element are undefined, and rewrites may differ there.
-bool needs_a_true(const Graph& graph) {
-  const auto has = [&](std::string_view op) {
-    return std::ranges::any_of(graph.nodes(), [&](const Node& node) { return node.op == op; });
-  };
-  return has("Softmax") || has("Attention") ||
-         (has("NonZero") && (has("ReduceMean") || has("ReduceMax") || has("ReduceMin")));
-}
+constexpr std::int64_t kAnySize = 1 << 30;
 
-/// Adds the named values and all that they are computed from. Returns the names that it found.
-std::set<std::string> add_sources(const Graph& graph, const std::set<std::string>& names,
-                                  std::unordered_set<const Value*>& sources) {
-  std::set<std::string> found;
-  std::vector<const Value*> pending;
-  const auto seed = [&](const Value* value) {
-    if (!value || !names.contains(value->name)) return;
-    found.insert(value->name);
-    pending.push_back(value);
-  };
-  std::ranges::for_each(graph.inputs, seed);
-  for (const Node& node : graph.nodes()) std::ranges::for_each(node.outputs(), seed);
+/// Adds the values, and all whose elements they are computed from.
+void add_sources(std::vector<const Value*> pending, std::unordered_set<const Value*>& sources) {
   while (!pending.empty()) {
     const Value* value = pending.back();
     pending.pop_back();
     if (!value || !sources.insert(value).second || !value->producer()) continue;
-    pending.insert(pending.end(), value->producer()->inputs().begin(), value->producer()->inputs().end());
+    if (value->producer()->is("Shape") || value->producer()->is("Size")) continue;
+    std::ranges::copy(value->producer()->inputs(), std::back_inserter(pending));
+    for (const Graph* graph : value->producer()->subgraphs())
+      std::ranges::copy(graph->outputs(), std::back_inserter(pending));
   }
+}
+
+/// The sources of one input of each node that has one of these ops.
+std::unordered_set<const Value*> sources_of(const Graph& graph, const std::map<std::string_view, std::size_t>& inputs) {
+  std::vector<const Value*> operands;
+  for_each_node(graph, [&](const Node& node) {
+    if (inputs.contains(node.op)) operands.push_back(node.input(inputs.at(node.op)));
+  });
+  std::unordered_set<const Value*> sources;
+  add_sources(std::move(operands), sources);
+  return sources;
+}
+
+/// Attention over no key is undefined, and rewrites may differ there.
+std::unordered_set<const Value*> attention_masks(const Graph& graph,
+                                                 const std::unordered_set<const Value*>& selecting) {
+  std::unordered_set<const Value*> masks = sources_of(graph, {{"Softmax", 0}, {"LogSoftmax", 0}});
+  std::erase_if(masks, [&](const Value* value) { return selecting.contains(value); });
+  for_each_node(graph, [&](const Node& node) {
+    if (node.op.ends_with("Attention")) add_sources({node.inputs().begin(), node.inputs().end()}, masks);
+  });
+  return masks;
+}
+
+bool has_loop(const Graph& graph) {
+  bool found = false;
+  for_each_node(graph, [&](const Node& node) { found = found || node.is("Loop"); });
   return found;
 }
 
@@ -56,12 +71,21 @@ bool same_indexers(const Demand& original, const Demand& rewritten) {
   return spelled(original) == spelled(rewritten);
 }
 
-void fit_type(Demand& demand, const Facts& facts, bool retyped) {
-  if (!is_plain(facts.type)) return;
-  demand.whole = demand.whole || !is_float(facts.type);
-  demand.mask = demand.mask || facts.type == DataType::Bool;
-  demand.range = demand.range.intersect(facts.range).intersect(finite_range(facts.type));
-  if (retyped && demand.whole) demand.range = demand.range.intersect(integer_range(facts.type));
+void fit_type(Demand& demand, DataType type, bool retyped) {
+  if (!is_plain(type)) return;
+  demand.whole = demand.whole || !is_float(type);
+  demand.mask = demand.mask || type == DataType::Bool;
+  demand.range = demand.range.intersect(finite_range(type));
+  if (retyped && demand.whole) demand.range = demand.range.intersect(integer_range(type));
+}
+
+/// Elements in the port's type, that the rewritten model's type holds too.
+TensorPtr stored_for(const Port& port, const Ints& dims, const std::vector<double>& values) {
+  const DataType type = port.facts().type;
+  const DataType other = port.rewritten ? port.rewritten->facts.type : type;
+  if (is_float(type) && is_float(other) && other != type)
+    return Tensor::of_reals(coarser(type, other), dims, values)->cast(type);
+  return Tensor::of_reals(type, dims, values);
 }
 
 /// For strings, which a model may well cast to numbers, and for the types that we cannot compute with.
@@ -81,68 +105,105 @@ TensorPtr make_unusual(DataType type, const Ints& dims, Random& random) {
 
 bool can_make(const Facts& facts) { return facts.container != Container::Other && facts.type != DataType::Undefined; }
 
-InputMaker::InputMaker(const Ports& ports, const Graph& original, const Graph& rewritten,
-                       const std::vector<Note>& assumptions, std::uint64_t seed)
-    : ports_(ports), needs_a_true_(needs_a_true(original)), random_(seed) {
-  std::set<std::string> names;
-  for (const Note& assumption : assumptions) names.insert(assumption.tensor);
-  std::set<std::string> found = add_sources(original, names, assumed_);
-  found.merge(add_sources(rewritten, names, assumed_));
-  if (found == names) return;
-  for (const Port& port : ports) assumed_.insert(port.original);
+bool is_affordable(const Sizes& sizes) {
+  std::int64_t left = kMostInputElements;
+  for (const Ints& dims : sizes.of_ports) {
+    left -= std::min(element_count(dims).value_or(left + 1), left + 1);
+    if (left < 0) return false;
+  }
+  return true;
 }
 
-Demand InputMaker::demand_for(const Port& port, const Ints& dims, const Sizes& sizes) const {
-  Demand demand = demand_on(*port.original, dims, sizes);
+InputMaker::InputMaker(const Ports& ports, const Graph& original, const Graph& rewritten,
+                       const std::vector<Note>& assumptions, std::uint64_t seed)
+    : ports_(ports),
+      selecting_(sources_of(original, {{"NonZero", 0}, {"Compress", 1}, {"NonMaxSuppression", 1}})),
+      needs_a_true_(attention_masks(original, selecting_)),
+      may_be_large_(!has_loop(original)),
+      any_sizes_{.unknown = kAnySize},
+      in_rewritten_(any_sizes_),
+      random_(seed) {
+  if (std::ranges::all_of(assumptions, is_about_sizes)) return;
+  const std::array<ValueIndex, 2> indices = {index_values(original), index_values(rewritten)};
+  for (const Note& assumption : assumptions) {
+    if (is_about_sizes(assumption)) continue;
+    std::vector<const Value*> subjects;
+    for (const ValueIndex& index : indices) {
+      if (index.contains(assumption.tensor)) subjects.push_back(index.at(assumption.tensor));
+    }
+    // One that names no tensor may be about any.
+    if (subjects.empty()) std::ranges::transform(ports, std::back_inserter(subjects), &Port::original);
+    add_sources(std::move(subjects), assumed_);
+  }
+}
+
+Demand InputMaker::demand_for(const Port& port, const Ints& dims, Tracer& tracer) {
+  Demand demand = tracer.demand_on(*port.original, dims);
   demand.negative_defined = demand.negative_defined && !demand.indexers.empty();
   demand.mask = demand.mask && !is_float(port.facts().type);
   demand.mask = demand.mask || (port.name().find("mask") != std::string::npos && demand.indexers.empty());
+  demand.selects = selecting_.contains(port.original);
+  demand.whole = demand.whole || !is_float(port.facts().type);
+  demand.range = demand.range.intersect(port.original->facts.range);
+  const bool assumed = assumed_.contains(port.original) || assumed_.contains(port.rewritten);
   const bool retyped = port.rewritten && port.rewritten->facts.type != port.original->facts.type;
   if (port.rewritten) {
-    const Demand other = demand_on(*port.rewritten, dims, sizes);
-    limit_tables(demand, other.tables);
-    demand.outside_defined = demand.outside_defined && other.outside_defined;
+    const Demand other = in_rewritten_.demand_on(*port.rewritten, dims);
+    // An assumption's bounds are in its words alone, but they are those of the table that it looks up.
+    const auto is_bound = [](std::int64_t table) { return table < kAnySize / 2; };
+    if (assumed && demand.tables.empty() && std::ranges::all_of(other.tables, is_bound))
+      limit_tables(demand, other.tables);
     // The user's own lookup needs no test, and whatever feeds it may count on indices as the model was trained on.
     if (same_indexers(demand, other)) demand.negative_defined = demand.outside_defined = false;
-    demand.range = demand.range.intersect(port.rewritten->promised);
-    demand.whole = demand.whole || !is_float(port.facts().type);
-    fit_type(demand, port.rewritten->facts, retyped);
+    fit_type(demand, port.rewritten->facts.type, retyped);
   }
-  fit_type(demand, port.facts(), retyped);
+  fit_type(demand, port.facts().type, retyped);
 
   demand.computed_with = demand.computed_with || retyped || !assumed_.empty();
-  if (assumed_.contains(port.original) || assumed_.contains(port.rewritten)) {
+  demand.may_wrap = demand.may_wrap && may_be_large_ && !assumed && !retyped && !port.original->feeds_shape &&
+                    demand.tables.empty() && !demand.mask;
+  if (assumed) {
     demand.negative_defined = demand.outside_defined = false;
     if (demand.whole) demand.range.min = std::max(demand.range.min, std::min(0.0, demand.range.max));
   }
   return demand;
 }
 
-TensorPtr InputMaker::make_tensor(const Port& port, const Ints& dims, const Sizes& sizes, Style style) {
-  const DataType type = port.facts().type;
-  if (!is_plain(type)) return make_unusual(type, dims, random_);
-  const Demand demand = demand_for(port, dims, sizes);
+TensorPtr InputMaker::make_tensor(const Port& port, const Ints& dims, const Demand& demand, Style style) {
+  if (!is_plain(port.facts().type)) return make_unusual(port.facts().type, dims, random_);
+  if (demand.mask || demand.selects) further_styles_.insert({Style::Low, Style::High});
+  if (demand.selects && !demand.mask && !demand.thresholds.empty()) further_styles_.insert(Style::Level);
+  if (demand.may_wrap) further_styles_.insert(Style::Large);
   std::vector<double> values = make_elements(demand, dims, style, random_);
-  made_masks_ = made_masks_ || demand.mask;
-  if (demand.mask && needs_a_true_ && !dims.empty()) {
+  if (demand.mask && needs_a_true_.contains(port.original) && !dims.empty()) {
     for (std::size_t i = 0; i < values.size(); i += dims.back()) values[i] = 1;
   }
-  const DataType other = port.rewritten ? port.rewritten->facts.type : type;
-  if (is_float(type) && is_float(other) && other != type)
-    return Tensor::of_reals(coarser(type, other), dims, values)->cast(type);
-  return Tensor::of_reals(type, dims, values);
+  return stored_for(port, dims, values);
 }
 
-Data InputMaker::make(const Sizes& sizes, Style style) {
+Data InputMaker::make(const Sizes& sizes, Style style, bool (*only)(const Value&)) {
+  Tracer tracer(sizes);
   Data data;
   for (std::size_t i = 0; i < ports_.size(); ++i) {
+    if (only && !only(*ports_[i].original)) continue;
+    const Demand demand = demand_for(ports_[i], sizes.of_ports[i], tracer);
     const Container container = ports_[i].facts().container;
     const bool sequence = container == Container::Sequence || container == Container::OptionalSequence;
     std::vector<TensorPtr> items(sequence ? kSequenceLength : 1);
-    for (TensorPtr& item : items) item = make_tensor(ports_[i], sizes.of_ports[i], sizes, style);
+    for (TensorPtr& item : items) item = make_tensor(ports_[i], sizes.of_ports[i], demand, style);
     data[ports_[i].name()] = {sequence ? Datum::Kind::Sequence : Datum::Kind::Tensor, std::move(items)};
   }
   return data;
+}
+
+TensorPtr InputMaker::make_near(std::size_t port, const Sizes& sizes, double number, bool exact) {
+  const Facts& facts = ports_[port].facts();
+  if (facts.container != Container::Tensor || !is_plain(facts.type)) return nullptr;
+  const Ints& dims = sizes.of_ports[port];
+  Tracer tracer(sizes);
+  const Demand demand = demand_for(ports_[port], dims, tracer);
+  return stored_for(ports_[port], dims,
+                    make_elements_near(demand, element_count(dims).value(), number, exact, random_));
 }
 
 }  // namespace onnxfit::verify

@@ -78,9 +78,6 @@ std::optional<Ints> recipe_for(const Node& node, int input, std::int64_t count, 
     if (input == (node.opset < 11 ? 1 : 2)) return listed(count, scale);
   }
   if (input != 1) return std::nullopt;
-  if (node.is("Reshape")) {
-    return listed(count, [&](std::int64_t i) { return i + 1 == count ? -1 : i == 0 ? aligned(data, 0, 1) : 1; });
-  }
   if (node.is("Expand")) {
     return listed(count, [&](std::int64_t i) { return aligned(data, i, count) == 1 ? 2 : aligned(data, i, count); });
   }
@@ -95,6 +92,16 @@ std::optional<Ints> recipe_for(const Node& node, int input, std::int64_t count, 
   }
   axes.resize(count);
   return axes;
+}
+
+/// The last size of the data comes first, and the rest goes last: as a number, and as -1.
+std::vector<Ints> reshape_recipes(std::int64_t count, const Ints& data) {
+  if (count == 0) return {};
+  Ints sizes = listed(count, [&](std::int64_t i) { return i == 0 && count > 1 ? aligned(data, 0, 1) : 1; });
+  Ints inferred = sizes;
+  sizes.back() = element_count(data).value_or(0) / std::max<std::int64_t>(sizes.front(), 1);
+  inferred.back() = -1;
+  return {sizes, inferred};
 }
 
 /// The most that a count may be, which is at least 1.
@@ -114,7 +121,7 @@ bool has_whole_exponent(const Node& pow) {
 
 }  // namespace
 
-void add_parameter_demand(Demand& demand, const Use& use, std::int64_t count, const Sizes& sizes) {
+void add_parameter_demand(Demand& demand, const Use& use, const Sizes& sizes) {
   const Node& node = *use.node;
   const auto keep_within = [&](const Range& range) { demand.range = demand.range.intersect(range); };
   if (!node.domain.empty()) {
@@ -132,7 +139,15 @@ void add_parameter_demand(Demand& demand, const Use& use, std::int64_t count, co
 
   const Ints data = dims_at(node.input(0), sizes).value_or(Ints());
   if (const auto most = count_limit(node, use.index, data)) keep_within({1, static_cast<double>(*most)});
-  if (!demand.recipe && count <= kLongestRecipe) demand.recipe = recipe_for(node, use.index, count, data);
+  const std::int64_t count = element_count(dims_at(node.input(use.index), sizes).value_or(Ints())).value_or(-1);
+  if (!demand.recipes.empty() || count < 0 || count > kLongestRecipe) return;
+  if (node.is("Reshape") && use.index == 1 && node.input(0)) {
+    demand.recipes = reshape_recipes(count, data);
+    // Where the data's sizes are guessed, only -1 will do.
+    if (!node.input(0)->facts.dims() && !sizes.of_values.contains(node.input(0))) std::ranges::reverse(demand.recipes);
+  } else if (std::optional<Ints> recipe = recipe_for(node, use.index, count, data)) {
+    demand.recipes = {std::move(*recipe)};
+  }
 }
 
 }  // namespace onnxfit::verify

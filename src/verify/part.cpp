@@ -28,6 +28,14 @@ void name_new_values(Graph& top) {
   });
 }
 
+/// ONNX Runtime reuses one buffer for tensors whose sizes have the same names, and fails if those sizes differ.
+std::shared_ptr<const Declaration> without_names(const std::shared_ptr<const Declaration>& declared) {
+  if (!declared || !declared->shape) return declared;
+  auto copy = std::make_shared<Declaration>(*declared);
+  for (Dim& size : *copy->shape) size = size.is_static() ? size : Dim::unknown();
+  return copy;
+}
+
 Datum converted(Datum datum, DataType type) {
   for (TensorPtr& item : datum.items) {
     if (item->type() != type && is_plain(item->type()) && is_plain(type)) item = item->cast(type);
@@ -87,7 +95,7 @@ Runner::Runner(const Model& model) {
   for (const Value* input : fed_inputs(*model.graph)) inputs_.push_back({input->name, input->name, input->facts.type});
 }
 
-Runner::Runner(const Part& part) {
+Runner::Runner(const Part& part, const std::function<void(Graph&, int opset)>& amend) {
   const Model& source = *part.model;
   const int opset = std::min(std::max(source.opset(), kOldestRunnableOpset), newest_runnable_opset());
   Model model{.ir_version = kIrVersion, .imports = {{"", opset}}, .functions = source.functions};
@@ -99,7 +107,7 @@ Runner::Runner(const Part& part) {
   Copier copier(graph, opset);
   const ValueIndex values = index_values(*source.graph);
   for (const Value* input : fed_inputs(*source.graph)) {
-    copier.add_input(*input, input->name, input->facts).declared = input->declared;
+    copier.add_input(*input, input->name, input->facts).declared = without_names(input->declared);
     inputs_.push_back({input->name, input->name, input->facts.type});
   }
   for (const auto& [name, facts] : part.fed) {
@@ -120,6 +128,7 @@ Runner::Runner(const Part& part) {
   }
   obstacle_ = std::move(copier.obstacle);
   if (!obstacle_.empty()) return;
+  if (amend) amend(graph, opset);
   avoid_saturation(graph);
   name_new_values(graph);
 

@@ -36,8 +36,8 @@ class Runner {
  public:
   /// The model's file, as it is but for `avoid_saturation`. A model without one is run as a copy.
   explicit Runner(const Model& model);
-  /// A copy, spelled in an opset that ONNX Runtime has.
-  explicit Runner(const Part& part);
+  /// A copy, spelled in an opset that ONNX Runtime has, in which no size has a name. `amend` may add to it.
+  explicit Runner(const Part& part, const std::function<void(Graph&, int opset)>& amend = nullptr);
 
   /// Converts each input to the element type that this model takes. What another part has `passed` goes in as it is.
   RunResult run(const Data& inputs, const Data& passed = {});

@@ -1,69 +1,68 @@
-// Chooses numbers for the dynamic sizes of a model's inputs.
+// Works out numbers for the dynamic sizes of a model's inputs, at which it runs.
 #pragma once
 
-#include <cstdint>
+#include <memory>
 #include <optional>
-#include <span>
-#include <utility>
+#include <set>
+#include <string>
+#include <unordered_map>
 #include <vector>
 
-#include "verify/port.h"
+#include "verify/dry_run.h"
 
 namespace onnxfit::verify {
 
-/// A way to choose sizes. What the graph shows to be equal is equal under every plan, but it does not show all.
-struct SizePlan {
-  enum class Tie { None, SameAxis, All };
-
-  Tie tie = Tie::None;
-  std::int64_t block = 0;     ///< If set, sizes are multiples of it, except perhaps the batch's.
-  bool single_batch = false;  ///< Every first axis has size 1.
+/// An axis of a port.
+struct Axis {
+  std::size_t port = 0;
+  int position = 0;
+  int rank = 0;
+  std::string name;
+  std::size_t namesake = 0;           ///< The first axis that the original gives the same size: itself, if no other.
+  std::optional<std::int64_t> fixed;  ///< By either model.
+  bool spatial = false;               ///< Windows may slide along it.
 };
 
-/// From the plan that tells the most to those that nearly any model runs on.
-std::span<const SizePlan> size_plans();
-
-/// Under one plan, the first two differ in every dynamic size.
-enum class SizeVariant { First, Second, Ones };
+/// Sizes to start from, and what must hold of those that are found.
+struct SizeWish {
+  Ints sizes;                                 ///< For each axis.
+  std::optional<std::set<std::string>> tied;  ///< The names whose axes must be equal. By default, all.
+  std::set<std::size_t> pinned;               ///< Axes that must keep their size.
+  Data known;                                 ///< The elements of some ports, whose sizes then stay too.
+};
 
 struct Sizes {
-  /// What a size in either model comes to, if it is static or that of an input.
-  std::optional<std::int64_t> resolve(const Dim& dim) const;
-
+  Ints of_axes;
   std::vector<Ints> of_ports;
-  std::vector<std::pair<Dim, std::int64_t>> symbols;
+  std::unordered_map<const Value*, Ints> of_values;  ///< Those of the original's that follow from them.
+  std::unordered_map<const Node*, bool> decisions;   ///< The way that each If goes, where that follows too.
+  std::int64_t unknown = 2;                          ///< What to take for a size that does not follow.
+  int unmet = 0;                                     ///< The number of needs that could not be met.
 };
 
-class SizePlanner {
+class SizeSolver {
  public:
-  SizePlanner(const Ports& ports, const Graph& original);
+  /// Only the original has a say: sizes that suit a wrong rewrite would hide it.
+  SizeSolver(const Graph& original, const Ports& ports, const Believed& believed);
 
-  Sizes choose(const SizePlan& plan, SizeVariant variant) const;
+  const std::vector<Axis>& axes() const { return axes_; }
   bool has_dynamic_sizes() const;
+  /// The way that each If goes at any sizes that the models take, where that is settled.
+  const std::unordered_map<const Node*, bool>& decisions() const { return decisions_; }
+  /// Changes the sizes where a node cannot run on them, and no further than it needs.
+  Sizes solve(const SizeWish& wish);
 
  private:
-  /// An axis of a port. Those that must be equal form a tree, whose root speaks for them.
-  struct Axis {
-    std::size_t parent = 0;
-    std::size_t port = 0;
-    int position = 0;
-    bool spatial = false;
-    std::int64_t margin = 0;  ///< The most that is mirrored or wrapped around it.
-    std::optional<std::int64_t> fixed;
-  };
+  void add_axes(const Ports& ports);
+  void read_results(Sizes& sizes);
 
-  std::size_t root(std::size_t axis) const;
-  std::optional<std::size_t> axis_of(const Dim& dim) const;
-  void unite(std::size_t a, std::size_t b);
-  void declare(std::size_t axis, const Dim& dim);
-  void equate(const Dim& a, const Dim& b);
-  void equate_operands(const Node& node);
-  void note_margins(const Node& pad);
-  void equate_broadcast(const Shape& a, const Shape& b, std::size_t skipped);
-
-  std::size_t port_count_;
+  const Graph& original_;
   std::vector<Axis> axes_;
-  std::vector<std::pair<Dim, std::size_t>> symbols_;
+  std::vector<std::string> port_names_;
+  std::unique_ptr<DryRun> dry_run_;  // Null if the original's sizes are all static.
+  std::set<Check::Place> hopeless_;  // The needs that no sizes meet.
+  std::unordered_map<const Node*, bool> decisions_;
+  std::int64_t pass_ = 0;  // The work of one dry run.
 };
 
 }  // namespace onnxfit::verify

@@ -6,10 +6,12 @@
 #include "io/naming.h"
 #include "support/text.h"
 #include "verify/chain.h"
+#include "verify/coverage.h"
 #include "verify/cut.h"
 #include "verify/diagnose.h"
 #include "verify/in_parts.h"
 #include "verify/ort.h"
+#include "verify/scope.h"
 
 namespace onnxfit {
 namespace {
@@ -65,12 +67,19 @@ Verification failed_to_run(const Task& task, const Trial& trial, const RunResult
       node && node->output() ? node->output()->name : "", rule};
 }
 
-/// Runs the rewritten model's file on each trial, up to the first on which it fails.
+/// Runs the rewritten model's file on each trial, up to the first that shows that it never will.
 std::vector<RunResult> run_rewritten(const Task& task, const std::vector<Trial>& trials) {
-  Chain runner(task);
+  std::optional<Chain> files(task);
   std::vector<RunResult> results;
   for (const Trial& trial : trials) {
-    if (!results.emplace_back(runner.run(trial.inputs)).ok()) break;
+    if (results.emplace_back(files->run(trial.inputs)).fault == Fault::TooLarge || !files->loaded()) break;
+  }
+  files.reset();
+  // ONNX Runtime may take sizes of one name for equal, which is no fault of the nodes.
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (trials[i].kind != Trial::Kind::Unequal || results[i].fault != Fault::BadRun) continue;
+    if (RunResult again = Runner(rewritten_whole(task)).run(trials[i].inputs); again.ok())
+      results[i] = std::move(again);
   }
   return results;
 }
@@ -79,7 +88,7 @@ std::vector<RunResult> run_rewritten(const Task& task, const std::vector<Trial>&
 std::optional<Trials> run_original(const Task& task) {
   Runner runner(task.original);
   if (runner.respelled()) return std::nullopt;
-  return run_trials(task, task.inputs, runner);
+  return run_trials(task, task.inputs, runner, {whole(task.original), rewritten_whole(task)});
 }
 
 /// None if either model does not run as it is, for a reason that is no fault of the rewrite.
@@ -93,26 +102,29 @@ std::optional<Verification> verify_whole(const Task& task) {
     return Verification{Status::Skipped,
                         cat("the original was not run to its end: ", trials.failed.back().result.message)};
   }
-  const std::vector<RunResult> results = run_rewritten(task, trials.ran);
-  if (const RunResult& last = results.back(); !last.ok()) {
-    if (last.fault == Fault::Unsupported) return std::nullopt;
-    if (last.fault != Fault::TooLarge) return failed_to_run(task, trials.ran[results.size() - 1], last);
+  const Comparison comparison{task, whole(task.original), rewritten_whole(task), true};
+  std::vector<RunResult> results = run_rewritten(task, trials.ran);
+  if (const RunResult& last = results.back(); last.fault == Fault::TooLarge) {
     return Verification{Status::Skipped, cat("the rewritten model was not run to its end: ", last.message)};
+  }
+  Verification verdict{Status::Passed};
+  set_aside(comparison, trials, results, verdict);
+  if (results.empty()) return Verification{Status::Skipped, std::string(kNoneInScope)};
+  for (std::size_t i = 0; i < results.size(); ++i) {
+    if (results[i].fault == Fault::Unsupported) return std::nullopt;
+    if (!results[i].ok()) return failed_to_run(task, trials.ran[i], results[i]);
   }
 
   const Graph& graph = *task.original.graph;
   const std::vector<const Value*> outputs(graph.outputs().begin(), graph.outputs().end());
-  Verification verdict{.status = Status::Passed,
-                       .message = cat("same numbers on ONNX Runtime for ", counted(results.size(), "set"), " of inputs",
-                                      task.tolerances.caveat(outputs)),
-                       .warnings = weak_evidence(trials.ran, outputs)};
-  std::ranges::move(trials.warnings, std::back_inserter(verdict.warnings));
+  verdict.message = cat("same numbers on ONNX Runtime for ", counted(results.size(), "set"), " of inputs",
+                        task.tolerances.caveat(outputs), verdict.message);
+  note_coverage(trials, outputs, verdict);
   for (const auto& [name, datum] : trials.ran.front().result.outputs) {
     if (datum.kind != Datum::Kind::Opaque) continue;
     verdict.status = Status::Partial;
     verdict.message += cat("; not covered: ", quote(name), ", which holds maps or sparse tensors");
   }
-  const Comparison comparison{task, whole(task.original), rewritten_whole(task), true};
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Trial& trial = trials.ran[i];
     if (judge(comparison, trial, trial.result.outputs, results[i].outputs, verdict)) break;
@@ -176,7 +188,9 @@ Verification verify_expected(const Task& task, Verification verdict) {
   // The rewritten model has run on these sets, so that the original has not is no loss.
   for (const DataSet* set : held) std::erase_if(verdict.warnings, [&](const Note& note) { return skips(note, *set); });
   const bool complete = matched.size() == whole(task.original).outputs.size();
-  if (verdict.status != Status::Passed && complete) {
+  // Expected outputs say nothing of the branches and sizes that their inputs do not reach.
+  const auto is_gap = [](const Note& note) { return note.code == "branch-not-run" || note.code == "empty-input"; };
+  if (verdict.status != Status::Passed && complete && std::ranges::none_of(verdict.warnings, is_gap)) {
     verdict.status = Status::Passed;
     verdict.message = cat(message, " on ONNX Runtime");
   } else {

@@ -125,7 +125,9 @@ def test_an_output_that_cannot_be_written_is_our_failure(onnxfit):
     assert entry["status"] == "error" and "taken" in entry["error"]
 
 
-@pytest.mark.parametrize(("target", "batch_flag"), [("tensorrt-7.2", ["--explicitBatch"]), ("tensorrt-8.6", [])])
+@pytest.mark.parametrize(
+    ("target", "batch_flag"), [("tensorrt-7.2", ["--explicitBatch", "--workspace=1024"]), ("tensorrt-8.6", [])]
+)
 def test_the_trtexec_line_survives_a_shell(onnxfit, target, batch_flag):
     model = onnxfit.model('(float[n, 4] "input:0") => (float[n, 4] y) { y = Relu("input:0") }')
     entry = onnxfit.entry("convert", model, "--target", target, "-o", "my model.onnx")

@@ -19,6 +19,10 @@ namespace onnxfit {
 using Status = Verification::Status;
 using testing::HasSubstr;
 
+inline void PrintTo(const Verification& /*verdict*/, std::ostream* out) {
+  *out << "a verdict";
+}  // NOLINT: GoogleTest's name.
+
 class PairTest : public testing::Test {
  protected:
   PairTest() { std::filesystem::create_directories(folder); }

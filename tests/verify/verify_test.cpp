@@ -155,10 +155,11 @@ TEST_F(Accepts, RetypedInputsAndOutputs) {
               has_status(Status::Passed));
 }
 
-TEST_F(Accepts, ACastThatBecameALookup) {
-  EXPECT_THAT(check("(int64[n] i) => (float[n] y)", "y = Cast<to = 1>(i)",
-                    constant("t", "float[3] {0, 1, 2}") + "[by_a] y = Gather(t, i)"),
-              has_status(Status::Passed));
+TEST_F(Accepts, ACastThatBecameALookupOnlyUnderAnAssumption) {
+  const std::string lookup = constant("t", "float[3] {0, 1, 2}") + "[by_a] y = Gather(t, i)";
+  EXPECT_THAT(check("(int64[n] i) => (float[n] y)", "y = Cast<to = 1>(i)", lookup), has_status(Status::Failed));
+  assumptions = {{"value-range", "the values of 'i' lie in [0, 2]", "i"}};
+  EXPECT_THAT(check("(int64[n] i) => (float[n] y)", "y = Cast<to = 1>(i)", lookup), has_status(Status::Passed));
 }
 
 TEST_F(Accepts, ModelsThatNeedParticularInputsWithoutFallingBack) {

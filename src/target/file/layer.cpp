@@ -26,6 +26,15 @@ void read_info(const Setting& layer, TargetInfo& info) {
   }
 }
 
+void read_builder(const Setting& entry, EngineBuilder& builder) {
+  entry.expect_keys({"program", "flags", "quantized"});
+  read_text(entry, "program", builder.program);
+  if (entry.find("flags")) builder.flags.clear();
+  for (const Setting& flag : entry.list("flags")) builder.flags.push_back(flag.as_text());
+  if (entry.find("quantized")) builder.quantized.clear();
+  for (const Setting& flag : entry.table("quantized")) builder.quantized[read_type(flag, flag.key)] = flag.as_text();
+}
+
 void read_opsets(const Setting& layer, Table& table) {
   if (const Setting* opsets = layer.find("opsets")) {
     table.opsets = read_interval(*opsets);
@@ -179,12 +188,14 @@ const std::vector<std::string>& layer_keys() {
       "limit",
       "tolerated_opsets",
       "former_limits",
+      "builder",
   };
   return keys;
 }
 
 void apply_layer(const Setting& layer, const std::optional<Version>& version, Table& table) {
   read_info(layer, table.info);
+  if (const Setting* builder = layer.find("builder")) read_builder(*builder, table.info.builder);
   read_opsets(layer, table);
   if (const Setting* model = layer.find("model")) read_features(*model, table);
   for (const Setting& set : layer.table("type_sets")) table.type_sets[set.key] = read_types(set, table.type_sets);

@@ -47,6 +47,12 @@ std::string info_lines(const TargetInfo& info) {
              text_line("successor", info.successor), list_lines("sources", info.sources));
 }
 
+std::string builder_lines(const EngineBuilder& builder) {
+  std::string lines = text_line("program", builder.program) + list_lines("flags", builder.flags);
+  for (const auto& [type, flag] : builder.quantized) lines += text_line(cat("quantized.", type), flag);
+  return lines;
+}
+
 std::string opset_lines(const Table& table) {
   std::vector<int> preferred = table.preferred_opsets;
   std::erase_if(preferred, [&](int opset) { return !table.opsets.holds(opset); });
@@ -140,6 +146,7 @@ std::string write_table(const Table& table) {
                          list_lines("plugins", table.plugins), section("[domains]", domain_lines(table)),
                          section("[model]", feature_lines(table)), section("[types]", type_lines(table)),
                          section("[kernels]", kernel_lines(table)));
+  text += section("[builder]", builder_lines(table.info.builder));
   for (const auto& limit : table.limits) text += section("[[limit]]", limit_lines(*limit, table));
   return text;
 }

@@ -1,0 +1,364 @@
+#include "verify/needs.h"
+
+#include <algorithm>
+#include <cctype>
+#include <map>
+
+#include "analysis/op_table.h"
+#include "analysis/operands.h"
+#include "analysis/selection.h"
+
+namespace onnxfit::verify {
+namespace {
+
+using analysis::Operands;
+using analysis::require;
+using analysis::resolve_axis;
+
+/// Collects the needs of one node. A rank that is unknown or wrong ends that early, by throwing CannotRun.
+class Needs : public Operands {
+ public:
+  using Operands::Operands;
+
+  const Shape& shape(std::size_t input) const {
+    require((*this)[input].shape.has_value());
+    return *(*this)[input].shape;
+  }
+  Dim size(std::size_t input, std::int64_t axis) const { return shape(input)[resolve_axis(axis, shape(input).size())]; }
+
+  void equal(const Dim& have, const Dim& want) { all.push_back({Need::Kind::Equal, have, want}); }
+  void at_least(const Dim& have, const Dim& want) { all.push_back({Need::Kind::AtLeast, have, want}); }
+  void multiple(const Dim& have, const Dim& want) { all.push_back({Need::Kind::Multiple, have, want}); }
+
+  void equal(const Shape& have, const Shape& want) {
+    for (std::size_t axis = 0; axis < std::min(have.size(), want.size()); ++axis) equal(have[axis], want[axis]);
+  }
+
+  /// Leaves the result in `whole`.
+  void broadcast(const Shape& next, Shape& whole) {
+    if (whole.size() < next.size()) whole.insert(whole.begin(), next.size() - whole.size(), 1);
+    for (std::size_t back = 1; back <= next.size(); ++back) {
+      Dim& size = whole[whole.size() - back];
+      all.push_back({Need::Kind::Broadcast, next[next.size() - back], size});
+      if (size == 1) size = next[next.size() - back];
+    }
+  }
+
+  /// The input, if there is one, broadcasts to `whole` in one direction.
+  void spreads(std::size_t input, const Shape& whole) {
+    for (std::size_t back = 1; has(input) && back <= std::min(shape(input).size(), whole.size()); ++back) {
+      const Dim& have = shape(input)[shape(input).size() - back];
+      equal(have == 1 ? whole[whole.size() - back] : have, whole[whole.size() - back]);
+    }
+  }
+
+  /// A pattern has a character for each axis: a letter for sizes that are equal, a digit for a fixed one, or a dot.
+  /// It may begin or end with a star, for any further axes. One that does not suit the rank says nothing.
+  void match(const Shape& shape, std::string_view pattern) {
+    const bool leading = pattern.starts_with('*');
+    const bool open = leading || pattern.ends_with('*');
+    if (open) pattern = pattern.substr(leading ? 1 : 0, pattern.size() - 1);
+    if (open ? shape.size() < pattern.size() : shape.size() != pattern.size()) return;
+    for (std::size_t i = 0; i < pattern.size(); ++i) {
+      const Dim& size = shape[leading ? shape.size() - pattern.size() + i : i];
+      if (std::isdigit(pattern[i]) != 0) equal(size, pattern[i] - '0');
+      if (std::isalpha(pattern[i]) != 0) equal(size, letters_.try_emplace(pattern[i], size).first->second);
+    }
+  }
+
+  /// With a pattern for each input.
+  void match(std::initializer_list<std::string_view> patterns) {
+    std::size_t input = 0;
+    for (const std::string_view pattern : patterns) {
+      if (has(input) && (*this)[input].shape) match(shape(input), pattern);
+      ++input;
+    }
+  }
+
+  std::vector<Need> all;
+
+ private:
+  std::map<char, Dim> letters_;
+};
+
+Shape leading_axes(const Shape& shape, std::int64_t count) {
+  return {shape.begin(), shape.begin() + std::clamp<std::int64_t>(count, 0, std::ssize(shape))};
+}
+
+void elementwise_needs(Needs& n) {
+  Shape whole;
+  for (std::size_t i = 0; i < n.count(); ++i) {
+    if (n.has(i) && n[i].shape) n.broadcast(n.shape(i), whole);
+  }
+}
+
+void matmul_needs(Needs& n) {
+  const std::size_t right = n.node.is("QLinearMatMul") ? 3 : 1;
+  n.equal(n.size(0, -1), n.size(right, n.shape(right).size() > 1 ? -2 : 0));
+  Shape batch = leading_axes(n.shape(0), std::ssize(n.shape(0)) - 2);
+  n.broadcast(leading_axes(n.shape(right), std::ssize(n.shape(right)) - 2), batch);
+}
+
+void gemm_needs(Needs& n) {
+  const std::int64_t rows = n.integer("transA", 0) != 0 ? 1 : 0;
+  const std::int64_t columns = n.integer("transB", 0) != 0 ? 0 : 1;
+  n.equal(n.size(0, 1 - rows), n.size(1, 1 - columns));
+  n.spreads(2, {n.size(0, rows), n.size(1, columns)});
+}
+
+void window_needs(Needs& n, const Shape& kernel) {
+  if (n.text("auto_pad", "").starts_with("SAME")) return;
+  const Ints pads = n.integers("pads", Ints(2 * kernel.size()));
+  const Ints dilations = n.integers("dilations", Ints(kernel.size(), 1));
+  require(pads.size() == 2 * kernel.size() && dilations.size() == kernel.size());
+  for (std::size_t i = 0; i < kernel.size(); ++i) {
+    n.at_least(n.size(0, i + 2) + pads[i] + pads[kernel.size() + i], (kernel[i] - 1) * dilations[i] + 1);
+  }
+}
+
+void conv_needs(Needs& n) {
+  const std::size_t weights = n.node.is("QLinearConv") ? 3 : 1;
+  n.equal(n.size(0, 1), n.size(weights, 1) * n.integer("group", 1));
+  const Shape kernel(n.shape(weights).begin() + 2, n.shape(weights).end());
+  const Ints stated = n.integers("kernel_shape", {});
+  n.equal(kernel, {stated.begin(), stated.end()});
+  if (n.has(2) && weights == 1 && !n.node.is("ConvInteger")) n.equal(n.size(2, 0), n.size(1, 0));
+  window_needs(n, kernel);
+}
+
+void pool_needs(Needs& n) {
+  const Ints kernel = n.integers("kernel_shape", {});
+  window_needs(n, {kernel.begin(), kernel.end()});
+}
+
+void concat_needs(Needs& n) {
+  const std::size_t along = resolve_axis(n.integer("axis", 1), n.shape(0).size());
+  for (std::size_t i = 1; i < n.count(); ++i) {
+    for (std::size_t axis = 0; n[i].shape && axis < n.shape(0).size(); ++axis) {
+      if (axis != along) n.equal(n.size(i, axis), n.size(0, axis));
+    }
+  }
+}
+
+void reshape_needs(Needs& n) {
+  Shape request = n.list("shape", 1).value_or(Shape{Dim::unknown()});
+  for (std::size_t axis = 0; axis < request.size(); ++axis) {
+    if (request[axis] == 0 && n.integer("allowzero", 0) == 0) request[axis] = n.size(0, axis);
+  }
+  if (std::erase(request, Dim(-1)) > 0) return n.multiple(product(n.shape(0)), product(request));
+  n.equal(product(n.shape(0)), product(request));
+}
+
+void split_needs(Needs& n) {
+  const Dim whole = n.size(0, n.integer("axis", 0));
+  const auto parts = std::ssize(n.node.outputs());
+  if (!n.has_list("split", 1)) return n.node.opset < 18 ? n.multiple(whole, parts) : n.at_least(whole, parts);
+  Dim total = 0;
+  for (const Dim& size : n.list("split", 1).value_or(Shape{Dim::unknown()})) total = total + size;
+  n.equal(whole, total);
+}
+
+/// ONNX Runtime reads outside a tensor that is too short for such a margin, and raises no error.
+void pad_needs(Needs& n) {
+  if (const std::string_view mode = n.text("mode", ""); mode != "reflect" && mode != "wrap") return;
+  const std::int64_t rank = std::ssize(n.shape(0));
+  const std::optional<Ints> axes = n.has(3) ? n.static_list("axes", 3) : std::nullopt;
+  const std::int64_t count = axes ? std::ssize(*axes) : rank;
+  const Ints pads = n.static_list("pads", 1).value_or(Ints(2 * count, 1));
+  require(std::ssize(pads) == 2 * count);
+  for (std::int64_t i = 0; i < count; ++i) {
+    const std::int64_t margin = std::clamp<std::int64_t>(std::max(pads[i], pads[count + i]), 0, 1 << 30);
+    n.at_least(n.size(0, axes ? (*axes)[i] : i), margin > 0 ? margin + 1 : 0);
+  }
+}
+
+/// The length of an axis that the indices in input 1 need: those from `first` on, in steps of `stride`.
+Dim index_reach(const Needs& n, std::int64_t first = 0, std::int64_t stride = 1) {
+  const TensorPtr& indices = n[1].constant;
+  if (!indices || !is_integer(indices->type()) || indices->size() > analysis::kMostConstantElements)
+    return Dim::unknown();
+  std::int64_t reach = 0;
+  for (std::int64_t i = first; i < indices->size(); i += stride) {
+    const std::int64_t index = std::clamp<std::int64_t>(indices->integer(i), -(1 << 30), 1 << 30);
+    reach = std::max({reach, index + 1, -index});
+  }
+  return reach;
+}
+
+void gather_needs(Needs& n) { n.at_least(n.size(0, n.integer("axis", 0)), index_reach(n)); }
+
+void components_needs(Needs& n, std::int64_t batch) {
+  const std::int64_t depth = n.size(1, -1).value().value_or(0);
+  for (std::int64_t i = 0; i < depth; ++i) n.at_least(n.size(0, batch + i), index_reach(n, i, depth));
+}
+
+void elements_needs(Needs& n) {
+  const std::size_t along = resolve_axis(n.integer("axis", 0), n.shape(0).size());
+  for (std::size_t axis = 0; axis < n.shape(0).size(); ++axis) {
+    n.at_least(n.size(0, axis), axis == along ? index_reach(n) : n.size(1, axis));
+  }
+  if (n.has(2)) n.equal(n.shape(2), n.shape(1));
+}
+
+void gather_nd_needs(Needs& n) {
+  const std::int64_t batch = n.integer("batch_dims", 0);
+  n.equal(leading_axes(n.shape(1), batch), n.shape(0));
+  if (!n.node.is("GatherND")) return;
+  n.at_least(Dim(std::ssize(n.shape(0))) - batch, n.size(1, -1));
+  components_needs(n, batch);
+}
+
+void scatter_nd_needs(Needs& n) {
+  Shape updates = leading_axes(n.shape(1), std::ssize(n.shape(1)) - 1);
+  const std::int64_t kept = std::ssize(n.shape(2)) - std::ssize(updates);
+  require(kept >= 0 && kept <= std::ssize(n.shape(0)));
+  n.equal(n.size(1, -1), std::ssize(n.shape(0)) - kept);
+  updates.insert(updates.end(), n.shape(0).end() - kept, n.shape(0).end());
+  n.equal(n.shape(2), updates);
+  components_needs(n, 0);
+}
+
+void attention_needs(Needs& n) {
+  const auto by_heads = [&](std::size_t input, std::string_view attribute) -> Shape {
+    if (n.shape(input).size() == 4) return n.shape(input);
+    const std::int64_t heads = std::max<std::int64_t>(n.integer(attribute, 1), 1);
+    const Dim width = n.size(input, 2);
+    n.multiple(width, heads);
+    return {n.size(input, 0), heads, n.size(input, 1), width.is_static() ? *width.value() / heads : width};
+  };
+  const Shape query = by_heads(0, "q_num_heads");
+  const Shape key = by_heads(1, "kv_num_heads");
+  n.match(query, "b..d");
+  n.match(key, "bgkd");
+  n.match(by_heads(2, "kv_num_heads"), "bgke");
+  n.match({"", "", "", "", "bgpd", "bgpe", "b"});
+  n.multiple(query[1], key[1]);
+  if (!n.has(3)) return;
+  const Dim total = key[2] + (n.has(4) ? n.size(4, 2) : 0);
+  n.equal(n.size(3, -1), total);
+  n.spreads(3, {query[0], query[1], query[2], total});
+}
+
+void rotary_needs(Needs& n) {
+  n.match({n.shape(0).size() == 4 ? "b.sd" : "bs.", n.has(3) ? "ph" : "bsh", n.has(3) ? "ph" : "bsh", "bs"});
+  const std::int64_t rotated = n.integer("rotary_embedding_dim", 0);
+  const std::int64_t heads = n.shape(0).size() == 4 ? 1 : n.integer("num_heads", 1);
+  if (rotated == 0) return n.equal(n.size(0, -1), n.size(1, -1) * 2 * heads);
+  n.equal(n.size(1, -1) * 2, rotated);
+  n.multiple(n.size(0, -1), heads);
+  n.at_least(n.size(0, -1), Dim(rotated) * heads);
+}
+
+void loss_needs(Needs& n) {
+  Shape labels = n.shape(0);
+  n.match({".c*", "", "c"});
+  require(labels.size() > 1);
+  labels.erase(labels.begin() + 1);
+  n.equal(n.shape(1), labels);
+}
+
+void scale_needs(Needs& n) {
+  n.spreads(1, n.shape(0));
+  n.spreads(2, n.shape(0));
+}
+
+void quantize_needs(Needs& n) {
+  if (n.shape(1).size() == 1 && n.integer("block_size", 0) == 0) n.spreads(1, {n.size(0, n.integer("axis", 1))});
+  if (n.has(2)) n.equal(n.shape(2), n.shape(1));
+}
+
+void blocks_needs(Needs& n) {
+  const Dim block = n.integer("blocksize", 1);
+  if (n.node.is("DepthToSpace")) return n.multiple(n.size(0, 1), block * block);
+  for (const int axis : {2, 3}) n.multiple(n.size(0, axis), block);
+}
+
+void squeeze_needs(Needs& n) {
+  for (const std::int64_t axis : n.static_list("axes", 1).value_or(Ints{})) n.equal(n.size(0, axis), 1);
+}
+
+void expand_needs(Needs& n) {
+  Shape whole = n.elements(1).value_or(Shape{});
+  n.broadcast(n.shape(0), whole);
+}
+
+void top_k_needs(Needs& n) {
+  n.at_least(n.size(0, n.integer("axis", -1)), n.has(1) ? n.element(1).value_or(1) : n.integer("k", 1));
+}
+
+const analysis::OpTable<void (*)(Needs&)>& needs_table() {
+  static const analysis::OpTable<void (*)(Needs&)> table = {
+      {"MatMul MatMulInteger QLinearMatMul", matmul_needs},
+      {"Gemm", gemm_needs},
+      {"Conv ConvInteger QLinearConv", conv_needs},
+      {"MaxPool AveragePool LpPool", pool_needs},
+      {"Concat", concat_needs},
+      {"Reshape", reshape_needs},
+      {"Split", split_needs},
+      {"Squeeze", squeeze_needs},
+      {"Expand", expand_needs},
+      {"Pad", pad_needs},
+      {"TopK", top_k_needs},
+      {"Gather", gather_needs},
+      {"GatherElements Scatter ScatterElements", elements_needs},
+      {"GatherND GatherV2", gather_nd_needs},
+      {"ScatterND", scatter_nd_needs},
+      {"Attention", attention_needs},
+      {"RotaryEmbedding", rotary_needs},
+      {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", loss_needs},
+      {"LayerNormalization RMSNormalization PRelu", scale_needs},
+      {"QuantizeLinear DequantizeLinear", quantize_needs},
+      {"DepthToSpace SpaceToDepth", blocks_needs},
+      {"ConvTranspose", [](Needs& n) { n.match({".c*", "c*"}); }},
+      {"BatchNormalization InstanceNormalization", [](Needs& n) { n.match({".c*", "c", "c", "c", "c"}); }},
+      {"GroupNormalization", [](Needs& n) { n.match({n.node.opset < 21 ? "" : ".c*", "c", "c"}); }},
+      {"LSTM GRU RNN", [](Needs& n) { n.match({".bi", "d.i", "d.h", "", "b", "dbh", "dbh"}); }},
+      {"GridSample", [](Needs& n) { n.match({"b*", "b*"}); }},
+      {"RoiAlign", [](Needs& n) { n.match({"", "k4", "k"}); }},
+      {"NonMaxSuppression", [](Needs& n) { n.match({"bn4", "b.n"}); }},
+      {"Det", [](Needs& n) { n.match({"*nn"}); }},
+      {"TensorScatter", [](Needs& n) { n.match({"b*", "b*", "b"}); }},
+      {"MaxUnpool", [](Needs& n) { n.equal(n.shape(1), n.shape(0)); }},
+      {"ReverseSequence", [](Needs& n) { n.equal(n.size(1, 0), n.size(0, n.integer("batch_axis", 1))); }},
+      {"STFT", [](Needs& n) { n.at_least(n.size(0, 1), n.has(2) ? n.size(2, 0) : n.element(3).value_or(1)); }},
+      {"Compress",
+       [](Needs& n) {
+         n.at_least(n.node.attribute("axis") ? n.size(0, n.integer("axis", 0)) : product(n.shape(0)), n.size(1, 0));
+       }},
+  };
+  return table;
+}
+
+}  // namespace
+
+bool Need::is_met() const {
+  if (!is_known()) return true;
+  const std::int64_t a = *have.value();
+  const std::int64_t b = *want.value();
+  switch (kind) {
+    case Kind::Equal:
+      return a == b;
+    case Kind::Broadcast:
+      return a == b || a == 1 || b == 1;
+    case Kind::AtLeast:
+      return a >= b;
+    case Kind::Multiple:
+      return b > 0 && a % b == 0;
+    default:
+      return false;
+  }
+}
+
+std::vector<Need> needs_of(const Node& node) {
+  Needs needs(node);
+  const auto* add = needs_table().find(node);
+  try {
+    if (add) (*add)(needs);
+    if (!add && node.inputs().size() > 1 && node.opset >= 7 && is_elementwise(node)) elementwise_needs(needs);
+  } catch (const analysis::CannotRun&) {
+    return std::move(needs.all);
+  }
+  return std::move(needs.all);
+}
+
+}  // namespace onnxfit::verify

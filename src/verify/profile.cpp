@@ -1,0 +1,187 @@
+#include "verify/profile.h"
+
+#include <algorithm>
+#include <optional>
+
+#include "verify/data_sets.h"
+#include "verify/inputs.h"
+#include "verify/part.h"
+#include "verify/size_plans.h"
+
+namespace onnxfit::verify {
+namespace {
+
+constexpr std::int64_t kLargestBatch = 8;
+constexpr std::int64_t kLongestShape = 64;
+
+bool has_dynamic_size(const Value& input) { return input.facts.shape && !input.facts.dims(); }
+
+bool holds_sizes(const Value& input) {
+  const std::optional<Ints> dims = input.facts.dims();
+  const std::int64_t count = dims && dims->size() <= 1 ? element_count(*dims).value_or(0) : 0;
+  return input.feeds_shape && is_integer(input.facts.type) && count > 0 && count <= kLongestShape;
+}
+
+Ports ports_of(const Model& model) {
+  Ports ports;
+  for (const Value* input : fed_inputs(*model.graph)) ports.push_back({input});
+  return ports;
+}
+
+/// An output's declared rank tells which way the exporter's own run went.
+bool any_declaration(const Value& /*value*/) { return true; }
+
+bool is_within(const Ints& smaller, const Ints& larger) {
+  return std::ranges::equal(smaller, larger, std::less_equal());
+}
+
+class Profiler {
+ public:
+  Profiler(const Model& model, const VerifyOptions& options)
+      : model_(model),
+        options_(options),
+        ports_(ports_of(model)),
+        solver_(*model.graph, ports_, any_declaration),
+        maker_(ports_, *model.graph, *model.graph, {}, options.seed) {}
+
+  Profile find(bool run) {
+    if (run) runner_.emplace(model_);
+    std::vector<Point> points = given_points();
+    if (points.empty()) points.push_back(generated_point());
+    const Point& usual = points.front();
+    const Point* least = &usual;
+    const Point* most = &usual;
+    for (const Point& point : points) {
+      if (is_below(point, *least)) least = &point;
+      if (is_below(*most, point)) most = &point;
+    }
+    const Point widest = with_largest_batch(*most);
+    Profile profile{.ran = usual.ran};
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+      const Value& input = *ports_[port].original;
+      if (!has_dynamic_size(input) && !holds_sizes(input)) continue;
+      profile.extents.push_back({input.name, extent(*least, port), extent(usual, port), extent(widest, port)});
+    }
+    return profile;
+  }
+
+ private:
+  /// Sizes for all inputs, which suit each other.
+  struct Point {
+    Sizes sizes;
+    Data shapes;  ///< The inputs that hold sizes.
+    bool ran = false;
+  };
+
+  Ints extent(const Point& point, std::size_t port) const {
+    const auto shape = point.shapes.find(ports_[port].name());
+    return shape == point.shapes.end() ? point.sizes.of_ports[port] : shape->second.tensor()->integers();
+  }
+
+  bool is_below(const Point& a, const Point& b) const {
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+      if (!is_within(extent(a, port), extent(b, port))) return false;
+    }
+    return true;
+  }
+
+  Data shapes_among(const Data& inputs) const {
+    Data shapes;
+    for (const Port& port : ports_) {
+      if (holds_sizes(*port.original)) shapes[port.name()] = inputs.at(port.name()).tensor()->cast(port.facts().type);
+    }
+    return shapes;
+  }
+
+  bool can_run() const { return runner_ && runner_->loaded(); }
+
+  bool runs(const Data& inputs) {
+    if (!can_run()) return false;
+    const Fault fault = runner_->run(inputs).fault;
+    if (fault == Fault::TooLarge) runner_.reset();
+    return fault == Fault::None;
+  }
+
+  std::vector<Point> given_points() {
+    std::vector<Note> skipped;
+    std::vector<Point> points;
+    if (options_.data.empty()) return points;
+    for (const DataSet& set : load_data_sets(options_.data, ports_, *model_.graph, skipped)) {
+      Point point{.shapes = shapes_among(set.inputs)};
+      for (const Port& port : ports_) {
+        const std::vector<TensorPtr>& items = set.inputs.at(port.name()).items;
+        point.sizes.of_ports.push_back(items.empty() ? Ints() : items.front()->dims());
+      }
+      // Verification has told of any that does not run, so one run is enough.
+      point.ran = points.empty() && runs(set.inputs);
+      if (point.ran || !points.empty() || !can_run()) points.push_back(std::move(point));
+    }
+    return points;
+  }
+
+  Point generated_point() {
+    std::vector<Ints> starts = {usual_sizes(solver_.axes())};
+    for (const SizePlan& plan : size_plans()) starts.push_back(planned_sizes(solver_.axes(), plan, SizeVariant::First));
+    const bool can_feed = std::ranges::all_of(ports_, [](const Port& port) { return can_make(port.facts()); });
+    std::optional<Point> best;
+    for (const Ints& start : starts) {
+      Point point{solver_.solve({start})};
+      for (const Style style : {Style::Plain, Style::Small}) {
+        const bool runnable = can_run() && can_feed && is_affordable(point.sizes);
+        if (!runnable && style != Style::Plain) break;
+        const Data inputs = maker_.make(point.sizes, style, runnable ? nullptr : holds_sizes);
+        point.shapes = shapes_among(inputs);
+        point.ran = runnable && runs(inputs);
+        if (point.ran) return point;
+        if (!best || point.sizes.unmet < best->sizes.unmet) best = point;
+      }
+      if (!can_run() && best->sizes.unmet == 0) break;
+    }
+    return std::move(*best);
+  }
+
+  /// The point itself, unless a dry run shows that the model takes larger first axes as well as it takes these.
+  Point with_largest_batch(const Point& point) {
+    SizeWish wish{.known = point.shapes};
+    for (const Axis& axis : solver_.axes()) {
+      const Ints& dims = point.sizes.of_ports[axis.port];
+      if (std::ssize(dims) != axis.rank) return point;
+      wish.sizes.push_back(std::max<std::int64_t>(dims[axis.position], 1));
+    }
+    const int unmet = solver_.solve(wish).unmet;
+    for (const Axis& axis : solver_.axes()) {
+      if (axis.position == 0) wish.sizes[axis.namesake] = std::max(wish.sizes[axis.namesake], kLargestBatch);
+    }
+    Point wider{solver_.solve(wish), point.shapes};
+    return wider.sizes.unmet <= unmet && is_below(point, wider) ? wider : point;
+  }
+
+  const Model& model_;
+  const VerifyOptions& options_;
+  Ports ports_;
+  SizeSolver solver_;
+  InputMaker maker_;
+  std::optional<Runner> runner_;
+};
+
+}  // namespace
+
+std::vector<Extent> usual_extents(const Model& model) {
+  const Ports ports = ports_of(model);
+  std::vector<Extent> extents;
+  if (std::ranges::none_of(ports, [](const Port& port) { return has_dynamic_size(*port.original); })) return extents;
+  SizeSolver solver(*model.graph, ports, any_declaration);
+  const Sizes sizes = solver.solve({usual_sizes(solver.axes())});
+  for (std::size_t port = 0; port < ports.size(); ++port) {
+    if (has_dynamic_size(*ports[port].original))
+      extents.push_back({.name = ports[port].name(), .usual = sizes.of_ports[port]});
+  }
+  return extents;
+}
+
+Profile find_profile(const Model& model, const VerifyOptions& options, bool run) {
+  const auto has_extent = [](const Value* input) { return has_dynamic_size(*input) || holds_sizes(*input); };
+  return std::ranges::any_of(fed_inputs(*model.graph), has_extent) ? Profiler(model, options).find(run) : Profile();
+}
+
+}  // namespace onnxfit::verify
