@@ -85,6 +85,8 @@ extern const Rule kSimplifiedNorm = {
     .ops = "SimplifiedLayerNormalization",
     .fidelity = Fidelity::Rounding,
     .stage = Stage::Idiom,
+    .inputs = 2,
+    .attributes = "axis epsilon stash_type",
     .summary = "Gives ONNX Runtime's SimplifiedLayerNormalization its standard name.",
     .details = R"(
     SimplifiedLayerNormalization(x, scale)  ->  RMSNormalization(x, scale)
@@ -97,6 +99,8 @@ extern const Rule kSkipNorm = {
     .ops = "com.microsoft::SkipLayerNormalization com.microsoft::SkipSimplifiedLayerNormalization",
     .fidelity = Fidelity::Rounding,
     .stage = Stage::Idiom,
+    .inputs = 5,
+    .attributes = "epsilon",
     .summary = "Takes ONNX Runtime's SkipLayerNormalization apart.",
     .details = R"(
     SkipLayerNormalization(x, skip, gamma, beta, bias)  ->  LayerNormalization(x + skip + bias, gamma, beta)
@@ -109,6 +113,8 @@ extern const Rule kEmbedNorm = {
     .ops = "com.microsoft::EmbedLayerNormalization",
     .fidelity = Fidelity::Rounding,
     .stage = Stage::Idiom,
+    .inputs = 9,
+    .attributes = "epsilon mask_index_type",
     .summary = "Takes ONNX Runtime's EmbedLayerNormalization apart.",
     .details = R"(
     EmbedLayerNormalization(ids, ...)  ->  LayerNormalization(words[ids] + positions[0, 1, ...] + segments[segment_ids])
@@ -123,6 +129,10 @@ extern const Rule kPackedAttention = {
     .ops = "com.microsoft::Attention",
     .fidelity = Fidelity::Conditional,
     .stage = Stage::Idiom,
+    .inputs = 6,
+    .attributes =
+        "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes rotary_embedding_dim scale "
+        "unidirectional",
     .summary =
         "Turns ONNX Runtime's Attention, with its packed weights, into three MatMuls and the standard Attention.",
     .details = R"(

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "opset/schema.h"
 #include "rewrite/pass.h"
 
 namespace onnxfit {
@@ -66,6 +67,8 @@ class Inliner {
     node.name = label(call);
     node.origin = call.origin;
     node.made_by = "inline-functions";
+    node.opaque = is_opaque(node);
+    if (node.is("Reshape")) node.trust = Trust::Nothing;
     --budget_;
     std::vector<OpsetImport>& imports = context_.model.imports;
     if (!node.domain.empty() && std::ranges::count(imports, node.domain, &OpsetImport::domain) == 0) {

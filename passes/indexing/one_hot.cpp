@@ -72,6 +72,7 @@ extern const Rule kOneHotMalformed = {
     .ops = "OneHot",
     .fidelity = Fidelity::Repair,
     .stage = Stage::Idiom,
+    .inputs = 4,
     .summary = "Repairs the invalid OneHot nodes that exporters leave.",
     .details = R"(
 tf2onnx leaves TensorFlow's own `OneHot(i, depth, on, off)`, which gives all `off` for a negative index. PyTorch writes a

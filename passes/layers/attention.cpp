@@ -152,6 +152,7 @@ extern const Rule kAttention = {
     .fidelity = Fidelity::Rounding,
     .any_form = true,
     .in_float32 = true,
+    .attributes = "left_window_size right_window_size",  // Newer than libonnx.
     .summary = "Spells it out with two MatMuls and a Softmax.",
     .details = R"(
     Attention(q, k, v, mask)  ->  MatMul(Softmax(softcap(MatMul(q * scale, Transpose(k))) + bias), v)

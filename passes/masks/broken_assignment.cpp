@@ -63,6 +63,8 @@ extern const Rule kMaskIndexPut = {
     .ops = "ATen org.pytorch.aten::ATen",
     .fidelity = Fidelity::Repair,
     .stage = Stage::Idiom,
+    .inputs = 64,  // One index for each axis.
+    .attributes = "operator overload_name",
     .summary = "Turns PyTorch's ATen `index_put` with a mask into Where.",
     .details = R"(
     ATen<"index_put">(x, mask, v, false)  ->  Where(mask, v, x)

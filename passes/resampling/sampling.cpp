@@ -93,7 +93,8 @@ Replacement roi_align(Builder& b, const Match& node) {
   const Val samples =
       sample(b, node.input(0), b.place(node.input(2), 0, 3), {crossed(rows, 3), crossed(columns, 2)}, Outside::Edge);
   const Window bins(2, {.kernel = ratio, .stride = ratio});
-  return b.move_axis(ratio == 1 ? samples : b.op("AveragePool", {samples}, attributes_of(bins)), 0, 1);
+  const Val by_region = b.move_axis(samples, 0, 1);  // Backends pool an empty batch, but no other empty axis.
+  return ratio == 1 ? by_region : b.op("AveragePool", {by_region}, attributes_of(bins));
 }
 
 /// The bilinear taps of DeformConv along one axis, for points of shape [images, kernel taps, places].

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "rewrite/builder.h"
+#include "rewrite/patch.h"
 
 namespace onnxfit {
 namespace {
@@ -16,7 +17,7 @@ std::optional<Ints> constant_spelling(const Shape& sizes, const Shape& own) {
   return std::ranges::count(numbers, -1) <= 1 ? std::optional(numbers) : std::nullopt;
 }
 
-void assume_not_empty(Builder& b) { b.assume("no-empty-axis", "no dynamic size is 0 where a tensor is reshaped"); }
+void assume_not_empty(Builder& b) { b.assume(no_empty_axis().code, no_empty_axis().message); }
 
 Replacement reshape_constant(Builder& b, const Match& node) {
   const Val x = node.input(0);

@@ -57,7 +57,10 @@ void take_declaration(Facts& facts, const Declaration& declared) {
 void describe_unknown_op(const Node& node, Results& out) {
   for (std::size_t i = 0; i < out.size(); ++i) {
     out[i].from_data = true;
-    if (node.output(i) && node.output(i)->declared) take_declaration(out[i], *node.output(i)->declared);
+    if (!node.output(i) || !node.output(i)->declared) continue;
+    take_declaration(out[i], *node.output(i)->declared);
+    if (node.trust == Trust::Nothing) out[i].shape.reset();
+    if (node.trust == Trust::Ranks && out[i].shape) out[i].shape = unknown_shape(out[i].shape->size());
   }
   for (Graph* subgraph : node.subgraphs()) {
     for (Node& inner : subgraph->nodes()) infer(inner);
@@ -76,7 +79,7 @@ void add_elements(const Operands& in, const OpMeaning& meaning, Results& out) {
       if (constant) {
         if (TensorPtr tensor = compute_output(in, meaning, *wanted)) out[i] = Facts::of(std::move(tensor));
       } else if (element_count(wanted->dims) > 0) {
-        out[i].elements = follow_elements(in, meaning, *wanted);
+        out[i].elements = follow_elements(in, meaning, *wanted, out[i].range);
       }
     } catch (const CannotRun&) {
       return;
@@ -122,7 +125,7 @@ std::optional<std::string> infer(Node& node) {
       describe_unknown_op(node, out);
     }
     bound_ranges(in, out);
-    if (meaning) add_elements(in, *meaning, out);
+    if (meaning && !node.opaque) add_elements(in, *meaning, out);
   } catch (const CannotRun& reason) {
     failure = reason.what();
   }
@@ -140,17 +143,18 @@ void analyse(Model& model) { analyse(model, infer); }
 void analyse(Model& model, const std::function<void(Node&)>& step) {
   Graph& graph = *model.graph;
   for (Value* input : fed_inputs(graph)) settle(input->facts, *input);
-  for (Node& node : graph.nodes()) step(node);
   for (Value* output : graph.outputs()) {
     if (output) output->feeds_shape = false;
   }
   mark_shape_values(graph);
+  for (Node& node : graph.nodes()) step(node);
 }
 
 std::optional<std::vector<TensorPtr>> evaluate(const Node& node, std::int64_t most_bytes) {
   const Operands in(node);
   const OpMeaning* meaning = meanings().find(node);
-  if (!meaning || !node.subgraphs().empty() || !reads_constants(in, std::numeric_limits<std::int64_t>::max())) {
+  if (!meaning || node.opaque || !node.subgraphs().empty() ||
+      !reads_constants(in, std::numeric_limits<std::int64_t>::max())) {
     return std::nullopt;
   }
   Results out = first_guess(node, meaning);

@@ -1,11 +1,10 @@
 // Works out the facts of every value: types, symbolic shapes, small constants and ranges.
 //
-// A fact holds for every input on which the model can run, sizes of 0 and 1 included, under these assumptions:
-// - Sizes that have the same name are equal. Dynamic sizes are below 2^31, and arithmetic on sizes does not overflow.
-// - A size that Reshape is given is not 0, where that would mean "copy", if it is computed from the inputs' sizes.
-//   Exporters write every `view` that way, and the tensor would be empty under either reading.
-// - An int32 or int64 result that cannot be negative in exact arithmetic does not overflow. Other integers wrap.
-// - An unknown op gives what the file declares, and its sizes follow from those of its inputs.
+// A fact holds for every input on which the model can run, sizes of 0 and 1 included. Integers wrap. The one limit is
+// that dynamic sizes are below 2^31, and that a size which is computed from them, to make a tensor of, fits its type.
+//
+// Inputs have the facts that they are given, so sizes of one symbol are equal. Beyond that, the file's word counts only
+// as far as `Node::trust` says. rewrite/beliefs.h sets both.
 //
 // In the shape of a sequence, a symbol without a name may stand for another size in each tensor.
 #pragma once
@@ -30,7 +29,7 @@ std::optional<std::string> infer(Node& node);
 /// Values of the graphs around `graph` stay as they are.
 void mark_shape_values(Graph& graph);
 
-/// `infer` on every node in order, then `mark_shape_values`.
+/// `mark_shape_values`, then `infer` on every node in order.
 void analyse(Model& model);
 /// The same with `step` in place of `infer`, for a caller that wants its reasons or knows more of some nodes.
 void analyse(Model& model, const std::function<void(Node&)>& step);

@@ -156,7 +156,7 @@ std::optional<Shape> picked(const Operands& in, const std::optional<Picks>& pick
 
 }  // namespace
 
-std::optional<Shape> follow_elements(const Operands& in, const OpMeaning& meaning, const Wanted& wanted) {
+std::optional<Shape> follow_elements(const Operands& in, const OpMeaning& meaning, const Wanted& wanted, Range range) {
   if (!is_index_type(wanted.type) && wanted.type != DataType::Bool) return std::nullopt;
   // A Concat of plain data and constants is how a shape that is only partly known comes about.
   const bool promising = in.node.op == "Concat" || std::ranges::any_of(in.node.inputs(), [](const Value* input) {
@@ -171,9 +171,14 @@ std::optional<Shape> follow_elements(const Operands& in, const OpMeaning& meanin
     elements = picked(in, meaning.pick(in, wanted));
   }
   if (!elements) return std::nullopt;
+  // Where nothing has bounded a result of arithmetic, it may wrap. Only sizes are taken not to.
+  const bool grows = in.node.is("Add") || in.node.is("Sub") || in.node.is("Mul") || in.node.is("Cast") ||
+                     in.node.is("CastLike") || in.node.is("ReduceSum") || in.node.is("ReduceProd");
+  const bool unbounded = grows && range == Range{} && !in.computes_size();
   for (Dim& element : *elements) {
     const auto offset = static_cast<double>(element.lower_bound().value_or(0));
-    if (!Range{offset, offset}.within(integer_range(wanted.type))) element = unknown_integer();  // It wraps.
+    const bool wraps = !Range{offset, offset}.within(integer_range(wanted.type));
+    if (wraps || (unbounded && !element.is_static())) element = unknown_integer();
   }
   return elements;
 }

@@ -6,7 +6,8 @@
 
 namespace onnxfit::analysis {
 
-/// The symbolic elements of a small integer or bool output, where arithmetic on sizes gives them.
-std::optional<Shape> follow_elements(const Operands& in, const OpMeaning& meaning, const Wanted& wanted);
+/// The symbolic elements of a small integer or bool output, where arithmetic on sizes gives them. `range`
+/// is the output's.
+std::optional<Shape> follow_elements(const Operands& in, const OpMeaning& meaning, const Wanted& wanted, Range range);
 
 }  // namespace onnxfit::analysis

@@ -16,6 +16,12 @@ Range Operands::range(std::size_t index) const {
   return facts.range.intersect(range_of_type(facts.type));
 }
 
+bool Operands::computes_size() const {
+  const auto is_data = [](const Value* input) { return input && input->facts.from_data && !input->facts.elements; };
+  return (!node.made_by.empty() || (node.output() && node.output()->feeds_shape)) &&
+         std::ranges::none_of(node.inputs(), is_data);
+}
+
 std::optional<std::int64_t> Operands::length(std::size_t index) const {
   const std::optional<Ints> dims = (*this)[index].dims();
   return dims ? element_count(*dims) : std::nullopt;

@@ -39,6 +39,9 @@ class Operands {
   Ints dims(std::size_t index) const { return (*this)[index].dims().value(); }
   /// Its range, cut to what its type holds.
   Range range(std::size_t index) const;
+  /// Whether the node computes a size from sizes, which is taken not to overflow: the result goes into a shape, or a
+  /// rule has written the node.
+  bool computes_size() const;
   /// The number of its elements, if that is static.
   std::optional<std::int64_t> length(std::size_t index) const;
   /// The elements of a small input, with new symbols for those that are not known. None if their number is not known.

@@ -44,12 +44,16 @@ double rounded_down(double bound, DataType type) {
 }
 
 /// Bounds on a result of this type, from those that exact arithmetic gives.
-Range stored(const Range& exact, DataType type, bool may_be_a_size = true) {
+Range stored(const Range& exact, DataType type, bool is_size = false) {
   if (is_float(type)) return {rounded_down(exact.min, type), -rounded_down(-exact.max, type) + 0.0};
   if (!is_integer(type)) return {};
   const Range precise = integer_range(type).intersect({-kLargestExact, kLargestExact});
   if (exact.within(precise)) return exact;
-  const bool wraps = !may_be_a_size || exact.min < 0 || (type != DataType::Int32 && type != DataType::Int64);
+  // Past 2^53 the bounds have been rounded themselves.
+  const Range widened = {exact.min - std::floor(std::abs(exact.min) * 0x1p-48),
+                         exact.max + std::floor(std::abs(exact.max) * 0x1p-48)};
+  if (widened.within(integer_range(type))) return widened;
+  const bool wraps = !is_size || exact.min < 0 || (type != DataType::Int32 && type != DataType::Int64);
   return wraps || exact.min > precise.max ? Range{} : Range{exact.min, kInfinity};
 }
 
@@ -87,26 +91,26 @@ Range of_clip(const Operands& in, DataType type) {
 }
 
 /// Constants are not taken for sizes: among them are hashes, and the largest int64 as the end of a slice.
-bool holds_sizes(const Facts& facts) {
+bool holds_sizes(const Operands& in) {
   const auto huge = [](const Dim& element) { return element.value() > kLargestSize; };
-  return !facts.from_data && !facts.constant && !(facts.elements && std::ranges::any_of(*facts.elements, huge));
+  return in.computes_size() && !in[0].constant && !(in[0].elements && std::ranges::any_of(*in[0].elements, huge));
 }
 
 Range of_cast(const Operands& in, DataType type) {
   if (!is_plain(in[0].type)) return {};
   if (holds_every(type, in[0].type)) return in.range(0);
-  if (!is_float(in[0].type) || !is_integer(type)) return stored(in.range(0), type, holds_sizes(in[0]));
-  return stored(through(in.range(0), std::trunc), type);
+  if (!is_float(in[0].type) || !is_integer(type)) return stored(in.range(0), type, holds_sizes(in));
+  return stored(through(in.range(0), std::trunc), type, in.computes_size());
 }
 
 /// Of a sum of any of the input's elements.
 Range of_partial_sum(const Operands& in, DataType type) {
   const double terms = is_integer(type) ? in.length(0).value_or(kLargestSize) : kInfinity;
-  return stored(corners(in.range(0), {0, terms}, std::multiplies{}), type);
+  return stored(corners(in.range(0), {0, terms}, std::multiplies{}), type, in.computes_size());
 }
 
 Range of_product(const Operands& in, DataType type) {
-  return in.range(0).min >= 0 ? stored(kNonNegative, type, holds_sizes(in[0])) : Range{};
+  return in.range(0).min >= 0 ? stored(kNonNegative, type, holds_sizes(in)) : Range{};
 }
 
 /// Of nothing, the maximum is the lowest number and the minimum the highest.
@@ -163,9 +167,13 @@ const OpTable<RangeRule>& range_rules() {
       {"Trilu", [](In in, DataType) { return hull(in.range(0), {0, 0}); }},
       {"Pad", of_pad},
       {"Scatter ScatterElements ScatterND", of_scatter},
-      {"Add", [](In in, DataType type) { return stored(sum(in.range(0), in.range(1)), type); }},
-      {"Sub", [](In in, DataType type) { return stored(sum(in.range(0), negated(in.range(1))), type); }},
-      {"Mul", [](In in, DataType type) { return stored(corners(in.range(0), in.range(1), std::multiplies{}), type); }},
+      {"Add", [](In in, DataType type) { return stored(sum(in.range(0), in.range(1)), type, in.computes_size()); }},
+      {"Sub",
+       [](In in, DataType type) { return stored(sum(in.range(0), negated(in.range(1))), type, in.computes_size()); }},
+      {"Mul",
+       [](In in, DataType type) {
+         return stored(corners(in.range(0), in.range(1), std::multiplies{}), type, in.computes_size());
+       }},
       {"Div", of_quotient},
       {"Mod", of_remainder},
       {"Neg", [](In in, DataType type) { return stored(negated(in.range(0)), type); }},

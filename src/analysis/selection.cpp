@@ -56,8 +56,8 @@ bool same_value(const Value* a, const Value* b, int levels) {
 }  // namespace
 
 Node* produced_by(const Value* value, std::string_view op) {
-  Node* node = value ? value->producer() : nullptr;
-  return node && node->is(op) && (node->input(0) || op == "SequenceConstruct") ? node : nullptr;
+  Node* node = value && value->producer_op() == op ? value->producer() : nullptr;
+  return node && node->is(op) && !node->opaque && (node->input(0) || op == "SequenceConstruct") ? node : nullptr;
 }
 
 std::string_view aten_operator(const Node& node) {

@@ -1,65 +1,17 @@
 #include "analysis/sizes.h"
 
 #include <algorithm>
-#include <list>
 
 #include "analysis/operands.h"
 
 namespace onnxfit::analysis {
 namespace {
 
-enum class Formula { Smaller, Larger, Quotient, Broadcast };
-
-struct Derived {
-  Formula formula;
-  Shape operands;
-  Dim symbol;
-};
-
-/// The symbols that were last asked for, the latest first. To forget one loses an equality and nothing else.
-class DerivedSizes {
- public:
-  Dim symbol(Formula formula, const Shape& operands) {
-    const Derived* known = find([&](const Derived& derived) {
-      if (derived.formula != formula) return false;
-      return formula == Formula::Quotient ? derived.operands == operands
-                                          : std::ranges::is_permutation(derived.operands, operands);
-    });
-    if (known) return known->symbol;
-    if (recent_.size() == kMostRemembered) recent_.pop_back();
-    recent_.push_front({formula, operands, Dim::unknown()});
-    return recent_.front().symbol;
-  }
-
-  /// What `size` was derived from by that formula. Empty if it was not.
-  Shape operands(Formula formula, const Dim& size) {
-    const Derived* known = find([&](const Derived& each) { return each.formula == formula && each.symbol == size; });
-    return known ? known->operands : Shape{};
-  }
-
- private:
-  static constexpr std::size_t kMostRemembered = 128;
-
-  const Derived* find(const auto& matches) {
-    const auto found = std::ranges::find_if(recent_, matches);
-    if (found == recent_.end()) return nullptr;
-    recent_.splice(recent_.begin(), recent_, found);
-    return &*found;
-  }
-
-  std::list<Derived> recent_;
-};
-
-DerivedSizes& derived_sizes() {
-  thread_local DerivedSizes sizes;
-  return sizes;
-}
-
 Dim or_unknown_integer(const std::optional<Dim>& number) { return number ? *number : unknown_integer(); }
 
 /// Whether `cut` is min(whole, n) for some n > 1, as in `positions[:length]`. It broadcasts only if nothing was cut.
 bool is_cut_from(const Dim& cut, const Dim& whole) {
-  const Shape pair = derived_sizes().operands(Formula::Smaller, cut);
+  const Shape pair = cut.operands(Formula::Smaller);
   return !pair.empty() && ((pair[0] == whole && at_most(2, pair[1])) || (pair[1] == whole && at_most(2, pair[0])));
 }
 
@@ -68,12 +20,12 @@ Dim broadcast_symbols(const Dim& a, const Dim& b) {
   constexpr std::size_t kMostSources = 16;
   Shape sources;
   for (const Dim& size : {a, b}) {
-    const Shape inner = derived_sizes().operands(Formula::Broadcast, size);
+    const Shape inner = size.operands(Formula::Broadcast);
     for (const Dim& source : inner.empty() ? Shape{size} : inner) {
       if (std::ranges::find(sources, source) == sources.end()) sources.push_back(source);
     }
   }
-  return sources.size() > kMostSources ? Dim::unknown() : derived_sizes().symbol(Formula::Broadcast, sources);
+  return sources.size() > kMostSources ? Dim::unknown() : Dim::derived(Formula::Broadcast, sources);
 }
 
 }  // namespace
@@ -103,19 +55,19 @@ bool at_most(const Dim& a, const Dim& b) {
 Dim smaller(const Dim& a, const Dim& b) {
   if (at_most(a, b)) return a;
   if (at_most(b, a) || a.value() >= kLargestSize) return b;
-  return b.value() >= kLargestSize ? a : derived_sizes().symbol(Formula::Smaller, {a, b});
+  return b.value() >= kLargestSize ? a : Dim::derived(Formula::Smaller, {a, b});
 }
 
 Dim larger(const Dim& a, const Dim& b) {
   if (at_most(a, b)) return b;
-  return at_most(b, a) ? a : derived_sizes().symbol(Formula::Larger, {a, b});
+  return at_most(b, a) ? a : Dim::derived(Formula::Larger, {a, b});
 }
 
 Dim floor_quotient(const Dim& a, const Dim& b) {
   const std::int64_t divisor = b.value().value_or(0);
   const std::int64_t remainder = divisor > 0 ? a.lower_bound().value_or(0) % divisor : 0;
   const std::optional<Dim> exact = subtract(a, remainder < 0 ? remainder + divisor : remainder).divided_by(b);
-  return exact ? *exact : derived_sizes().symbol(Formula::Quotient, {a, b});
+  return exact ? *exact : Dim::derived(Formula::Quotient, {a, b});
 }
 
 Dim ceil_quotient(const Dim& a, std::int64_t b) { return floor_quotient(a + (b - 1), b); }

@@ -10,6 +10,25 @@ namespace onnxfit {
 
 bool Value::is_stored() const { return kind_ == Kind::Initializer || (producer_ && producer_->is("Constant")); }
 
+std::string_view Value::producer_op() const { return producer_ ? std::string_view(producer_->op) : ""; }
+
+Lookups::Lookups() : outer_(std::exchange(current, this)), newest_graph_(Graph::count_) {}
+
+Lookups::~Lookups() {
+  current = outer_;
+  for (std::size_t i = 0; outer_ && i < nodes_.size(); ++i) {
+    if (graphs_[i] > outer_->newest_graph_ || std::ranges::count(outer_->nodes_, nodes_[i]) > 0) continue;
+    outer_->nodes_.push_back(nodes_[i]);
+    outer_->graphs_.push_back(graphs_[i]);
+  }
+}
+
+void Lookups::add(const Node& node) {
+  if (node.graph().serial_ > newest_graph_ || std::ranges::count(nodes_, &node) > 0) return;
+  nodes_.push_back(&node);
+  graphs_.push_back(node.graph().serial_);
+}
+
 Node::~Node() { set_inputs({}); }
 
 bool Node::is_sink() const { return this == &graph_->sink_; }

@@ -2,6 +2,7 @@
 // every edit takes constant time.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -27,6 +28,35 @@ struct Declaration {
   bool trusted = false;  ///< The user vouches for it, so analysis starts from it.
 };
 
+/// While one lives, it lists the nodes of older graphs that this thread reaches through `Value::producer`. A cache
+/// learns from it how far upstream an outcome depends on the graph.
+class Lookups {
+ public:
+  Lookups();
+  Lookups(const Lookups&) = delete;
+  Lookups& operator=(const Lookups&) = delete;
+  /// Hands its nodes on to the one that it was made within.
+  ~Lookups();
+
+  void add(const Node& node);
+  const std::vector<const Node*>& nodes() const { return nodes_; }
+
+  static inline constinit thread_local Lookups* current = nullptr;
+
+ private:
+  Lookups* outer_;
+  std::uint64_t newest_graph_;
+  std::vector<const Node*> nodes_;
+  std::vector<std::uint64_t> graphs_;  // The serial of each node's graph.
+};
+
+/// How far analysis takes the file's word about a node's results, where nothing proves it.
+enum class Trust : std::uint8_t {
+  Nothing,
+  Ranks,  ///< An unknown op gives the declared ranks.
+  All,    ///< It gives the declared sizes too, and no size that a Reshape is given is a 0 that means "copy".
+};
+
 /// One place where a value is read.
 struct Use {
   Node* node;
@@ -39,7 +69,12 @@ class Value {
 
   Kind kind() const { return kind_; }
   /// Null unless it is computed.
-  Node* producer() const { return producer_; }
+  Node* producer() const {
+    if (Lookups::current && producer_) Lookups::current->add(*producer_);
+    return producer_;
+  }
+  /// The op that computes it, or "". Unlike `producer`, this is no lookup.
+  std::string_view producer_op() const;
   Graph& graph() const { return *graph_; }
   /// In no particular order. Reads from subgraphs count, and so does being an output of a graph (see `Graph::sink`).
   const std::vector<Use>& uses() const { return uses_; }
@@ -109,7 +144,9 @@ class Node {
   Attributes attributes;
   std::string extra;  ///< The NodeProto's other fields, serialized.
 
-  int origin = -1;           ///< Numbers the loaded model's nodes. A node that we made has that of the one it replaces.
+  int origin = -1;  ///< Numbers the loaded model's nodes. A node that we made has that of the one it replaces.
+  Trust trust = Trust::All;
+  bool opaque = false;       ///< It has an attribute or an input that its op lacks, so its meaning is not known.
   std::string_view made_by;  ///< The rule that made it. Empty for the user's own.
 
  private:
@@ -160,6 +197,11 @@ class Graph {
 
  private:
   friend class Node;
+  friend class Lookups;
+  static inline constinit std::atomic<std::uint64_t> count_ = 0;
+
+  std::uint64_t serial_ = ++count_;
+
   Value& add_value(Value::Kind kind, std::string name);
 
   mutable std::list<Value> initializers_;  // Erased ones stay, as they do among the other values.

@@ -54,6 +54,7 @@ struct Model {
   bool external_data = false;  ///< Its weights are in files beside it. They are saved that way unless this is cleared.
   bool sparse_initializers = false;  ///< Its file has some. They are loaded, and so saved, as dense ones.
   bool typed_halves = false;         ///< Its file has float16 data in `int32_data`. That is saved as `raw_data`.
+  bool tied_placeholders = false;    ///< Its file names several input sizes "?" or the like. Saving names each anew.
   std::vector<Note> flaws;           ///< What ONNX forbids and its file does, such as listing nodes out of order.
   std::vector<Note> guesses;         ///< Where its file can be read in two ways, and which was taken.
   std::vector<FileStamp> sources;    ///< Its file and then those of its external data, as they were when it was loaded.

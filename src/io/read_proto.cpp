@@ -236,6 +236,16 @@ class Reader {
   bool met_sparse_initializers_ = false;
 };
 
+bool repeats_placeholder(const Graph& graph) {
+  HashSet<std::string> names;
+  for (const Value* input : fed_inputs(graph)) {
+    for (const Dim& size : input->facts.shape.value_or(Shape{})) {
+      if (is_placeholder(size.name()) && !names.insert(size.name()).second) return true;
+    }
+  }
+  return false;
+}
+
 OpsetImport read_import(const onnx::OperatorSetIdProto& proto) {
   if (proto.version() < 0 || proto.version() > std::numeric_limits<int>::max()) {
     malformed(cat("it imports the domain ", quote(proto.domain()), " at the impossible version ", proto.version()));
@@ -291,6 +301,7 @@ Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
   if (reader.met_disorder()) {
     model.flaws.push_back({"node-order", "The file lists a node ahead of one that it reads from, which ONNX forbids."});
   }
+  model.tied_placeholders = repeats_placeholder(*model.graph);
   model.sparse_initializers = reader.met_sparse_initializers();
   int origin = 0;
   for_each_node(*model.graph, [&](Node& node) { node.origin = origin++; });

@@ -94,8 +94,8 @@ StagedModel StagedModel::write(const Model& model, const std::string& destinatio
 StagedModel StagedModel::copy(const Model& model, const std::string& destination) {
   if (model.path.empty()) return write(model, destination);
   Model original = load_model(model.path);
-  if (original.external_data || !original.flaws.empty() || original.sparse_initializers != model.sparse_initializers ||
-      original.typed_halves != model.typed_halves) {
+  if (original.external_data || !original.flaws.empty() || original.tied_placeholders ||
+      original.sparse_initializers != model.sparse_initializers || original.typed_halves != model.typed_halves) {
     original.external_data = model.external_data;
     original.sources = model.sources;
     return write(original, destination);

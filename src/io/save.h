@@ -19,7 +19,8 @@ class StagedModel {
   static StagedModel write(const Model& model, const std::string& destination,
                            std::int64_t most_bytes = kMostMessageBytes);
   /// Copies the file that `model` was loaded from byte for byte. That file is loaded and written anew instead if it
-  /// has external data or `flaws`, or if `sparse_initializers` or `typed_halves` has been cleared since.
+  /// has external data, `flaws` or tied placeholders, or if `sparse_initializers` or `typed_halves` has been cleared
+  /// since.
   static StagedModel copy(const Model& model, const std::string& destination);
 
   StagedModel(StagedModel&&) noexcept;

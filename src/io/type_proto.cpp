@@ -106,6 +106,12 @@ std::shared_ptr<const Declaration> read_declaration(onnx::ValueInfoProto& proto,
     if (is_input) malformed(cat("its sizes ", *facts.shape, " overflow"));
     std::ranges::generate(*facts.shape, Dim::unknown);
   }
+  for (int axis = 0; axis < facts.rank().value_or(0); ++axis) {
+    // A placeholder equals nothing. An input keeps it as a name, so that --dim can still fix it.
+    Dim& size = (*facts.shape)[axis];
+    if (size.is_static() || !is_placeholder(size.name())) continue;
+    size = is_input ? Dim::named(size.name(), cat(proto.name(), ":", axis)) : Dim::unknown();
+  }
   proto.clear_name();
   if (!says_more(proto.type())) proto.clear_type();
   return std::make_shared<Declaration>(
@@ -121,6 +127,12 @@ void write_value_info(const Value& value, onnx::ValueInfoProto& proto) {
   }
   if (proto.type().value_case() == onnx::TypeProto::VALUE_NOT_SET) proto.clear_type();
   proto.set_name(value.name);
+  // Backends tie sizes by name, so each placeholder gets a name of its own.
+  if (!proto.type().tensor_type().has_shape()) return;
+  for (int axis = 0; auto& dim : *proto.mutable_type()->mutable_tensor_type()->mutable_shape()->mutable_dim()) {
+    if (is_placeholder(dim.dim_param())) dim.set_dim_param(cat(value.name, "_dim", axis));
+    ++axis;
+  }
 }
 
 }  // namespace onnxfit

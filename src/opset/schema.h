@@ -47,7 +47,12 @@ std::optional<Ints> parameter_ints(const Node& node, std::string_view name);
 /// How the node breaks its op's schema at its own opset (the numbers of inputs and outputs, attributes, and element
 /// types as far as they are known). None if it keeps to it, or there is no such op.
 std::optional<std::string> schema_violation(const Node& node);
-/// The same without the element types.
+/// An attribute or an input of the node, in words, that is neither in its op's schema at that opset, nor among the
+/// first `inputs`, nor among `attributes`, which has spaces between.
+std::optional<std::string> unknown_part(const Node& node, std::size_t inputs = 0, std::string_view attributes = "");
+/// Whether a standard op has such a part, so that its meaning is not known.
+bool is_opaque(const Node& node);
+/// `schema_violation` without the element types.
 std::optional<std::string> form_violation(const Node& node);
 
 }  // namespace onnxfit

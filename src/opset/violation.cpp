@@ -144,6 +144,22 @@ Violation check_types(const Node& node, const Signature& signature) {
 
 }  // namespace
 
+std::optional<std::string> unknown_part(const Node& node, std::size_t inputs, std::string_view attributes) {
+  const Signature* signature = find_signature(node.op, node.opset, node.domain);
+  // Exporters also write an op in an opset that is too old for it.
+  if (const auto history = op_history(node.op, node.domain); !signature && !history.empty()) signature = &history[0];
+  for (const Attribute& attribute : node.attributes) {
+    if ((signature && signature->attribute(attribute.name)) || attribute.name.starts_with("__")) continue;
+    if (std::ranges::count(split(attributes, ' '), attribute.name) == 0) return cat("attribute '", attribute.name, "'");
+  }
+  for (auto i = std::max<std::size_t>(inputs, signature ? signature->inputs.most : 0); i < node.inputs().size(); ++i) {
+    if (node.input(i)) return cat("input ", i);
+  }
+  return std::nullopt;
+}
+
+bool is_opaque(const Node& node) { return op_exists(node.op, node.domain) && unknown_part(node); }
+
 std::optional<std::string> form_violation(const Node& node) {
   const Signature* signature = find_signature(node.op, node.opset, node.domain);
   if (!signature) return std::nullopt;

@@ -54,7 +54,8 @@ Shape substituted(Shape shape, const Bindings& bindings) {
   return shape;
 }
 
-void apply_shape(const NamedShape& given, Value& input, Bindings& bindings) {
+/// `seen` gets the numbers that named sizes are given.
+void apply_shape(const NamedShape& given, Value& input, std::map<std::string, std::set<std::int64_t>>& seen) {
   Shape shape = input.facts.shape.value_or(given.shape);
   const auto contradiction = [&](std::string_view what) {
     return InputError(cat("--shape ", given, " contradicts the model's input ", *input.facts.shape, " in ", what));
@@ -64,7 +65,7 @@ void apply_shape(const NamedShape& given, Value& input, Bindings& bindings) {
     const std::optional<std::int64_t> size = given.shape[axis].value();
     if (!size) continue;
     if (shape[axis].is_static() && shape[axis] != *size) throw contradiction(cat("axis ", axis, ", which is fixed"));
-    if (const std::string name = shape[axis].name(); !name.empty()) bind(bindings, name, *size);
+    if (const std::string name = shape[axis].name(); !name.empty() && !is_placeholder(name)) seen[name].insert(*size);
     shape[axis] = *size;
   }
   input.facts.shape = std::move(shape);
@@ -183,11 +184,17 @@ std::vector<Note> fix_sizes(Model& model, const std::vector<NamedShape>& shapes,
   for (const NamedSize& given : sizes) bind(bindings, given.name, given.size);
   const std::vector<Value*> inputs = fed_inputs(*model.graph);
   std::vector<std::optional<Shape>> before;
+  std::map<std::string, std::set<std::int64_t>> seen;
   for (Value* input : inputs) {
     before.push_back(input->facts.shape);
     for (const NamedShape& given : shapes) {
-      if (given.name == input->name) apply_shape(given, *input, bindings);
+      if (given.name == input->name) apply_shape(given, *input, seen);
     }
+  }
+  // Sizes of one name may well differ, as the lengths of queries and keys do. The name then fixes no others.
+  for (const auto& [name, numbers] : seen) {
+    if (numbers.size() > 1 && !bindings.contains(name)) continue;
+    for (const std::int64_t number : numbers) bind(bindings, name, number);
   }
 
   std::vector<Note> changes;

@@ -67,6 +67,8 @@ Node& Builder::emit(std::string_view op, int opset, const Vals& inputs, Attribut
 Node& Builder::emit_like(const Node& model, const Vals& inputs) {
   Node& node = emit(model.op, model.opset, inputs, model.attributes);
   node.domain = model.domain;
+  node.trust = model.trust;
+  node.opaque = model.opaque;
   for (const Value* output : model.outputs()) {
     if (output) {
       node.add_output();

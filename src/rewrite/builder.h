@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,6 +24,9 @@ struct Setting {
   const Target& target;
   int opset;   ///< Of the output.
   bool exact;  ///< Assumptions and approximations are ruled out.
+  /// Set while beliefs are doubted: the origin and the code of each blocker that the user's nodes have if they are not.
+  /// What only the doubt holds against such a node is no reason to rewrite it.
+  const std::set<std::pair<int, std::string>>* blockers = nullptr;
 };
 
 inline bool is_half(DataType type) { return type == DataType::Float16 || type == DataType::BFloat16; }

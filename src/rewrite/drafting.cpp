@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/analyse.h"
+#include "analysis/selection.h"
 #include "opset/respell.h"
 #include "opset/schema.h"
 
@@ -30,6 +31,11 @@ Vals in_float32(const Rule& rule, Builder& b, Node& copy, const Node& node) {
 }
 
 Vals call(const Rule& rule, Builder& b, Graph& patch, const Node& node) {
+  if (const auto part = unknown_part(node, rule.inputs, rule.attributes)) {
+    // PyTorch's fallback is many ops under one name, and a rule for another of them has nothing to say.
+    if (!aten_operator(node).empty()) return {};
+    decline(cat("it does not know the node's ", *part));
+  }
   if (rule.stage == Stage::Idiom) return rule.rewrite(b, Match(b, node)).values;
   Node& copy = copy_into(patch, node);  // Nothing reads it, so it goes with the patch's other leftovers.
   if (!make_canonical(copy, node) && !rule.any_form) return {};
@@ -57,7 +63,7 @@ std::vector<Value*> stand_ins(const Rule& rule, Builder& b, const Graph& patch, 
         decline(cat("it would give ", result.facts(), " for ", output->facts));
       }
       // A graph's output keeps its name, so it needs a node of its own.
-      const bool fresh = result.value()->producer() && &result.value()->graph() == &patch;
+      const bool fresh = &result.value()->graph() == &patch && result.value()->producer();
       if (output->is_graph_output() && (!fresh || std::ranges::count(values, result.value()) > 0)) {
         if (node.is("Identity") && result.value() == node.input(0)) decline("");  // That would be the same node.
         result = b.unfolded("Identity", {result});
@@ -92,6 +98,8 @@ Draft draft(const Rule& rule, std::size_t variant, const Node& node, const Setti
   try {
     Vals results = call(rule, b, patch->graph, node);
     if (results.empty()) return {.variants = b.variants_};
+    if (std::ranges::any_of(b.covered_, &Node::opaque))
+      decline("one of its nodes has an attribute or an input that it does not know");
     if (rule.fidelity == Fidelity::Approximate) {
       if (setting.exact) decline("--exact rules out an approximation");
       b.warn("approximation", cat(rule.name, ": ", rule.summary));

@@ -115,7 +115,8 @@ bool Driver::is_faulty(const Node& node) const { return node.made_by.empty() && 
 
 bool Driver::is_refused(const Node& node) const {
   if (is_faulty(node) || (node.domain.empty() && node.opset != setting_.opset)) return true;
-  return std::ranges::any_of(review(node, setting_.target), [](const Finding& finding) { return !finding.warning; });
+  return std::ranges::any_of(review(node, setting_.target),
+                             [&](const Finding& finding) { return blocks(finding, setting_); });
 }
 
 std::string Driver::why(const Node& node) const {

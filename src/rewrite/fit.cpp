@@ -7,6 +7,7 @@
 
 #include "analysis/analyse.h"
 #include "opset/schema.h"
+#include "rewrite/beliefs.h"
 #include "rewrite/driver.h"
 #include "rewrite/frame.h"
 #include "rewrite/pass.h"
@@ -14,8 +15,6 @@
 
 namespace onnxfit {
 namespace {
-
-bool blocks(const Finding& finding) { return !finding.warning; }
 
 bool is_caution(const Finding& finding) { return finding.warning && (!finding.node || finding.node->made_by.empty()); }
 
@@ -34,6 +33,7 @@ class Attempt {
   Fitted run(const std::set<int>* troubled) && {
     Model& model = fitted_.model;
     fitted_.interface_changes = freeze_initializers(model);
+    for_each_node(*model.graph, [](Node& node) { node.opaque = is_opaque(node); });
     RuleBook waiting = rules_;
     edit_model(waiting, troubled, false);
     driver_.run();
@@ -46,6 +46,7 @@ class Attempt {
          {&Fitted::assumptions, &Fitted::warnings, &Fitted::fp16_hazards, &Fitted::interface_changes}) {
       drop_repeats(fitted_.*notes);
     }
+    believe(model);
     list_obstacles();
     fitted_.changed = true;
     return std::move(fitted_);
@@ -77,7 +78,7 @@ class Attempt {
     std::set<const Node*> listed;
     for (Finding& finding : review_model(fitted_.model, setting_.target)) {
       if (is_caution(finding)) fitted_.cautions.push_back(finding);
-      if (!blocks(finding)) continue;
+      if (finding.warning) continue;
       listed.insert(finding.node);
       std::string why = finding.node ? driver_.why(*finding.node) : "";
       fitted_.obstacles.push_back({std::move(finding), std::move(why)});
@@ -120,62 +121,137 @@ bool is_better(const Fitted& a, const Fitted& b) {
   return a.obstacles.empty() && a.assumptions.size() < b.assumptions.size();
 }
 
-/// The result for a model that needs no rewriting, or whose opset is too new to be understood.
-std::optional<Fitted> as_it_is(Model& model, const Target& target, const FitOptions& options) {
-  const bool unknown = model.opset() > newest_opset();
-  if (!unknown && (options.opset.value_or(model.opset()) != model.opset() ||
-                   std::ranges::any_of(review_frame(model, target), blocks))) {
-    return std::nullopt;
+/// The model without any rewriting, and what stands against it.
+Fitted as_it_is(Model model, const Target& target) {
+  Fitted fitted{std::move(model)};
+  for (Finding& finding : review_model(fitted.model, target)) {
+    if (is_caution(finding)) fitted.cautions.push_back(finding);
+    if (!finding.warning) fitted.obstacles.push_back({std::move(finding), ""});
   }
-  std::vector<Obstacle> obstacles;
-  std::vector<Finding> cautions;
-  for (Finding& finding : review_model(model, target)) {
-    if (finding.avoided && !unknown) return std::nullopt;
-    if (is_caution(finding)) cautions.push_back(finding);
-    if (blocks(finding)) obstacles.push_back({std::move(finding), ""});
-  }
-  if (!unknown && !obstacles.empty()) return std::nullopt;
-  return Fitted{.model = std::move(model), .obstacles = std::move(obstacles), .cautions = std::move(cautions)};
+  return fitted;
 }
+
+/// Makes attempts at one model, and keeps the best.
+class Fitter {
+ public:
+  Fitter(const std::function<Model()>& load, Fitted untouched, const Target& target, RuleBook rules,
+         const FitOptions& options)
+      : load_(load),
+        target_(target),
+        rules_(std::move(rules)),
+        options_(options),
+        beliefs_(beliefs_about(untouched.model)) {
+    std::erase_if(rules_, [&](const Rule* rule) { return std::ranges::count(options.disabled_rules, rule->name) > 0; });
+    learn_blockers(untouched);
+    spare_ = std::move(untouched.model);
+  }
+
+  Fitted run() && {
+    const std::vector<int> opsets = opsets_to_try(spare_->opset(), target_, options_);
+    const int favourite = options_.opset.value_or(target_.preferred_opsets().at(0));
+    std::map<int, std::set<int>> troubled;
+    for (const int opset : opsets) {
+      Fitted fitted = attempt({opset});
+      troubled[opset] = troubled_nodes(fitted);
+      // Of two failures, that in the opset which suits the target best has the truest reasons.
+      const bool clearer = best_ && opset == favourite && !best_->obstacles.empty() && !is_better(*best_, fitted);
+      if (!best_ || clearer || is_better(fitted, *best_)) keep(std::move(fitted), {opset});
+      // The model's own opset may fit only under assumptions that the target's favourite does without.
+      const bool may_improve = !best_->assumptions.empty() && !troubled.contains(favourite);
+      if (best_->obstacles.empty() && !may_improve) break;
+    }
+    // Retyping is worth it if that makes the model fit, or spares it an assumption.
+    for (const int opset : opsets) {
+      const bool flawless = best_->obstacles.empty() && best_->assumptions.empty();
+      if (!options_.allow_retype || flawless || !troubled.contains(opset)) break;
+      const Plan plan{opset, &troubled[opset]};
+      if (Fitted fitted = attempt(plan); is_better(fitted, *best_)) keep(std::move(fitted), plan);
+    }
+    if (flaws(*best_) != Flaws{} && !beliefs_.empty() && !options_.exact) try_beliefs();
+    return std::move(*best_);
+  }
+
+ private:
+  struct Plan {
+    int opset = 0;
+    const std::set<int>* retype_for = nullptr;  ///< The nodes for whose sake inputs and outputs may be retyped.
+    std::vector<Note> beliefs;
+  };
+
+  /// The obstacles, and the assumptions other than beliefs. A belief is the lesser evil, since the file suggests it.
+  using Flaws = std::pair<std::size_t, std::size_t>;
+  Flaws flaws(const Fitted& fitted) const {
+    const auto is_other = [&](const Note& note) { return std::ranges::count(beliefs_, note) == 0; };
+    return {fitted.obstacles.size(),
+            fitted.obstacles.empty() ? std::ranges::count_if(fitted.assumptions, is_other) : 0};
+  }
+
+  /// Tries all beliefs at once, since some help only together, and then does without each that makes no difference.
+  void try_beliefs() {
+    Plan plan = plan_;
+    plan.beliefs = beliefs_;
+    Fitted believing = attempt(plan);
+    if (flaws(believing) >= flaws(*best_)) return;
+    keep(std::move(believing), plan);
+    for (const Note& belief : beliefs_) {
+      plan = plan_;
+      std::erase(plan.beliefs, belief);
+      if (plan.beliefs.empty()) return;
+      if (Fitted fitted = attempt(plan); flaws(fitted) <= flaws(*best_)) keep(std::move(fitted), plan);
+    }
+  }
+
+  Fitted attempt(const Plan& plan) {
+    if (options_.trace) {
+      options_.trace(cat("Trying opset ", plan.opset, plan.retype_for ? ", with retyping" : "",
+                         plan.beliefs.empty() ? "" : cat(", with ", counted(plan.beliefs.size(), "belief"))));
+    }
+    const bool doubts = plan.beliefs.size() < beliefs_.size();
+    const Setting setting{target_, plan.opset, options_.exact, doubts ? &blockers_ : nullptr};
+    Model model = spare_ ? *std::exchange(spare_, std::nullopt) : load_();
+    doubt(model, plan.beliefs);
+    Fitted fitted = Attempt(std::move(model), setting, rules_, options_).run(plan.retype_for);
+    add_notes(fitted.assumptions, plan.beliefs);
+    // In another opset, or with other types, a node may have a blocker that was put down to the doubt.
+    return doubts && learn_blockers(fitted) ? attempt(plan) : std::move(fitted);
+  }
+
+  /// Returns whether any is new that doubt could have caused.
+  bool learn_blockers(const Fitted& fitted) {
+    bool learned = false;
+    for (const Obstacle& obstacle : fitted.obstacles) {
+      const Finding& finding = obstacle.finding;
+      if (finding.node && finding.node->made_by.empty() && (finding.undecided || finding.dynamic_size))
+        learned |= blockers_.emplace(finding.node->origin, finding.code).second;
+    }
+    return learned;
+  }
+
+  void keep(Fitted fitted, const Plan& plan) {
+    best_ = std::move(fitted);
+    plan_ = plan;
+  }
+
+  const std::function<Model()>& load_;
+  const Target& target_;
+  RuleBook rules_;
+  const FitOptions& options_;
+  std::vector<Note> beliefs_;
+  std::set<std::pair<int, std::string>> blockers_;
+  std::optional<Model> spare_;  // A copy that no attempt has used yet.
+  std::optional<Fitted> best_;
+  Plan plan_;
+};
 
 }  // namespace
 
 Fitted fit(const std::function<Model()>& load, const Target& target, const RuleBook& rules, const FitOptions& options) {
-  std::optional<Model> first = load();
-  if (auto fitted = as_it_is(*first, target, options)) return std::move(*fitted);
-
-  RuleBook enabled = rules;
-  std::erase_if(enabled, [&](const Rule* rule) { return std::ranges::count(options.disabled_rules, rule->name) > 0; });
-  const std::vector<int> opsets = opsets_to_try(first->opset(), target, options);
-  const int favourite = options.opset.value_or(target.preferred_opsets().at(0));
-  std::optional<Fitted> best;
-  const auto attempt = [&](int opset, const std::set<int>* troubled) {
-    if (options.trace) options.trace(cat("Trying opset ", opset, troubled ? ", with retyping" : ""));
-    const Setting setting{target, opset, options.exact};
-    Model model = first ? *std::exchange(first, std::nullopt) : load();
-    Fitted fitted = Attempt(std::move(model), setting, enabled, options).run(troubled);
-    std::set<int> trouble = troubled_nodes(fitted);
-    // Of two failures, that in the opset which suits the target best has the truest reasons.
-    const bool clearer =
-        best && opset == favourite && !troubled && !best->obstacles.empty() && !is_better(*best, fitted);
-    if (!best || clearer || is_better(fitted, *best)) best = std::move(fitted);
-    return trouble;
-  };
-
-  std::map<int, std::set<int>> troubled;
-  for (const int opset : opsets) {
-    troubled[opset] = attempt(opset, nullptr);
-    // The model's own opset may fit only under assumptions that the target's favourite does without.
-    const bool may_improve = !best->assumptions.empty() && !troubled.contains(favourite);
-    if (best->obstacles.empty() && !may_improve) break;
-  }
-  // Retyping is worth it if that makes the model fit, or spares it an assumption.
-  for (const int opset : opsets) {
-    const bool flawless = best->obstacles.empty() && best->assumptions.empty();
-    if (!options.allow_retype || flawless || !troubled.contains(opset)) break;
-    attempt(opset, &troubled[opset]);
-  }
-  return std::move(best.value());
+  Fitted untouched = as_it_is(load(), target);
+  const int opset = untouched.model.opset();
+  const bool will_do = untouched.obstacles.empty() && std::ranges::none_of(untouched.cautions, &Finding::avoided);
+  // An opset that is too new to be understood cannot be rewritten either.
+  if (opset > newest_opset() || (will_do && options.opset.value_or(opset) == opset)) return untouched;
+  return Fitter(load, std::move(untouched), target, rules, options).run();
 }
 
 }  // namespace onnxfit

@@ -104,7 +104,7 @@ void stamp(Model& model, int opset, const Target& target) {
 std::vector<Note> mend_interface(Model& model, const Target& target) {
   Graph& graph = *model.graph;
   // Saving cures these.
-  model.sparse_initializers = model.typed_halves = false;
+  model.sparse_initializers = model.typed_halves = model.tied_placeholders = false;
   model.flaws.clear();
   std::set<const Value*> refused;
   for (const Finding& finding : review_frame(model, target)) {

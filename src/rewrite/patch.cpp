@@ -63,6 +63,8 @@ void add_notes(std::vector<Note>& notes, const std::vector<Note>& more) {
   }
 }
 
+Note no_empty_axis() { return {"no-empty-axis", "no dynamic size is 0 where a tensor is reshaped"}; }
+
 void Record::absorb(const Record& other) {
   rules.insert(rules.end(), other.rules.begin(), other.rules.end());
   add_notes(assumptions, other.assumptions);
@@ -77,6 +79,8 @@ bool Record::approximates() const {
 Node& copy_into(Graph& graph, const Node& node) {
   Node& copy = graph.add_node(node.op, node.opset);
   copy.domain = node.domain;
+  copy.trust = node.trust;
+  copy.opaque = node.opaque;
   copy.attributes = node.attributes;
   copy.set_inputs(node.inputs());
   for (const Value* output : node.outputs()) {

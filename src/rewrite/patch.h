@@ -20,6 +20,9 @@ struct Record {
   bool approximates() const;
 };
 
+/// The assumption under which a 0 in a Reshape's computed shape cannot mean "copy".
+Note no_empty_axis();
+
 /// Appends the notes that are not there yet.
 void add_notes(std::vector<Note>& notes, const std::vector<Note>& more);
 

@@ -39,6 +39,10 @@ struct Rule {
   /// Its half-float inputs arrive as float32, and its results are cast back. For rules that square, exponentiate or
   /// sum.
   bool in_float32 = false;
+  /// How many inputs the rule knows and which attributes, with spaces between, beyond those of a standard op's schema.
+  /// The driver keeps any node that has others from it.
+  std::size_t inputs = 0;
+  std::string_view attributes;
   std::string_view summary;  ///< One line.
   std::string_view details;  ///< Markdown: before and after, and any assumption or error bound.
   Replacement (*rewrite)(Builder&, const Match&) = nullptr;

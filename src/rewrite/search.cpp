@@ -8,7 +8,7 @@
 #include "opset/schema.h"
 #include "rewrite/cost.h"
 #include "rewrite/drafting.h"
-#include "rewrite/situation.h"
+#include "target/if_empty.h"
 
 namespace onnxfit {
 namespace {
@@ -33,10 +33,12 @@ std::string without_full_stop(std::string sentence) {
 }
 
 /// A rule for the op itself explains more than a general one, and a short chain more than a long one.
-void keep_clearest(Failure& clearest, Failure failure, const Rule& rule) {
-  if (failure.why.empty()) return;
+/// Returns whether `failure` is the clearest now.
+bool keep_clearest(Failure& clearest, Failure failure, const Rule& rule) {
   if (rule.ops == "*") failure.length += kLongestChain;
-  if (clearest.why.empty() || failure.length < clearest.length) clearest = std::move(failure);
+  if (failure.why.empty() || (!clearest.why.empty() && failure.length >= clearest.length)) return false;
+  clearest = std::move(failure);
+  return true;
 }
 
 Failure declined(const Rule& rule, const std::string& reason) {
@@ -69,11 +71,18 @@ std::optional<Finding> spell(Node& node, int opset, Reach reach) {
   return std::nullopt;
 }
 
+bool blocks(const Finding& finding, const Setting& setting) {
+  const bool doubtful =
+      setting.blockers && (finding.undecided || finding.dynamic_size) && finding.node->made_by.empty();
+  return (!finding.warning || finding.avoided) &&
+         (!doubtful || setting.blockers->contains({finding.node->origin, finding.code}));
+}
+
 std::optional<Finding> refusal(Node& node, const Setting& setting, Reach reach) {
   std::optional<Finding> misspelled = spell(node, setting.opset, reach);
   if (misspelled && setting.target.has_op(node.op)) return misspelled;
   for (Finding& finding : review(node, setting.target)) {
-    if (!finding.warning || finding.avoided) return std::move(finding);
+    if (blocks(finding, setting)) return std::move(finding);
   }
   return misspelled;
 }
@@ -98,11 +107,14 @@ const RuleBook& Search::rules_for(const Node& node, Stage stage) {
   return entry->second;
 }
 
-bool Search::in_chain(const Step& step) const { return std::ranges::find(chain_, step) != chain_.end(); }
+bool Search::in_chain(const ChainStep& step) const { return std::ranges::count(chain_, step) > 0; }
+
+void Search::bar(const ChainStep& step) {
+  if (std::ranges::count(restraints_.barred, step) == 0) restraints_.barred.push_back(step);
+}
 
 Outcome Search::lower(Node& node) {
   budget_ = kMostPatches;
-  barred_.clear();
   Outcome outcome = find(node);
   if (!outcome.patch && budget_ <= 0) outcome.failure.why = "The search for a chain of rules was cut short.";
   return outcome;
@@ -112,7 +124,6 @@ Outcome Search::match_idiom(Node& node, const std::function<bool(const Node&)>& 
   Failure clearest;
   for (const Rule* rule : rules_for(node, Stage::Idiom)) {
     budget_ = kMostPatches;
-    barred_.clear();
     Draft drafted = draft(*rule, 0, node, setting_);
     const auto refused = [&](const Node* covered) { return is_refused(*covered); };
     if (drafted.patch && !is_refused(node) && std::ranges::none_of(drafted.covered, refused)) continue;
@@ -124,42 +135,43 @@ Outcome Search::match_idiom(Node& node, const std::function<bool(const Node&)>& 
 }
 
 Outcome Search::find(Node& node) {
-  const std::string situation = situation_of(node);
-  if (auto known = recall(situation, node)) return std::move(*known);
-
-  std::vector<Step> barred_before = std::exchange(barred_, {});
-  Choice best;
-  Outcome outcome = try_all(node, best);
-  std::erase_if(barred_, [&](const Step& step) { return !in_chain(step); });
-  if (!situation.empty() && budget_ > 0) memories_[situation].push_back({best, outcome.failure, barred_});
-  std::ranges::move(barred_before, std::back_inserter(barred_));
+  const std::string key = setting_.target.caches() ? Memo::key_of(node) : "";
+  if (const MemoEntry* known = memo_.find(key, node, chain_)) {
+    if (auto outcome = replay(*known, node)) return std::move(*outcome);
+  }
+  const Restraints outer = std::exchange(restraints_, {});
+  const Lookups lookups;
+  MemoEntry entry;
+  Outcome outcome = try_all(node, entry);
+  std::erase_if(restraints_.barred, [&](const ChainStep& step) { return !in_chain(step); });
+  restraints_.length = std::min(restraints_.length, chain_.size());
+  entry.failure = outcome.failure;
+  entry.restraints = restraints_;
+  if (budget_ > 0) memo_.add(key, node, lookups.nodes(), std::move(entry));
+  for (const ChainStep& step : outer.barred) bar(step);
+  restraints_.length = std::max(restraints_.length, outer.length);
   return outcome;
 }
 
-std::optional<Outcome> Search::recall(const std::string& situation, Node& node) {
-  const auto found = memories_.find(situation);
-  if (found == memories_.end()) return std::nullopt;
-  // By index and by value, since a replay can add memories.
-  for (std::size_t i = 0, count = found->second.size(); i < count; ++i) {
-    const Memory memory = memories_[situation][i];
-    if (!std::ranges::all_of(memory.barred, [&](const Step& step) { return in_chain(step); })) continue;
-    if (memory.best.rule && in_chain({memory.best.rule, node.op})) continue;
-    std::ranges::copy(memory.barred, std::back_inserter(barred_));
-    if (!memory.best.rule) return Outcome{nullptr, memory.failure};
-    Outcome outcome = legalize(draft(*memory.best.rule, memory.best.variant, node, setting_), *memory.best.rule, node);
-    return outcome.patch ? std::optional(std::move(outcome)) : std::nullopt;
-  }
-  return std::nullopt;
+/// None if the chain keeps the remembered rule from doing as well again.
+std::optional<Outcome> Search::replay(MemoEntry entry, Node& node) {
+  for (const ChainStep& step : entry.restraints.barred) bar(step);
+  restraints_.length = std::max(restraints_.length, entry.restraints.length);
+  // The reason for a node of the model is reported, and may name its values, so it is worked out again.
+  if (!entry.cost && !(chain_.empty() && entry.rule)) return Outcome{nullptr, std::move(entry.failure)};
+  if (in_chain({entry.rule, node.op})) return std::nullopt;
+  Outcome outcome = legalize(draft(*entry.rule, entry.variant, node, setting_), *entry.rule, node);
+  const bool alike = entry.cost ? outcome.patch && cost_of(*outcome.patch) <= *entry.cost : !outcome.patch;
+  return alike ? std::optional(std::move(outcome)) : std::nullopt;
 }
 
-Outcome Search::try_all(Node& node, Choice& best) {
+Outcome Search::try_all(Node& node, MemoEntry& entry) {
   Outcome result;
-  Cost least;
   bool has_own_rule = false;
   for (const Rule* rule : rules_for(node, Stage::Lower)) {
-    if (const Step step{rule, node.op}; in_chain(step)) {
+    if (const ChainStep step{rule, node.op}; in_chain(step)) {
       has_own_rule = has_own_rule || rule->ops != "*";
-      if (std::ranges::find(barred_, step) == barred_.end()) barred_.push_back(step);
+      bar(step);
       continue;
     }
     for (std::size_t variant = 0, variants = 1; variant < variants && budget_ > 0; ++variant) {
@@ -167,18 +179,21 @@ Outcome Search::try_all(Node& node, Choice& best) {
       variants = drafted.variants;
       has_own_rule = has_own_rule || (drafted.patch && rule->ops != "*");
       // Legalizing hardly ever makes a patch cheaper, so one that loses as it stands is not worth the search.
-      if (result.patch && drafted.patch && cost_of(*drafted.patch) >= least) continue;
+      if (result.patch && drafted.patch && cost_of(*drafted.patch) >= *entry.cost) continue;
       // The op's own rules have had their turn. Giving them another in every other type multiplies the search.
       if (has_own_rule && rule->ops == "*" && drafted.patch && is_refused_alike(*drafted.patch, node, setting_))
         continue;
       Outcome outcome = legalize(std::move(drafted), *rule, node);
       if (!outcome.patch) {
-        keep_clearest(result.failure, std::move(outcome.failure), *rule);
-      } else if (const Cost cost = cost_of(*outcome.patch); !result.patch || cost < least) {
+        if (!keep_clearest(result.failure, std::move(outcome.failure), *rule) || result.patch) continue;
+      } else if (const Cost cost = cost_of(*outcome.patch); !result.patch || cost < *entry.cost) {
         result.patch = std::move(outcome.patch);
-        least = cost;
-        best = {rule, variant};
+        entry.cost = cost;
+      } else {
+        continue;
       }
+      entry.rule = rule;
+      entry.variant = variant;
     }
   }
   return result;
@@ -197,12 +212,14 @@ Outcome Search::legalize(Draft draft, const Rule& rule, const Node& node) {
     tell(draft.reason);
     return {nullptr, declined(rule, draft.reason)};
   }
+  if (chain_.size() >= kLongestChain) restraints_.length = kLongestChain;
   if (--budget_ <= 0 || chain_.size() >= kLongestChain) return {};
 
   tell("trying");
   chain_.push_back({&rule, node.op});
   std::optional<Failure> failure = legalize_nodes(*draft.patch, rule);
   chain_.pop_back();
+  if (!failure) failure = assume_not_empty(*draft.patch, rule);
   tell(failure ? failure->why : "works");
   if (failure) return {nullptr, draft.reason.empty() ? *failure : declined(rule, draft.reason)};
 
@@ -234,6 +251,18 @@ std::optional<Failure> Search::legalize_nodes(Patch& patch, const Rule& rule) {
     return added;
   });
   return failure;
+}
+
+/// States it as an assumption if the backend would fail on the patch when nothing is selected.
+std::optional<Failure> Search::assume_not_empty(Patch& patch, const Rule& rule) const {
+  const auto fails = [&](const Node& node) {
+    return has_size_from_data(node) && std::ranges::any_of(review(node, setting_.target), &Finding::if_empty);
+  };
+  if (std::ranges::none_of(patch.graph.nodes(), fails)) return std::nullopt;
+  const Note note{"not-empty", "the data never leaves a selection empty"};
+  if (setting_.exact) return declined(rule, "--exact rules out assuming that " + note.message);
+  add_notes(patch.record.assumptions, {note});
+  return std::nullopt;
 }
 
 bool size_follows_data(const Node& node) {

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "rewrite/builder.h"
+#include "rewrite/memo.h"
 #include "rewrite/patch.h"
 #include "target/legality.h"
 
@@ -17,6 +18,9 @@ namespace onnxfit {
 /// Respells the node in the output opset, with the clean-up that this needs. Returns a finding if that cannot be done.
 std::optional<Finding> spell(Node& node, int opset, Reach reach);
 
+/// Whether the finding is a reason to rewrite its node.
+bool blocks(const Finding& finding, const Setting& setting);
+
 /// `spell`, and then the first thing that still stands against the node.
 std::optional<Finding> refusal(Node& node, const Setting& setting, Reach reach);
 
@@ -24,12 +28,6 @@ std::optional<Finding> refusal(Node& node, const Setting& setting, Reach reach);
 bool size_follows_data(const Node& node);
 inline constexpr const char* kSizeFollowsData =
     "The size of its result depends on the data, so no rewrite can replace it here.";
-
-/// Why rules could not help, for the report.
-struct Failure {
-  std::string why;  ///< Empty if no rule was meant for the node.
-  int length = 0;   ///< Of the chain of rules that failed.
-};
 
 struct Outcome {
   std::unique_ptr<Patch> patch;  ///< All of its nodes are legal. Null on failure.
@@ -52,31 +50,16 @@ class Search {
   Outcome match_idiom(Node& node, const std::function<bool(const Node&)>& is_refused);
 
  private:
-  /// A rule at work on an op. None may appear twice in a chain, which ends every cycle.
-  struct Step {
-    const Rule* rule;
-    std::string op;
-
-    bool operator==(const Step&) const = default;
-  };
-  struct Choice {
-    const Rule* rule = nullptr;
-    std::size_t variant = 0;
-  };
-  /// What came of a situation before.
-  struct Memory {
-    Choice best;
-    Failure failure;
-    std::vector<Step> barred;  ///< It may have failed just because these were in the chain already.
-  };
   using Index = std::unordered_map<std::string, RuleBook>;
 
   Outcome find(Node& node);
-  std::optional<Outcome> recall(const std::string& situation, Node& node);
-  Outcome try_all(Node& node, Choice& best);
+  std::optional<Outcome> replay(MemoEntry entry, Node& node);
+  Outcome try_all(Node& node, MemoEntry& entry);
   Outcome legalize(Draft draft, const Rule& rule, const Node& node);
   std::optional<Failure> legalize_nodes(Patch& patch, const Rule& rule);
-  bool in_chain(const Step& step) const;
+  std::optional<Failure> assume_not_empty(Patch& patch, const Rule& rule) const;
+  bool in_chain(const ChainStep& step) const;
+  void bar(const ChainStep& step);
   const RuleBook& rules_for(const Node& node, Stage stage);
 
   const Setting& setting_;
@@ -84,10 +67,10 @@ class Search {
   Trace trace_;
   Index idioms_;
   Index lowerings_;
-  std::unordered_map<std::string, std::vector<Memory>> memories_;
-  std::vector<Step> chain_;
-  std::vector<Step> barred_;  // The steps that the cycle guard has refused during the current `find`.
-  int budget_ = 0;            // How many more patches may be built for the current node of the model.
+  Memo memo_;
+  Chain chain_;
+  Restraints restraints_;  // Those that the current `find` has met.
+  int budget_ = 0;         // How many more patches may be built for the current node of the model.
 };
 
 }  // namespace onnxfit

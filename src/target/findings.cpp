@@ -26,6 +26,7 @@ constexpr auto kFeatureMessages = std::to_array<std::string_view>({
     "takes no graph output that is also an input.",
     "needs the standard domain to be imported by the empty name.",
     "misreads float16 constants that are stored in int32_data, not raw_data.",
+    "ties sizes by name, and the inputs use one placeholder, such as '?', for several.",
 });
 
 std::string with_op(std::string message, std::string_view op) {

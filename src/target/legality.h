@@ -20,6 +20,7 @@ struct Finding {
   const Value* value = nullptr;  ///< The input, output or initializer that it is about, if any.
   bool silently_wrong = false;   ///< The backend accepts this, and computes something else.
   bool dynamic_size = false;     ///< A size that is not static is what stands in the way.
+  bool if_empty = false;         ///< It is a warning that holds where a size that depends on the data is 0.
   bool undecided = false;        ///< It blocks only because a type, a rank, a size or a value is not known.
   bool avoided = false;          ///< A warning that `convert` removes where it can, and that no rewrite may add.
 };

@@ -29,7 +29,7 @@ std::string_view bytes_of(const std::vector<Item>& items) {
 
 Precedent::Precedent(const Node& node, const Table& table) {
   add_number(table.serial);
-  if (!describe(node)) length_ = 0;
+  if (!table.caches || !describe(node)) length_ = 0;
 }
 
 const std::vector<const Limit*>* Precedent::open_limits() const {

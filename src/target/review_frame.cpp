@@ -32,6 +32,7 @@ class FrameReview {
     if (model_.external_data) require(Feature::ExternalData);
     if (model_.sparse_initializers) require(Feature::SparseInitializers);
     if (model_.typed_halves) require(Feature::TypedHalves);
+    if (model_.tied_placeholders) require(Feature::RepeatedPlaceholders);
     for (const Note& flaw : model_.flaws) add(flaw.code, flaw.message);
     if (!table_.takes(Feature::RepeatedNodeNames) && has_repeated_node_names()) require(Feature::RepeatedNodeNames);
     for (Value* input : fed_inputs(*model_.graph)) check_input(*input);

@@ -4,6 +4,7 @@
 #include "opset/schema.h"
 #include "support/text.h"
 #include "target/findings.h"
+#include "target/if_empty.h"
 #include "target/precedent.h"
 
 namespace onnxfit {
@@ -14,7 +15,7 @@ std::optional<std::string> value_violation(const Node& node) {
   if (node.is("OneHot") && node.input(1) && less(greatest_of(*node.input(1)), Term::number(1)).truth() == true) {
     return "its depth must be at least 1";
   }
-  if (node.is("Where") && is_broken_masked_where(node)) {
+  if (node.made_by.empty() && is_broken_masked_where(node)) {
     return "it is given only the elements that its mask selects, and those do not broadcast to the mask";
   }
   return std::nullopt;
@@ -206,6 +207,12 @@ Finding invalid_node(const Node& node, std::string_view fault) {
 
 std::vector<Finding> review(const Node& node, const Target& target) {
   if (node.is_sink()) return {};
+  if (has_size_from_data(node)) {
+    const auto run = [&] { return NodeReview(node, target).run(); };
+    std::vector<Finding> findings = run();
+    add_findings_if_empty(node, run, findings);
+    return findings;
+  }
   Precedent precedent(node, target.table());
   const std::vector<const Limit*>* open_limits = precedent.open_limits();
   if (open_limits && passes_closer_look(node, *open_limits, target.table())) return {};

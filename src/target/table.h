@@ -45,11 +45,13 @@ enum class Feature {
   InputOutputs,
   SpelledDomain,
   TypedHalves,
+  RepeatedPlaceholders,
 };
 inline const std::vector<std::string> kFeatureKeys = {
-    "functions",           "subgraphs",      "sequences",          "external_data",       "sparse_initializers",
-    "repeated_node_names", "omitted_inputs", "unnamed_dimensions", "negative_dimensions", "dynamic_dimensions",
-    "missing_shapes",      "stored_outputs", "input_outputs",      "spelled_domain",      "typed_halves",
+    "functions",           "subgraphs",           "sequences",      "external_data",
+    "sparse_initializers", "repeated_node_names", "omitted_inputs", "unnamed_dimensions",
+    "negative_dimensions", "dynamic_dimensions",  "missing_shapes", "stored_outputs",
+    "input_outputs",       "spelled_domain",      "typed_halves",   "repeated_placeholders",
 };
 
 struct Target::Table {
@@ -90,6 +92,7 @@ struct Target::Table {
   std::unordered_map<std::string, std::vector<const Limit*>> limits_by_op;
   std::vector<const Limit*> general_limits;  ///< Those that are about every node.
   std::vector<const Limit*> edge_limits;     ///< Those that have places.
+  bool caches = true;                        ///< Whether reviews are remembered.
   std::int64_t serial = 0;                   ///< No other table of this process has had the same.
 };
 

@@ -83,6 +83,14 @@ bool Target::has_op(std::string_view op, std::string_view domain) const {
 
 bool Target::takes_functions() const { return table_->takes(Feature::Functions); }
 
+Target Target::without_caches() const {
+  Table table = *table_;
+  table.caches = false;
+  return Target(std::move(table));
+}
+
+bool Target::caches() const { return table_->caches; }
+
 void Target::allow(std::string_view op) {
   const OpName name = parse_op_option("--allow-op", op);
   Table table = *table_;

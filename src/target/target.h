@@ -77,6 +77,10 @@ class Target {
   /// Throws InputError if neither the standard nor the table knows the op.
   void deny(std::string_view op);
 
+  /// The same target, for which nothing is cached: neither reviews nor searches. Tests compare the two.
+  Target without_caches() const;
+  bool caches() const;
+
   struct Table;
   const Table& table() const { return *table_; }
 

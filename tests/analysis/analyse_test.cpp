@@ -157,6 +157,20 @@ TEST(Branches, MergeUnlessTheConditionIsDecided) {
   EXPECT_EQ(Analysed("float[2, 3] x", squeeze).text(), "float[2, 3]");
 }
 
+TEST(Ranges, LetProductsOfDataAndOfSizesWrap) {
+  Analysed g("int32[n] x", R"(
+    buckets = Constant<value = int32 {50000}>()
+    prime = Constant<value = int32 {92821}>()
+    bucket = Mod(x, buckets)
+    hash = Mul(bucket, prime)
+    length = Size(x)
+    narrow = Cast<to = 6>(length)
+    y = Mul(narrow, prime))");
+  EXPECT_EQ(g.facts("bucket").range, (Range{0, 49999}));
+  EXPECT_EQ(g.facts("hash").range, integer_range(DataType::Int32));  // 49999 * 92821 is past 2^32.
+  EXPECT_EQ(g.facts("y").range, integer_range(DataType::Int32));
+}
+
 TEST(Loops, KeepOnlyWhatHoldsInEveryIteration) {
   Analysed g("float[1, 3] x, float[n] like", scalar("zero", 0) + scalar("one", 1) + R"(
     trips = Size(like)
@@ -172,7 +186,6 @@ TEST(Loops, KeepOnlyWhatHoldsInEveryIteration) {
   EXPECT_EQ(g.text("grown"), "float[?, 3]");
   EXPECT_EQ(g.text(), "float[n, 1, 3]");
   EXPECT_EQ(g.facts("u2").constant, nullptr);
-  EXPECT_EQ(g.facts("u").range.min, 0);
   EXPECT_EQ(g.facts("d").range, integer_range(DataType::Int64));
 }
 

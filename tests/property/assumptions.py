@@ -30,7 +30,7 @@ def integers_within(arrays, low, high):
     return all(low <= int(a.min()) and int(a.max()) <= high for a in arrays if a.dtype.kind in "iu" and a.size)
 
 
-@assumption("no-empty-axis")
+@assumption("no-empty-axis", "not-empty")
 def nothing_is_empty(arrays):
     return all(array.size for array in arrays)
 

@@ -72,7 +72,7 @@ Words fixed_sizes(const Model& model) {
   std::map<std::string, std::size_t> sizes;
   for (const Value* input : fed_inputs(*model.graph)) {
     for (const Dim& dim : input->facts.shape.value_or(Shape{})) {
-      if (!dim.name().empty()) sizes.emplace(dim.name(), sizes.size() + 3);
+      if (!dim.name().empty() && !is_placeholder(dim.name())) sizes.emplace(dim.name(), sizes.size() + 3);
     }
   }
   Words options;

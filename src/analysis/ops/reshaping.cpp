@@ -15,6 +15,14 @@ TensorPtr compute_reshaped(const Operands& in, const Wanted& wanted) { return in
 
 void describe_identity(const Operands& in, Results& out) { out[0] = in[0]; }
 
+/// Whether `copied` is 0 wherever `size` is, so that it makes no difference if a 0 means "copy".
+bool vanishes_with(const Dim& size, const Dim& copied) {
+  if (size.lower_bound() != 0) return false;
+  // Division by a single term succeeds only if the dividend has all of its symbols. The square makes up for repeats.
+  const auto coefficient = static_cast<std::int64_t>(size.largest_term(1));
+  return (copied * copied * coefficient).divided_by(size).has_value();
+}
+
 /// The size that an element of Reshape's shape asks for. None if it must be worked out from the other sizes.
 std::optional<Dim> requested_size(const Operands& in, const Shape& request, std::size_t axis) {
   const Dim& size = request[axis];
@@ -28,7 +36,8 @@ std::optional<Dim> requested_size(const Operands& in, const Shape& request, std:
   if (size.is_static()) return as_size(size);
   if (at_most(1, size) || (old && axis < old->size() && (*old)[axis] == size)) return size;
   const bool may_be_minus_one = !at_most(0, size) && std::ranges::count(request, Dim(-1)) == 0;
-  const bool may_copy = zero_copies && in[1].from_data;
+  const bool doubted = in[1].from_data || in.node.trust != Trust::All;
+  const bool may_copy = zero_copies && doubted && !(old && axis < old->size() && vanishes_with(size, (*old)[axis]));
   return may_be_minus_one || may_copy ? std::nullopt : std::optional(as_size(size));
 }
 

@@ -120,7 +120,8 @@ constexpr auto kProperties = std::to_array<Property>({
     {"is_tensor", [](const Value& x) { return Term::flag(x.facts.container == Container::Tensor); }, true},
     {"is_input", [](const Value& x) { return Term::flag(x.kind() == Value::Kind::Input); }, true},
     {"is_output", [](const Value& x) { return Term::flag(x.is_graph_output()); }, true},
-    {"producer", [](const Value& x) { return x.producer() ? Term::of_text(x.producer()->op) : Term(); }},
+    {"producer",
+     [](const Value& x) { return x.producer_op().empty() ? Term() : Term::of_text(std::string(x.producer_op())); }},
     {"operands", [](const Value& x) { return x.producer() ? present_values(x.producer()->inputs()) : Term(); }},
     {"readers", readers_of},
 });

@@ -302,7 +302,9 @@ def scatter_elements(c):
         place[axis] = indices.value[at]
         expected[*place] = COMBINE[reduction](expected[*place], updates.value[at])
     c.expect(expected)
-    return c.op("ScatterElements" if c.opset >= 11 else "Scatter", x, indices, updates, axis=axis, reduction=reduction)
+    if c.opset < 11:
+        return c.op("Scatter", x, indices, updates, axis=axis)
+    return c.op("ScatterElements", x, indices, updates, axis=axis, reduction=reduction)
 
 
 @generator("reverse-sequence", opsets="10+", deny="ReverseSequence")

@@ -1,0 +1,1 @@
+onnxfit_suite(search onnxfit_passes)
