@@ -54,7 +54,11 @@ Replacement hardmax(Builder& b, const Match& node) {
   const int axis = x.axis(node.integer("axis"));
   if (x.dim(axis) == 0) return x;
   const Val positions = b.place(b.iota(b.dim(x, axis)), 0, x.rank() - axis);
-  return b.cast(b.equal(b.op("ArgMax", {x}, {{"axis", axis}}), positions), x.type());
+  // ArgMax fails on an empty axis, so one that may be empty gets a last element that never wins.
+  const Val lowest = b.scalar(-std::numeric_limits<double>::infinity(), x.type());
+  const bool may_be_empty = x.dim(axis).lower_bound() < 1;
+  const Val filled = may_be_empty ? b.op("Pad", {x, b.ints({0, 1}), lowest, b.ints({axis})}) : x;
+  return b.cast(b.equal(b.op("ArgMax", {filled}, {{"axis", axis}}), positions), x.type());
 }
 
 }  // namespace

@@ -26,7 +26,10 @@ Val Builder::where(Val condition, const Operand& yes, const Operand& no) {
 
 Val Builder::reduce(std::string_view op, Val x, const Ints& axes, bool keep_dims) {
   if (axes.empty()) return x;
-  return this->op(op, {x, ints(axes)}, {{"keepdims", keep_dims}});
+  // ONNX Runtime passes over a negative axis when the tensor is empty.
+  Ints resolved = axes;
+  for (std::int64_t& axis : resolved) axis = x.facts().shape ? x.axis(axis) : axis;
+  return this->op(op, {x, ints(resolved)}, {{"keepdims", keep_dims}});
 }
 
 Val Builder::iota(const Operand& count, DataType type) {

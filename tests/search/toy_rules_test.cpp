@@ -123,6 +123,29 @@ TEST(Driver, KeepsRulesFromAttributesAndInputsThatTheyDoNotKnow) {
   EXPECT_THAT(why("y = toy.Custom(x, x)"), HasSubstr("input 1"));
 }
 
+TEST(Driver, MindsABackendThatFailsWhenNothingIsSelected) {
+  const Target target = Target::parse(R"toml(
+    title = "Toy"
+    opsets = "13"
+    ops = ["Abs", "Compress"]
+    [[limit]]
+    id = "empty"
+    ops = ["Abs"]
+    when = "surely(in0.size == 0)"
+    message = "It crashes."
+  )toml");
+  const auto fitted = [&](const char* op, bool exact) {
+    const std::string text =
+        cat("<ir_version: 8, opset_import: [\"\" : 13]> g (float[4] x, bool[4] m) => (float[n] y) {",
+            "kept = Compress<axis = 0>(x, m) y = ", op, "(kept) }");
+    return fit([&] { return parse_model_text(text); }, target, {&kTanhToAbs}, {.exact = exact});
+  };
+  EXPECT_THAT(fitted("Abs", false).obstacles, IsEmpty());
+  EXPECT_EQ(fitted("Abs", false).cautions.size(), 1);
+  EXPECT_THAT(assumed(fitted("Tanh", false)), ElementsAre("not-empty"));
+  EXPECT_EQ(fitted("Tanh", true).obstacles.size(), 1);
+}
+
 TEST(Driver, StatesJustTheBeliefsThatARewriteNeeds) {
   const std::string tied = "(float[n, n] x, float[m, m] w) => (float[n, n] y) { y = Exp(x) }";
   const Fitted square = fit_toy(tied, {&kSquareExp});
