@@ -24,7 +24,8 @@ bool is_whole_if(const Node& node) {
 
 /// Whether it is an If, or has one inside, and can be given one more output.
 bool leads_to_branches(const Node& node) {
-  if (!node.is("Loop") && !(node.is("Scan") && node.opset >= 9)) return is_whole_if(node);
+  const bool repeats = node.is("Loop") || (node.is("Scan") && node.opset >= 9);
+  if (!repeats) return is_whole_if(node);
   return std::ranges::any_of(node.subgraphs(),
                              [](const Graph* body) { return std::ranges::any_of(body->nodes(), leads_to_branches); });
 }

@@ -123,17 +123,16 @@ class Readers {
     const Ints before = dims_at(lead.value, sizes_).value_or(Ints());
     const Ints after = dims_at(node.output(), sizes_).value_or(Ints());
     const std::int64_t axis = node.is("Concat") ? integer_attribute(node, "axis") : 0;
-    if (!after.empty() && after.back() == 1) {
+    const bool is_short = !after.empty() && after.back() <= kMostPlaces;
+    if (is_short && after.back() == 1) {
       lead.first = 0;
       lead.width = 1;
-    } else if (!after.empty() && after.back() > kMostPlaces) {
-      lead.width = 0;
-    } else if (node.is("Concat") && !after.empty() && (axis == -1 || axis == std::ssize(after) - 1)) {
+    } else if (node.is("Concat") && is_short && (axis == -1 || axis == std::ssize(after) - 1)) {
       for (int i = 0; i < use.index; ++i) {
         const Ints earlier = dims_at(node.input(i), sizes_).value_or(Ints());
         lead.first += earlier.empty() ? 0 : earlier.back();
       }
-    } else if (before.empty() || after.empty() || before.back() != after.back() || node.is("Transpose")) {
+    } else if (before.empty() || !is_short || before.back() != after.back() || node.is("Transpose")) {
       lead.width = 0;
     }
   }

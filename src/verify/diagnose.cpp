@@ -5,7 +5,6 @@
 
 #include "io/naming.h"
 #include "support/text.h"
-#include "verify/ort.h"
 #include "verify/runtime_faults.h"
 
 namespace onnxfit::verify {
@@ -163,11 +162,13 @@ class Diagnosis {
   /// A failure at the first of these that no known fault of ONNX Runtime explains.
   Verification blame(const std::vector<Difference>& wrong, const std::set<std::string>& trusted) const {
     const ValueIndex originals = index_values(*original_.model->graph);
+    KnownFaults in_original(*original_.model->graph, trial_.inputs);
+    KnownFaults in_rewritten(*rewritten_.model->graph, trial_.inputs);
     Verification verdict{Status::Partial};
     for (const auto& [value, how] : wrong) {
       const std::string& name = value->name;
-      std::optional<std::string> fault = fault_behind(*originals.at(name), trusted);
-      if (!fault) fault = fault_behind(*twins_.at(name), trusted);
+      std::optional<std::string> fault = in_original.among(nodes_behind(*originals.at(name), trusted));
+      if (!fault) fault = in_rewritten.among(nodes_behind(*twins_.at(name), trusted));
       if (!fault) return failure(*twins_.at(name), how, trial_, trusted);
       if (!verdict.warnings.empty()) continue;
       verdict.warnings.push_back({"runtime-fault", cat(quote(name), " could not be compared, since ", *fault), name});
@@ -209,14 +210,8 @@ std::string rule_behind(const Value& value, const std::set<std::string>& trusted
   return "";
 }
 
-std::optional<std::string> fault_behind(const Value& value, const std::set<std::string>& trusted) {
-  for (const Node* node : nodes_behind(value, trusted)) {
-    if (const auto fault = runtime_fault(*node)) {
-      return cat("ONNX Runtime ", ort::library().version, " is known to get ", node->op, " node ", quote(label(*node)),
-                 " wrong: ", *fault);
-    }
-  }
-  return std::nullopt;
+std::optional<std::string> fault_behind(const Value& value, const Data& inputs) {
+  return KnownFaults(value.graph(), inputs).among(nodes_behind(value, {}));
 }
 
 std::optional<std::string> first_difference(const Task& task, const RunResult& expected, const RunResult& actual) {

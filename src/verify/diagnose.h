@@ -10,8 +10,8 @@ namespace onnxfit::verify {
 /// the values named in `trusted`. Empty if there is none.
 std::string rule_behind(const Value& value, const std::set<std::string>& trusted = {});
 
-/// What ONNX Runtime is known to get wrong in a node that `value` is computed by, looking back as far as above.
-std::optional<std::string> fault_behind(const Value& value, const std::set<std::string>& trusted = {});
+/// What ONNX Runtime is known to get wrong in a node that `value` is computed by, on such inputs.
+std::optional<std::string> fault_behind(const Value& value, const Data& inputs);
 
 /// The first output of `expected` that `actual` lacks or differs in, and how.
 std::optional<std::string> first_difference(const Task& task, const RunResult& expected, const RunResult& actual);

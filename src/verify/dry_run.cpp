@@ -159,6 +159,11 @@ const Facts& DryRun::facts_of(const Value& value) {
   return copier_.read(&value)->facts;
 }
 
+const Node& DryRun::copy_of(const Node& node) {
+  refresh(steps_.size() - 1);
+  return *copier_.own(**std::ranges::find_if(node.outputs(), std::identity()))->producer();
+}
+
 std::vector<std::size_t> DryRun::ports_behind(std::size_t step) const {
   std::vector<bool> leads(step + 1);
   std::set<std::pair<std::size_t, std::size_t>, std::greater<>> by_first_reader;

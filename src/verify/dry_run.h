@@ -43,6 +43,8 @@ class DryRun {
   std::optional<Need> need_at(const Check::Place& place);
   /// Of a value of the model.
   const Facts& facts_of(const Value& value);
+  /// The copy of a node of the model that has an output.
+  const Node& copy_of(const Node& node);
   /// The ports that lead to a step. Those come first that the model begins to read last, as the least depends on them.
   std::vector<std::size_t> ports_behind(std::size_t step) const;
   /// The number of nodes and needs that it has been through.

@@ -1,85 +1,16 @@
 #include "verify/needs.h"
 
 #include <algorithm>
-#include <cctype>
-#include <map>
 
 #include "analysis/op_table.h"
-#include "analysis/operands.h"
 #include "analysis/selection.h"
+#include "verify/need_list.h"
 
 namespace onnxfit::verify {
 namespace {
 
-using analysis::Operands;
 using analysis::require;
 using analysis::resolve_axis;
-
-/// Collects the needs of one node. A rank that is unknown or wrong ends that early, by throwing CannotRun.
-class Needs : public Operands {
- public:
-  using Operands::Operands;
-
-  const Shape& shape(std::size_t input) const {
-    require((*this)[input].shape.has_value());
-    return *(*this)[input].shape;
-  }
-  Dim size(std::size_t input, std::int64_t axis) const { return shape(input)[resolve_axis(axis, shape(input).size())]; }
-
-  void equal(const Dim& have, const Dim& want) { all.push_back({Need::Kind::Equal, have, want}); }
-  void at_least(const Dim& have, const Dim& want) { all.push_back({Need::Kind::AtLeast, have, want}); }
-  void multiple(const Dim& have, const Dim& want) { all.push_back({Need::Kind::Multiple, have, want}); }
-
-  void equal(const Shape& have, const Shape& want) {
-    for (std::size_t axis = 0; axis < std::min(have.size(), want.size()); ++axis) equal(have[axis], want[axis]);
-  }
-
-  /// Leaves the result in `whole`.
-  void broadcast(const Shape& next, Shape& whole) {
-    if (whole.size() < next.size()) whole.insert(whole.begin(), next.size() - whole.size(), 1);
-    for (std::size_t back = 1; back <= next.size(); ++back) {
-      Dim& size = whole[whole.size() - back];
-      all.push_back({Need::Kind::Broadcast, next[next.size() - back], size});
-      if (size == 1) size = next[next.size() - back];
-    }
-  }
-
-  /// The input, if there is one, broadcasts to `whole` in one direction.
-  void spreads(std::size_t input, const Shape& whole) {
-    for (std::size_t back = 1; has(input) && back <= std::min(shape(input).size(), whole.size()); ++back) {
-      const Dim& have = shape(input)[shape(input).size() - back];
-      equal(have == 1 ? whole[whole.size() - back] : have, whole[whole.size() - back]);
-    }
-  }
-
-  /// A pattern has a character for each axis: a letter for sizes that are equal, a digit for a fixed one, or a dot.
-  /// It may begin or end with a star, for any further axes. One that does not suit the rank says nothing.
-  void match(const Shape& shape, std::string_view pattern) {
-    const bool leading = pattern.starts_with('*');
-    const bool open = leading || pattern.ends_with('*');
-    if (open) pattern = pattern.substr(leading ? 1 : 0, pattern.size() - 1);
-    if (open ? shape.size() < pattern.size() : shape.size() != pattern.size()) return;
-    for (std::size_t i = 0; i < pattern.size(); ++i) {
-      const Dim& size = shape[leading ? shape.size() - pattern.size() + i : i];
-      if (std::isdigit(pattern[i]) != 0) equal(size, pattern[i] - '0');
-      if (std::isalpha(pattern[i]) != 0) equal(size, letters_.try_emplace(pattern[i], size).first->second);
-    }
-  }
-
-  /// With a pattern for each input.
-  void match(std::initializer_list<std::string_view> patterns) {
-    std::size_t input = 0;
-    for (const std::string_view pattern : patterns) {
-      if (has(input) && (*this)[input].shape) match(shape(input), pattern);
-      ++input;
-    }
-  }
-
-  std::vector<Need> all;
-
- private:
-  std::map<char, Dim> letters_;
-};
 
 Shape leading_axes(const Shape& shape, std::int64_t count) {
   return {shape.begin(), shape.begin() + std::clamp<std::int64_t>(count, 0, std::ssize(shape))};
@@ -116,14 +47,76 @@ void window_needs(Needs& n, const Shape& kernel) {
   }
 }
 
-void conv_needs(Needs& n) {
-  const std::size_t weights = n.node.is("QLinearConv") ? 3 : 1;
-  n.equal(n.size(0, 1), n.size(weights, 1) * n.integer("group", 1));
-  const Shape kernel(n.shape(weights).begin() + 2, n.shape(weights).end());
+/// The sizes of the weights after the first two, which a node may state again.
+Shape kernel_of(Needs& n, std::size_t weights) {
+  require(n.shape(weights).size() > 2);
+  Shape kernel(n.shape(weights).begin() + 2, n.shape(weights).end());
   const Ints stated = n.integers("kernel_shape", {});
   n.equal(kernel, {stated.begin(), stated.end()});
-  if (n.has(2) && weights == 1 && !n.node.is("ConvInteger")) n.equal(n.size(2, 0), n.size(1, 0));
-  window_needs(n, kernel);
+  return kernel;
+}
+
+void conv_needs(Needs& n) {
+  const std::size_t weights = n.node.is("QLinearConv") ? 3 : 1;
+  const std::size_t bias = n.node.is("QLinearConv") ? 8 : n.node.is("DeformConv") ? 3 : 2;
+  n.equal(n.size(0, 1), n.size(weights, 1) * n.integer("group", 1));
+  n.multiple(n.size(weights, 0), n.integer("group", 1));
+  if (n.has(bias) && !n.node.is("ConvInteger")) n.equal(n.size(bias, 0), n.size(weights, 0));
+  window_needs(n, kernel_of(n, weights));
+}
+
+void conv_transpose_needs(Needs& n) {
+  n.match({".c*", "c*"});
+  n.multiple(n.size(1, 0), n.integer("group", 1));
+  if (n.has(2)) n.equal(n.size(2, 0), n.size(1, 1) * n.integer("group", 1));
+  kernel_of(n, 1);
+}
+
+void deform_conv_needs(Needs& n) {
+  conv_needs(n);
+  require(n.node.output() && n.node.output()->facts.shape && n.node.output()->facts.rank() > 2);
+  Shape taps = *n.node.output()->facts.shape;
+  taps[1] = product(kernel_of(n, 1)) * n.integer("offset_group", 1);
+  n.multiple(n.size(0, 1), n.integer("offset_group", 1));
+  if (n.has(4)) n.equal(n.shape(4), taps);
+  taps[1] = taps[1] * (std::ssize(taps) - 2);
+  n.equal(n.shape(2), taps);
+}
+
+void col2im_needs(Needs& n) {
+  const Ints image = n.static_list("image_shape", 1).value_or(Ints{});
+  const Ints block = n.static_list("block_shape", 2).value_or(Ints{});
+  const std::size_t axes = image.size();
+  const Ints pads = n.integers("pads", Ints(2 * axes));
+  const Ints strides = n.integers("strides", Ints(axes, 1));
+  const Ints dilations = n.integers("dilations", Ints(axes, 1));
+  require(axes > 0 && block.size() == axes && pads.size() == 2 * axes && strides.size() == axes &&
+          dilations.size() == axes);
+  Dim places = 1;
+  for (std::size_t i = 0; i < axes; ++i) {
+    const Dim room = Dim(image[i]) + pads[i] + pads[axes + i] - (Dim(block[i]) - 1) * dilations[i] - 1;
+    require(strides[i] > 0 && room.is_static());
+    places = places * (Dim(*room.value() / strides[i]) + 1);
+  }
+  n.multiple(n.size(0, 1), product({block.begin(), block.end()}));
+  n.equal(n.size(0, 2), places);
+}
+
+void recurrent_needs(Needs& n) {
+  const std::int64_t gates = n.node.is("LSTM") ? 4 : n.node.is("GRU") ? 3 : 1;
+  const Dim hidden = n.node.attribute("hidden_size") ? n.integer("hidden_size", 0) : n.size(2, 2);
+  const Dim directions = n.text("direction", "") == "bidirectional" ? 2 : 1;
+  n.equal(n.shape(1), {directions, hidden * gates, n.size(0, 2)});
+  n.equal(n.shape(2), {directions, hidden * gates, hidden});
+  if (n.has(3)) n.equal(n.shape(3), {directions, hidden * gates * 2});
+  if (n.has(7)) n.equal(n.shape(7), {directions, hidden * 3});
+  if (n.integer("layout", 0) == 0) n.match({".b.", "", "d.h", "", "b", "dbh", "dbh"});
+}
+
+void affine_grid_needs(Needs& n) {
+  const Shape size = n.elements(1).value_or(Shape{});
+  require(size.size() > 2);
+  n.equal(n.shape(0), {size[0], std::ssize(size) - 2, std::ssize(size) - 1});
 }
 
 void pool_needs(Needs& n) {
@@ -309,10 +302,13 @@ const analysis::OpTable<void (*)(Needs&)>& needs_table() {
       {"LayerNormalization RMSNormalization PRelu", scale_needs},
       {"QuantizeLinear DequantizeLinear", quantize_needs},
       {"DepthToSpace SpaceToDepth", blocks_needs},
-      {"ConvTranspose", [](Needs& n) { n.match({".c*", "c*"}); }},
+      {"ConvTranspose", conv_transpose_needs},
+      {"DeformConv", deform_conv_needs},
+      {"Col2Im", col2im_needs},
+      {"AffineGrid", affine_grid_needs},
       {"BatchNormalization InstanceNormalization", [](Needs& n) { n.match({".c*", "c", "c", "c", "c"}); }},
       {"GroupNormalization", [](Needs& n) { n.match({n.node.opset < 21 ? "" : ".c*", "c", "c"}); }},
-      {"LSTM GRU RNN", [](Needs& n) { n.match({".bi", "d.i", "d.h", "", "b", "dbh", "dbh"}); }},
+      {"LSTM GRU RNN", recurrent_needs},
       {"GridSample", [](Needs& n) { n.match({"b*", "b*"}); }},
       {"RoiAlign", [](Needs& n) { n.match({"", "k4", "k"}); }},
       {"NonMaxSuppression", [](Needs& n) { n.match({"bn4", "b.n"}); }},

@@ -22,4 +22,11 @@ struct Port {
 
 using Ports = std::vector<Port>;
 
+/// For a model that is run on its own.
+inline Ports inputs_as_ports(const Graph& graph) {
+  Ports ports;
+  for (const Value* input : fed_inputs(graph)) ports.push_back({input});
+  return ports;
+}
+
 }  // namespace onnxfit::verify

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "onnxfit/error.h"
 #include "verify/data_sets.h"
 #include "verify/inputs.h"
 #include "verify/part.h"
@@ -19,13 +20,8 @@ bool has_dynamic_size(const Value& input) { return input.facts.shape && !input.f
 bool holds_sizes(const Value& input) {
   const std::optional<Ints> dims = input.facts.dims();
   const std::int64_t count = dims && dims->size() <= 1 ? element_count(*dims).value_or(0) : 0;
-  return input.feeds_shape && is_integer(input.facts.type) && count > 0 && count <= kLongestShape;
-}
-
-Ports ports_of(const Model& model) {
-  Ports ports;
-  for (const Value* input : fed_inputs(*model.graph)) ports.push_back({input});
-  return ports;
+  const bool of_integers = input.facts.container == Container::Tensor && is_integer(input.facts.type);
+  return input.feeds_shape && of_integers && count > 0 && count <= kLongestShape;
 }
 
 /// An output's declared rank tells which way the exporter's own run went.
@@ -40,7 +36,7 @@ class Profiler {
   Profiler(const Model& model, const VerifyOptions& options)
       : model_(model),
         options_(options),
-        ports_(ports_of(model)),
+        ports_(inputs_as_ports(*model.graph)),
         solver_(*model.graph, ports_, any_declaration),
         maker_(ports_, *model.graph, *model.graph, {}, options.seed) {}
 
@@ -102,11 +98,19 @@ class Profiler {
     return fault == Fault::None;
   }
 
-  std::vector<Point> given_points() {
+  std::vector<DataSet> given_sets() const {
     std::vector<Note> skipped;
+    try {
+      if (!options_.data.empty()) return load_data_sets(options_.data, ports_, *model_.graph, skipped);
+    } catch (const InputError&) {
+      return {};  // They suit the original's inputs, and verification has warned that they do not suit these.
+    }
+    return {};
+  }
+
+  std::vector<Point> given_points() {
     std::vector<Point> points;
-    if (options_.data.empty()) return points;
-    for (const DataSet& set : load_data_sets(options_.data, ports_, *model_.graph, skipped)) {
+    for (const DataSet& set : given_sets()) {
       Point point{.shapes = shapes_among(set.inputs)};
       for (const Port& port : ports_) {
         const std::vector<TensorPtr>& items = set.inputs.at(port.name()).items;
@@ -167,7 +171,7 @@ class Profiler {
 }  // namespace
 
 std::vector<Extent> usual_extents(const Model& model) {
-  const Ports ports = ports_of(model);
+  const Ports ports = inputs_as_ports(*model.graph);
   std::vector<Extent> extents;
   if (std::ranges::none_of(ports, [](const Port& port) { return has_dynamic_size(*port.original); })) return extents;
   SizeSolver solver(*model.graph, ports, any_declaration);

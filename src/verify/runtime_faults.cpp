@@ -5,6 +5,7 @@
 
 #include "onnxfit/error.h"
 #include "support/text.h"
+#include "support/wording.h"
 #include "target/legality.h"
 #include "verify/copier.h"
 #include "verify/ort.h"
@@ -18,6 +19,25 @@ std::optional<Target> runtime_table() {
   } catch (const InputError&) {
     return std::nullopt;
   }
+}
+
+std::optional<std::string> runtime_fault(const Node& node) {
+  static const std::optional<Target> runtime = runtime_table();
+  if (!runtime) return std::nullopt;
+  for (const Finding& finding : review(node, *runtime)) {
+    // Whether a mask hides a whole row is up to the data, but left-padded batches commonly do.
+    if (finding.code == "attention-hidden-row") return finding.message;
+    if (finding.node == &node && !finding.value && finding.silently_wrong && !finding.warning &&
+        (!finding.undecided || finding.dynamic_size)) {
+      return finding.message;
+    }
+  }
+  for (const Graph* subgraph : node.subgraphs()) {
+    for (const Node& inner : subgraph->nodes()) {
+      if (auto fault = runtime_fault(inner)) return fault;
+    }
+  }
+  return std::nullopt;
 }
 
 /// Where an op has its second operand, and that operand's zero point.
@@ -47,20 +67,24 @@ const IntegerProduct* saturating_product(const Node& node) {
 
 }  // namespace
 
-std::optional<std::string> runtime_fault(const Node& node) {
-  static const std::optional<Target> runtime = runtime_table();
-  if (!runtime) return std::nullopt;
-  for (const Finding& finding : review(node, *runtime)) {
-    // Whether a mask hides a whole row is up to the data, but left-padded batches commonly do.
-    if (finding.code == "attention-hidden-row") return finding.message;
-    if (finding.node == &node && !finding.value && finding.silently_wrong && !finding.warning &&
-        (!finding.undecided || finding.dynamic_size)) {
-      return finding.message;
-    }
+KnownFaults::KnownFaults(const Graph& graph, const Data& inputs)
+    : sized_(graph, inputs_as_ports(graph), [](const Value&) { return false; }) {
+  const Ports ports = inputs_as_ports(graph);
+  for (std::size_t port = 0; port < ports.size(); ++port) {
+    const auto given = inputs.find(ports[port].name());
+    const TensorPtr tensor = given == inputs.end() ? nullptr : given->second.tensor();
+    if (tensor) sized_.feed(port, {tensor->dims().begin(), tensor->dims().end()}, nullptr);
   }
-  for (const Graph* subgraph : node.subgraphs()) {
-    for (const Node& inner : subgraph->nodes()) {
-      if (auto fault = runtime_fault(inner)) return fault;
+}
+
+std::optional<std::string> KnownFaults::among(const std::vector<const Node*>& nodes) {
+  for (const Node* node : nodes) {
+    // Behind a plugin, the model's own analysis knows more.
+    const Node& sized = sized_.copy_of(*node);
+    const auto is_known = [](const Value* value) { return !value || value->facts.dims(); };
+    if (const auto fault = runtime_fault(std::ranges::all_of(sized.inputs(), is_known) ? sized : *node)) {
+      return cat("ONNX Runtime ", ort::library().version, " is known to get ", node->op, " node ", quote(label(*node)),
+                 " wrong: ", *fault);
     }
   }
   return std::nullopt;

@@ -4,12 +4,21 @@
 #include <optional>
 #include <string>
 
-#include "graph/graph.h"
+#include "verify/dry_run.h"
 
 namespace onnxfit::verify {
 
-/// What that release is known to compute wrongly in this node or within it, going by its table as a target.
-std::optional<std::string> runtime_fault(const Node& node);
+/// What that release is known to compute wrongly in a model, at the sizes of one run, going by its table as a target.
+class KnownFaults {
+ public:
+  KnownFaults(const Graph& graph, const Data& inputs);
+
+  /// In one of these nodes, or within one. Each must have an output.
+  std::optional<std::string> among(const std::vector<const Node*>& nodes);
+
+ private:
+  DryRun sized_;
+};
 
 /// Whether a node multiplies uint8 by int8. On an x86 without VNNI, ONNX Runtime adds such products in pairs that
 /// saturate at 16 bits.

@@ -15,6 +15,11 @@ bool slides_windows(const Graph& graph) {
   });
 }
 
+bool is_kernel(const Value& value) {
+  return std::ranges::any_of(
+      value.uses(), [](const Use& use) { return use.index > 0 && use.node->op.find("Conv") != std::string::npos; });
+}
+
 std::optional<Dim> size_of(const Value* value, std::size_t rank, std::size_t position) {
   if (!value || !value->facts.shape || value->facts.shape->size() != rank) return std::nullopt;
   return (*value->facts.shape)[position];
@@ -42,9 +47,10 @@ void SizeSolver::add_axes(const Ports& ports) {
   std::unordered_map<std::string, std::vector<std::pair<Dim, std::size_t>>> by_name;
   for (const Port& port : ports) {
     const std::size_t rank = port.facts().shape ? port.facts().shape->size() : kGuessedRank;
+    const bool is_image = has_images && !is_kernel(*port.original);
     for (std::size_t position = 0; position < rank; ++position) {
       Axis axis{port_names_.size(), static_cast<int>(position), static_cast<int>(rank), "", axes_.size()};
-      axis.spatial = has_images && (rank >= 4 ? position > 0 : position == 2);
+      axis.spatial = is_image && (rank >= 4 ? position > 0 : position == 2);
       const Dim size = size_of(port.original, rank, position).value_or(Dim::unknown());
       axis.fixed = size.is_static() ? size.value() : size_of(port.rewritten, rank, position).value_or(size).value();
       axis.name = size.name();

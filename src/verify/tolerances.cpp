@@ -23,7 +23,12 @@ Rounding by_type(const Value& value) { return {value.facts.type, &value, "that t
 /// Adds to `all` what each value of the graph inherits, given what `own` says that each computed value brings in.
 void spread(const Graph& graph, const std::function<Rounding(const Value&)>& own, Roundings& all) {
   std::unordered_map<const Value*, Rounding> found;
-  for (const Value* input : fed_inputs(graph)) coarsen(found[input], by_type(*input));
+  const auto settle = [&](const Value& value, Rounding inherited, const Rounding& added) {
+    coarsen(inherited, added);
+    found[&value] = inherited;
+    if (inherited.source) coarsen(all[value.name], inherited);
+  };
+  for (const Value* input : fed_inputs(graph)) settle(*input, {}, by_type(*input));
   for (const Node& node : graph.nodes()) {
     if (node.is("Shape") || node.is("Size")) continue;
     Rounding inherited;
@@ -34,11 +39,8 @@ void spread(const Graph& graph, const std::function<Rounding(const Value&)>& own
       });
     }
     for (const Value* output : node.outputs()) {
-      if (output) coarsen(found[output] = inherited, own(*output));
+      if (output) settle(*output, inherited, own(*output));
     }
-  }
-  for (const auto& [value, rounding] : found) {
-    if (rounding.source) coarsen(all[value->name], rounding);
   }
 }
 

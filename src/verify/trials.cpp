@@ -228,7 +228,7 @@ class Search {
           return !branch.outer || trials_.ran[origin.trial].taken.contains(branches[*branch.outer].graph);
         });
         if (reaching == origins_.end()) continue;
-        const Origin origin = *reaching;
+        const Origin& origin = *reaching;
         for (const Nudge& nudge : nudges_for(*branch.node->input(0), ports_, solver_.axes())) {
           if (taken_.contains(branch.graph) || nudges_ >= kMostNudges || probes_ >= kMostProbes || !has_room()) break;
           attempt_nudge(watch, i, origin, nudge);
@@ -242,7 +242,7 @@ class Search {
     const auto takes = [&](const Origin& origin) { return trials_.ran[origin.trial].taken.contains(branch.graph); };
     const auto visits = std::ranges::count_if(origins_, takes);
     if (!branch.changed || visits == 0 || visits >= kEnoughVisits) return;
-    const Origin origin = *std::ranges::find_if(origins_, takes);
+    const Origin& origin = *std::ranges::find_if(origins_, takes);
     SizeWish same = origin.wish;
     for (const std::size_t port : ports_deciding(*branch.node->input(0), ports_)) {
       same.known[ports_[port].name()] = trials_.ran[origin.trial].inputs.at(ports_[port].name());
@@ -295,7 +295,7 @@ class Search {
   bool may_be_empty_;
   std::list<BranchWatch> watches_;
   Trials trials_;
-  std::vector<Origin> origins_;
+  std::list<Origin> origins_;
   Taken taken_;
   std::int64_t kept_bytes_ = 0;
   int nudges_ = 0;

@@ -171,7 +171,7 @@ Verification verify_expected(const Task& task, Verification verdict) {
       Tolerance tolerance = task.tolerances.of(name);
       if (!tolerance.rtol && bit_width(tolerance.computed_in) >= 32) tolerance.rtol = kForeignRtol;
       const auto how = difference(expected, result.outputs.at(name), tolerance);
-      const auto fault = how ? fault_behind(*named(task.rewritten.graph->outputs(), name)) : std::nullopt;
+      const auto fault = how ? fault_behind(*named(task.rewritten.graph->outputs(), name), set.inputs) : std::nullopt;
       if (how && !fault) return differs_from_expected(task, set, name, *how, verdict.status == Status::Passed);
       if (fault) {
         verdict.warnings.push_back(

@@ -55,13 +55,28 @@ TEST_F(Excuses, AQueryWithoutKeysIsNotHeldAgainstZeros) {
               testing::AllOf(has_status(Status::Partial), warns("runtime-fault")));
 }
 
+TEST_F(Excuses, AKnownFaultOnlyAtTheSizesThatHaveIt) {
+  if (!onnxruntime_version().starts_with("1.24")) GTEST_SKIP() << "the fault is that of release 1.24";
+  opset = 23;
+  // The one query sees only the first key, so by the standard the result is the first value.
+  const std::string bounds = "<int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}>";
+  const std::string first = "[by_a] y = Slice(v, zero, one, two)";
+  const auto with_queries = [&](const std::string& count) {
+    return check(cat("(float[1, 1, ", count,
+                     ", 2] q, float[1, 1, n, 2] k, float[1, 1, n, 3] v) => (float[1, 1, ?, 3] y)", bounds),
+                 "y = Attention<is_causal = 1>(q, k, v)", first);
+  };
+  EXPECT_THAT(with_queries("1"), testing::AllOf(has_status(Status::Partial), warns("runtime-fault")));
+  EXPECT_THAT(with_queries("m"), has_status(Status::Failed));
+}
+
 TEST_F(Excuses, ProductsOfBytesDoNotSaturate) {
   const Model product = model("a.onnx", "(uint8[1, 4] a) => (int32[1, 1] y) <int8[4, 1] w = {127, 127, 127, 127}>",
                               "y = MatMulInteger(a, w)");
   const RunResult result =
       verify::Runner(product).run({{"a", Tensor::of_ints(DataType::UInt8, {1, 4}, {255, 255, 255, 255})}});
   ASSERT_TRUE(result.ok()) << result.message;
-  EXPECT_EQ(result.outputs.at("y").tensor()->integers(), Ints{4 * 255 * 127});
+  EXPECT_EQ(result.outputs.at("y").tensor()->integers(), Ints{std::int64_t{4} * 255 * 127});
 }
 
 TEST_F(Excuses, TypesThatTheRuntimeNumbersOtherwiseKeepTheirMeaning) {

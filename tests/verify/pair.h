@@ -19,9 +19,8 @@ namespace onnxfit {
 using Status = Verification::Status;
 using testing::HasSubstr;
 
-inline void PrintTo(const Verification& /*verdict*/, std::ostream* out) {
-  *out << "a verdict";
-}  // NOLINT: GoogleTest's name.
+/// The matchers say what matters, so its bytes need not be dumped.
+inline std::ostream& operator<<(std::ostream& out, const Verification& /*verdict*/) { return out << "a verdict"; }
 
 class PairTest : public testing::Test {
  protected:

@@ -42,6 +42,10 @@ TEST_F(WorksOut, SizesAtWhichTheModelRuns) {
        ones("k", {2, 3, 6, 8}) + "y = Attention(q, k, v)"},
       {"(float[n] x, float[t] all) => (float[?] y) <int64 zero = {0}, int64 two = {2}, int64[1] last = {-1}>",
        "s = Size(x) e = Mul(s, two) r = Range(zero, e, two) i = Unsqueeze(r, last) y = GatherND(all, i)"},
+      {"(float[a, b, c] x, float[d, e, f] w, float[g, h, i] r) => (float[?, ?, ?, ?] y)",
+       "y = LSTM<hidden_size = 11>(x, w, r)"},
+      {"(float[a, b, c, d] x, float[e, f, g, h] w) => (float[?, ?, ?, ?] y)",
+       "y = ConvTranspose<kernel_shape = [3, 8]>(x, w)"},
       // A table that bounds the length.
       {"(float[b, n] x) => (float[?, ?] y) <int64[1] zero = {0}>",
        ones("t", {50}) + "n1 = Shape<start = 1>(x) p = Slice(t, zero, n1) y = Add(x, p)"},
