@@ -7,6 +7,11 @@ Replacement spell_default(Builder& b, const Match& node) {
   if (node.op() == "ScatterND") {
     return node.has("reduction") && node.text("reduction") == "none" ? b.op("ScatterND", node.inputs()) : Replacement();
   }
+  if (node.op() == "QuantizeLinear") {
+    if (node.input(2) || !is_plain(node.output().type)) return {};
+    const Val scale = node.input(1);
+    return b.again(node, {node.input(0), scale, b.expand(b.scalar(0, node.output().type), {b.dims(scale)})});
+  }
   const char* name = node.op() == "Trilu" ? "upper" : "allowzero";
   return node.has(name) ? Vals{} : b.again(node, node.inputs(), {{name, node.integer(name)}});
 }
@@ -15,10 +20,11 @@ Replacement spell_default(Builder& b, const Match& node) {
 
 extern const Rule kSpellDefault = {
     .name = "spell-default",
-    .ops = "Reshape ScatterND Trilu",
+    .ops = "QuantizeLinear Reshape ScatterND Trilu",
     .summary = "Writes out a default that a backend gets wrong, or leaves out one that it refuses.",
     .details = R"(
     Reshape(x, shape)                     ->  Reshape<allowzero=0>(x, shape)
+    QuantizeLinear(x, scale)              ->  QuantizeLinear(x, scale, 0)
     Trilu(x)                              ->  Trilu<upper=1>(x)
     ScatterND<reduction="none">(x, i, v)  ->  ScatterND(x, i, v)
 )",

@@ -56,7 +56,7 @@ Replacement reshape_allowzero(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const std::optional<Shape>& sizes = node.output().shape;
   if (sizes && std::ranges::count(*sizes, Dim(0)) > 0) return b.expand(b.scalar(0, x.type()), {node.input(1)});
-  assume_not_empty(b);
+  if (!node.input(1).is_constant() || std::ranges::count(node.input(1).ints(), 0) > 0) assume_not_empty(b);
   return b.op("Reshape", node.inputs());
 }
 

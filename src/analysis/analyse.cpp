@@ -124,6 +124,8 @@ std::optional<std::string> infer(Node& node) {
     } else if (!describe_by_standard(in, out)) {
       describe_unknown_op(node, out);
     }
+    complete_classical(in, out);
+    complete_contrib(in, out);
     bound_ranges(in, out);
     if (meaning && !node.opaque) add_elements(in, *meaning, out);
   } catch (const CannotRun& reason) {

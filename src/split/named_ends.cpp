@@ -100,16 +100,25 @@ Values settle_inputs(const Graph& graph, Ends& ends) {
   return missing;
 }
 
+/// ONNX wants a type for every input and output, and a rank for each that is a tensor.
+void check_declared(const Value& end, std::string_view option) {
+  if (!end.producer()) return;
+  const Declaration& declared = *end.declared;
+  if (declared.container == Container::Other && !declared.extra.empty()) return;  // Its type is in there.
+  if (declared.type != DataType::Undefined && (declared.shape || declared.container != Container::Tensor)) return;
+  if (end.facts.container == Container::Other) {
+    throw InputError(cat(option, ": ", quote(end.name), " holds no tensors, and the model does not declare its type"));
+  }
+  throw InputError(cat(option, ": the ", declared.type == DataType::Undefined ? "type" : "rank", " of ",
+                       quote(end.name), " is not known; say what it is with --tensor ",
+                       shell_word(end.name + ":TYPE:SIZES")));
+}
+
 void check_input(const Value& input) {
   if (input.facts.constant) {
     throw InputError(cat("--inputs: ", quote(input.name), " is a constant, which the part keeps by itself"));
   }
-  if (!input.producer()) return;
-  const Declaration& declared = *input.declared;
-  if (declared.type != DataType::Undefined && (declared.shape || declared.container != Container::Tensor)) return;
-  throw InputError(cat("--inputs: the ", declared.type == DataType::Undefined ? "type" : "rank", " of ",
-                       quote(input.name), " is not known; say what it is with --tensor ",
-                       shell_word(input.name + ":TYPE:SIZES")));
+  check_declared(input, "--inputs");
 }
 
 }  // namespace
@@ -137,6 +146,9 @@ Model part_between(Model model, const std::vector<std::string>& inputs, const st
                          missing.size() == 1 ? "it" : "them", " to --inputs, or cut elsewhere"));
   }
   declare_ends(ends);
+  for (const Value* output : ends.outputs) {
+    if (!output->is_graph_output()) check_declared(*output, "--outputs");
+  }
   return extract(model, ends);
 }
 

@@ -103,6 +103,7 @@ std::optional<std::string> tensor_difference(const Tensor& expected, const Tenso
 DataType coarser(DataType a, DataType b) { return coarser_precision(a, b).type; }
 
 std::optional<std::string> difference(const Datum& expected, const Datum& actual, const Tolerance& tolerance) {
+  if (expected.kind == Datum::Kind::Opaque) return std::nullopt;  // The verdict says that it is not covered.
   if (expected.kind != actual.kind) return "it is another kind of value (a tensor, a sequence, an empty optional)";
   if (expected.items.size() != actual.items.size()) {
     return cat("it holds ", counted(actual.items.size(), "tensor"), ", not ", expected.items.size());

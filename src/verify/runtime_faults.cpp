@@ -27,6 +27,7 @@ std::optional<std::string> runtime_fault(const Node& node) {
   for (const Finding& finding : review(node, *runtime)) {
     // Whether a mask hides a whole row is up to the data, but left-padded batches commonly do.
     if (finding.code == "attention-hidden-row") return finding.message;
+    if (finding.code.starts_with("optimiser-")) continue;  // Models are verified with the optimiser off.
     if (finding.node == &node && !finding.value && finding.silently_wrong && !finding.warning &&
         (!finding.undecided || finding.dynamic_size)) {
       return finding.message;

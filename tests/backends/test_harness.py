@@ -7,7 +7,8 @@ import pytest
 from tools.harness.backends import STAND_IN, Backend
 from tools.harness.cases import Case, DataSet, write_case
 from tools.harness.convert import lost_cases
-from tools.harness.judge import Outcome, Verdict, convert_exactly, difference, judge
+from tools.harness.judge import OPTIMISED, Outcome, Verdict, convert_exactly, difference, judge
+from tools.harness.releases import bisect, in_ranges
 from tools.harness.results import Result, faults
 from tools.harness.runner import Refusal, Runner
 from tools.harness.truth import compare
@@ -60,3 +61,25 @@ def test_a_listed_case_that_declines_is_lost(tmp_path):
     (tmp_path / "passes.txt").write_text("a\nb\n")
     results = [Result("a", "retyped"), Result("b", "declined"), Result("c", "declined")]
     assert lost_cases(results, tmp_path / "passes.txt") == [results[1]]
+
+
+@pytest.mark.parametrize(
+    ("why", "code", "outcome"),
+    [(OPTIMISED, "optimiser-x", "warned"), (OPTIMISED, "int64-order", "wrong"), ("", "optimiser-x", "wrong")],
+)
+def test_only_a_warning_about_the_optimiser_excuses_the_optimiser(tmp_path, why, code, outcome):
+    entry = {"status": "fits", "warnings": [{"code": code}]}
+    assert compare(Case(tmp_path), entry, Outcome(Verdict.WRONG, why)).outcome == outcome
+
+
+def test_bisecting_finds_the_releases_with_a_fault_in_fewer_runs():
+    runs = []
+
+    def run(index, cases):
+        runs.extend(cases)
+        return {case: Outcome(Verdict.WRONG if case == "bad" and 3 <= index <= 9 else Verdict.PASS) for case in cases}
+
+    found = bisect(run, 26, ["good", "bad"], stride=8)
+    assert in_ranges([i for i, each in enumerate(found) if each["bad"].verdict == Verdict.WRONG]) == "1.10-1.16"
+    assert all(each["good"].verdict == Verdict.PASS for each in found)
+    assert runs.count("good") == 5

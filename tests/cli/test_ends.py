@@ -98,3 +98,28 @@ def test_what_a_plugin_gives_has_to_be_declared_to_become_an_input(onnxfit):
     path = onnxfit.model("(float[4] x) => (float[4] y) { a = MyOp(x) y = Relu(a) }")
     entry = onnxfit.entry("convert", path, *TENSORRT, "--inputs", "a", "--tensor", "a:float:4")
     assert entry["verification"]["status"] == "passed"
+
+
+@pytest.mark.parametrize("declared", [[], ["--tensor", "a:float:4"]])
+def test_an_output_needs_a_type(onnxfit, declared):
+    path = onnxfit.model("(float[4] x) => (float[4] y) { a = MyOp(x) y = Relu(a) }")
+    arguments = ("convert", path, *TENSORRT, "--allow-op", "MyOp", "--outputs", "a", "-o", "part.onnx", *declared)
+    if declared:
+        onnxfit(*arguments)
+        assert onnx.load(onnxfit.folder / "part.onnx").graph.output[0].type.tensor_type.elem_type == 1
+    else:
+        assert "the type of 'a' is not known; say what it is with --tensor" in onnxfit(*arguments, code=2).stderr
+        assert onnxfit.files() == [path]
+
+
+def test_the_scores_of_a_classical_model_can_be_an_output(onnxfit):
+    graph = """(float[N, 2] x) => (seq(map(int64, float)) y) {
+        scaled = ai.onnx.ml.Scaler <offset = [1.0], scale = [2.0]> (x)
+        scores = ai.onnx.ml.Normalizer <norm = "L1"> (scaled)
+        y = ai.onnx.ml.ZipMap <classlabels_int64s = [0, 1]> (scores)
+    }"""
+    path = onnxfit.model(graph, edit=lambda model: model.opset_import.add(domain="ai.onnx.ml", version=1))
+    onnxfit("check", path, "--target", "onnxruntime-web-wasm", code=1)
+    onnxfit("convert", path, "--target", "onnxruntime-web-wasm", "--outputs", "scores", "-o", "part.onnx")
+    (output,) = onnx.load(onnxfit.folder / "part.onnx").graph.output
+    assert output == onnx.helper.make_tensor_value_info("scores", onnx.TensorProto.FLOAT, ["N", 2])

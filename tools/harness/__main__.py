@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from tools.harness import convert, truth
+from tools.harness import convert, releases, truth
 from tools.harness.backends import BACKENDS, STAND_IN, Backend
 from tools.harness.cases import Case, find_cases
 from tools.harness.conformance import backdated, conformance, restamped
@@ -53,6 +53,17 @@ def run_truth(args: argparse.Namespace) -> bool:
     return publish(results, args, f"; accepts {truth.accepted_share(results):.1%} of those that run correctly")
 
 
+def run_releases(args: argparse.Namespace) -> bool:
+    cases = chosen_cases(args)
+    results = releases.find_faults(Onnxfit(args.onnxfit), cases, args.stride, args.fresh)
+    for result in results:
+        print(result)
+    print(f"{args.cases}: {len(cases)} cases, {len({result.case for result in results})} with a fault")
+    if args.tsv:
+        args.tsv.write_text("".join(f"{result}\n" for result in results))
+    return not results
+
+
 def run_convert(args: argparse.Namespace) -> bool:
     stood_in_for = args.target.startswith("opset-") and not args.backend
     backend = STAND_IN if stood_in_for else backend_named(args.backend or args.target)
@@ -74,7 +85,8 @@ def parse_arguments() -> argparse.Namespace:
         summary = (doc or "").partition("\n")[0]
         mode = modes.add_parser(name, help=summary, description=doc, formatter_class=argparse.RawTextHelpFormatter)
         mode.set_defaults(run=run)
-        mode.add_argument("target")
+        if run is not run_releases:
+            mode.add_argument("target")
         mode.add_argument("cases", nargs="?", default="conformance", help=f"{', '.join(SUITES)}, or a folder")
         mode.add_argument("--only", action="append", metavar="GLOB", help="only the cases so named; repeats")
         mode.add_argument("--tsv", type=Path, metavar="FILE", help="write every case's outcome here")
@@ -83,9 +95,11 @@ def parse_arguments() -> argparse.Namespace:
     running = add_mode("run", run_untouched, "Runs untouched cases on the backend, without onnxfit.")
     checking = add_mode("truth", run_truth, truth.__doc__)
     converting = add_mode("convert", run_convert, convert.__doc__)
-    for mode in (running, checking):
+    sweeping = add_mode("releases", run_releases, releases.__doc__)
+    sweeping.add_argument("--stride", type=int, choices=range(1, 33), default=1, metavar="N", help="see above")
+    for mode in (running, checking, sweeping):
         mode.add_argument("--fresh", action="store_true", help="run the backend again, although outcomes are cached")
-    for mode in (checking, converting):
+    for mode in (checking, converting, sweeping):
         mode.add_argument("--onnxfit", type=Path, default="build/onnxfit", metavar="PROGRAM")
     converting.add_argument("--backend", help="where to run the results, if not on the target's own backend")
     converting.add_argument("--fix-shapes", action="store_true", help="fix inputs at the first data set's sizes")

@@ -28,6 +28,7 @@ class Backend:
     command: Callable[[], Command]  # Installs what is missing.
     narrows_int64: bool = False  # It is fed 32 bits where a model declares 64.
     builds_only: bool = False  # It cannot run here, so a model passes if it is accepted.
+    optimises: bool = False  # It has a graph optimiser, so a model must pass both with that and without.
 
 
 def node() -> str:
@@ -65,7 +66,7 @@ def tensorrt_rtx_command() -> Command:
 
 def onnxruntime(version: str) -> Backend:
     target = f"onnxruntime-{version.rpartition('.')[0]}"
-    return Backend(target, version, lambda: [*python_with_onnxruntime(version), RUNNERS / "ort.py"])
+    return Backend(target, version, lambda: [*python_with_onnxruntime(version), RUNNERS / "ort.py"], optimises=True)
 
 
 ONNXRUNTIMES = [onnxruntime(version) for version in ONNXRUNTIME_RELEASES]
@@ -75,7 +76,9 @@ BACKENDS = {
         Backend("onnxjs-cpu", ONNXJS[1], lambda: under_node(ONNXJS, "cpu"), narrows_int64=True),
         Backend("onnxjs-wasm", ONNXJS[1], lambda: under_node(ONNXJS, "wasm"), narrows_int64=True),
         Backend("onnxjs-webgl", ONNXJS[1], lambda: in_browser(ONNXJS, "onnx.min.js"), narrows_int64=True),
-        Backend("onnxruntime-web-wasm", ONNXRUNTIME_WEB[1], lambda: under_node(ONNXRUNTIME_WEB, "wasm")),
+        Backend(
+            "onnxruntime-web-wasm", ONNXRUNTIME_WEB[1], lambda: under_node(ONNXRUNTIME_WEB, "wasm"), optimises=True
+        ),
         Backend(
             "onnxruntime-web-webgl",
             ONNXRUNTIME_WEB[1],

@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
 from pathlib import Path
 
 import onnx
@@ -55,6 +56,12 @@ class Case:
             for folder in sorted(self.folder.glob("test_data_set_*"))
         ]
 
+    @cached_property
+    def loaded(self) -> tuple[onnx.ModelProto, list[DataSet]]:
+        """Read once, for those who run a case on many backends and leave it as it is."""
+        return onnx.load(self.model), self.data_sets()
+
+    @cached_property
     def digest(self) -> str:
         digest = hashlib.sha256(self.model.read_bytes())
         for path in sorted(self.folder.glob("test_data_set_*/*.pb")):

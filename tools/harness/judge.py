@@ -13,6 +13,7 @@ from tools.harness.cases import Case, DataSet, fed_inputs
 from tools.harness.install import CACHE
 from tools.harness.runner import Array, Feed, Refusal, Runner
 
+OPTIMISED = "with default optimisations: "
 NARROWED = {"int64": "int32", "uint64": "uint32"}
 
 
@@ -21,6 +22,9 @@ class Verdict(StrEnum):
     REFUSED = "refused"
     WRONG = "wrong"
     UNJUDGED = "unjudged"  # There are no expected outputs, or the data does not fit an input's new type.
+
+
+FAILURES = (Verdict.REFUSED, Verdict.WRONG)
 
 
 class Outcome(NamedTuple):
@@ -52,13 +56,16 @@ def feed_for(model: onnx.ModelProto, inputs: Feed, backend: Backend) -> Feed:
     return feed
 
 
-def difference(got: Array, expected: Array) -> str | None:
-    """Types may differ, since a backend may return a narrower one, and a conversion may retype an output."""
+def difference(got: Array, expected: Array, halves: bool = False) -> str | None:
+    """Types may differ, since a backend may return a narrower one, and a conversion may retype an output.
+
+    `halves` says that float16 was used on the way.
+    """
     if got.shape != expected.shape:
         return f"shape {list(got.shape)}, expected {list(expected.shape)}"
     got, expected = got.ravel(), expected.ravel()
     if expected.dtype.kind == "f":
-        rtol, atol = (1e-2, 1e-3) if expected.dtype == np.float16 else (1e-3, 1e-5)
+        rtol, atol = (1e-2, 1e-3) if halves or expected.dtype == np.float16 else (1e-3, 1e-5)
         same = np.isclose(got.astype(float), expected.astype(float), rtol, atol, equal_nan=True)
     else:
         same = got.astype(object) == expected.astype(object)  # Python compares an int and a float exactly.
@@ -77,12 +84,11 @@ def judge_build(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[Data
     return Outcome(Verdict.PASS)
 
 
-def judge(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) -> Outcome:
+def judge_runs(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet], optimise: bool) -> Outcome:
     """Each data set gets its own session, since ONNX.js keeps to the sizes of its first run."""
-    if runner.backend.builds_only:
-        return judge_build(runner, model, data_sets)
     if not data_sets:
         return Outcome(Verdict.UNJUDGED, "the case has no data")
+    halves = any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer)
     for data in data_sets:
         try:
             feed = feed_for(model, data.inputs, runner.backend)
@@ -91,7 +97,7 @@ def judge(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) 
         except KeyError as error:
             return Outcome(Verdict.REFUSED, f"cannot feed {error}")
         try:
-            [outputs] = runner.run(model.SerializeToString(), [feed])
+            [outputs] = runner.run(model.SerializeToString(), [feed], optimise)
         except Refusal as error:
             return Outcome(Verdict.REFUSED, str(error))
         if not data.outputs:
@@ -99,21 +105,31 @@ def judge(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) 
         if len(outputs) != len(data.outputs):
             return Outcome(Verdict.WRONG, f"{len(outputs)} outputs, expected {len(data.outputs)}")
         for i, (got, expected) in enumerate(zip(outputs, data.outputs, strict=True)):
-            if why := difference(got, expected):
+            if why := difference(got, expected, halves):
                 return Outcome(Verdict.WRONG, f"output {i}: {why}")
     return Outcome(Verdict.PASS)
 
 
+def judge(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataSet]) -> Outcome:
+    if runner.backend.builds_only:
+        return judge_build(runner, model, data_sets)
+    plain = judge_runs(runner, model, data_sets, optimise=False)
+    if plain.verdict in FAILURES or not runner.backend.optimises:
+        return plain
+    verdict, why = judge_runs(runner, model, data_sets, optimise=True)
+    return Outcome(verdict, OPTIMISED + why) if verdict in FAILURES else plain
+
+
 def judge_untouched(backend: Backend, cases: Sequence[Case], fresh: bool = False) -> list[Outcome]:
     """What the backend does with each case as it is. Outcomes are kept on disk, by the case's content."""
-    path = CACHE / "outcomes" / f"{backend.target}-{backend.version}.jsonl"
+    path = CACHE / "outcomes" / f"{backend.target}-{backend.version}{'-optimised' * backend.optimises}.jsonl"
     path.parent.mkdir(parents=True, exist_ok=True)
     rows = [json.loads(line) for line in path.read_text().splitlines()] if path.exists() and not fresh else []
     known = {digest: Outcome(Verdict(verdict), why) for digest, verdict, why in rows}
-    digests = [case.digest() for case in cases]
+    digests = [case.digest for case in cases]
     with Runner(backend) as runner, open(path, "a") as log:
         for case, digest in zip(cases, digests, strict=True):
             if digest not in known:
-                known[digest] = judge(runner, onnx.load(case.model), case.data_sets())
+                known[digest] = judge(runner, *case.loaded)
                 print(json.dumps([digest, *known[digest]]), file=log, flush=True)
     return [known[digest] for digest in digests]

@@ -1,8 +1,8 @@
 """Talks to a long-lived runner process.
 
-A request is one line of JSON, {"model": BASE64, "runs": [[TENSOR...]...]}, and so is its answer: {"runs": ...} with
-the outputs of each run, or {"error": TEXT}. A tensor is {"name", "type", "dims", "data": BASE64}, its type as numpy
-names it. A runner prints the line "ready" once its backend has started.
+A request is one line of JSON, {"model": BASE64, "optimise": BOOL, "runs": [[TENSOR...]...]}, and so is its answer:
+{"runs": ...} with the outputs of each run, or {"error": TEXT}. A tensor is {"name", "type", "dims", "data": BASE64},
+its type as numpy names it. A runner prints the line "ready" once its backend has started.
 """
 
 import base64
@@ -56,13 +56,17 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def run(self, model: bytes, feeds: Sequence[Feed] = ()) -> list[list[Array]]:
-        """The outputs for each feed, all from one session. Without feeds, the model is only loaded."""
+    def run(self, model: bytes, feeds: Sequence[Feed] = (), optimise: bool = False) -> list[list[Array]]:
+        """The outputs for each feed, all from one session. Without feeds, the model is only loaded.
+
+        With `optimise` the backend's graph optimiser is left at its default, and otherwise it is off.
+        """
         runs = [[encode(name, array) for name, array in feed.items()] for feed in feeds]
+        request = {"model": base64.b64encode(model).decode(), "optimise": optimise, "runs": runs}
         process = self._process or self._start()
         assert process.stdin
         with contextlib.suppress(BrokenPipeError):
-            print(json.dumps({"model": base64.b64encode(model).decode(), "runs": runs}), file=process.stdin, flush=True)
+            print(json.dumps(request), file=process.stdin, flush=True)
         line = self._read_line()
         if not line:
             self._stop()

@@ -5,6 +5,7 @@ blocked    it says that the case does not fit, and the backend refuses it or com
 missed     it says that the case does not fit, yet the backend gets it right
 false-fit  it says that the case fits, and the backend refuses it
 wrong      it says that the case fits, and the backend computes something else
+warned     the backend fails only with its optimiser on, and it warns of that
 unjudged   the case cannot be run
 crash      onnxfit gave no verdict
 """
@@ -13,7 +14,7 @@ from collections.abc import Sequence
 
 from tools.harness.backends import Backend
 from tools.harness.cases import Case
-from tools.harness.judge import Outcome, Verdict, judge_untouched
+from tools.harness.judge import OPTIMISED, Outcome, Verdict, judge_untouched
 from tools.harness.onnxfit import Entry, Onnxfit, reason
 from tools.harness.results import Result, count
 
@@ -24,6 +25,8 @@ def compare(case: Case, entry: Entry, outcome: Outcome) -> Result:
     if entry["status"] in ("crash", "error"):
         return Result(case.name, "crash", reason(entry))
     if entry["status"] == "fits":
+        if outcome.why.startswith(OPTIMISED) and any(w["code"].startswith("optimiser-") for w in entry["warnings"]):
+            return Result(case.name, "warned", outcome.why)
         return Result(case.name, IF_IT_FITS[outcome.verdict], outcome.why)
     return Result(case.name, "missed" if outcome.verdict == Verdict.PASS else "blocked", reason(entry))
 

@@ -1,9 +1,10 @@
 """Turns surveys into the text of a target file."""
 
-import itertools
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from tools.ort_kernels.contrib import Form
 from tools.ort_kernels.nodes import CASTS, LOWEST_OPSET, OpVersion, Types, element_type
 from tools.ort_kernels.survey import Survey
 
@@ -93,16 +94,19 @@ def entries(histories: dict[str, list[OpVersion]], survey: Survey) -> dict[str, 
     return {name: entry(name, rows[name]) for name in rows if rows[name]}
 
 
-def contrib_entries(registered: dict[str, list[dict[str, list[str]]]]) -> dict[str, str]:
-    """The same for what contrib.py prints."""
-    lines = {}
-    for name, defs in sorted(registered.items()):
-        by_slots: dict[tuple[str, ...], set[Types]] = {}
-        for kernel in defs:
-            by_slots.setdefault(tuple(kernel), set()).update(itertools.product(*kernel.values()))
-        rows = [kernel_row([], slots, row) for slots in sorted(by_slots) for row in products(by_slots[slots])]
-        lines[name] = entry(f'"{name}"', rows)
-    return lines
+def contrib_entries(forms: dict[str, Form]) -> dict[str, str]:
+    """The same for the contrib ops that have a domain of their own."""
+    return {
+        name: entry(f'"{name}"', [kernel_row([], form.slots, row) for row in products(set(form.accepted))])
+        for name, form in forms.items()
+        if "::" in name
+    }
+
+
+def plugin_lines(now: Iterable[str], before: Iterable[str] = ()) -> list[str]:
+    """For the contrib ops in the standard domain, which a target file lists as plugins."""
+    added = [name for name in now if "::" not in name and name not in before]
+    return [f"plugins = {json.dumps(added)}"] if added else []
 
 
 def section(survey: Survey, now: dict[str, str], before: dict[str, str], table: str) -> list[str]:

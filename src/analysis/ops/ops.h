@@ -53,5 +53,9 @@ inline void same_shape(const Operands& in, Results& out) { out[0].shape = in[0].
 
 /// Sets the outputs from libonnx's inference. False if it does not know the op.
 bool describe_by_standard(const Operands& in, Results& out);
+/// Fills in what that leaves unknown, if the op is one of ai.onnx.ml.
+void complete_classical(const Operands& in, Results& out);
+/// The same for ONNX Runtime's own ops, where the model does not declare their outputs.
+void complete_contrib(const Operands& in, Results& out);
 
 }  // namespace onnxfit::analysis

@@ -79,3 +79,32 @@ def attention(c):
         inputs += [None, plain(c, c.pick([batch, 1]), c.pick([2, 1]), length, length)]
     c.tolerate(atol=1e-4)
     return c.op("Attention", *inputs, num_heads=2, unidirectional=c.int(0, rank == 0), **RUNTIME)
+
+
+@generator("contrib-defaults", opsets="13", on="onnxruntime-1.10", cases=8)
+def late_attribute(c):
+    flags = {"transA": c.int(0, 1), "transBatchA": 0, "transBatchB": c.maybe(c.int(0, 1))}
+    return c.op("FusedMatMul", plain(c, 3, 3, 3), plain(c, 3, 3, 3), **flags, **RUNTIME)
+
+
+def packed(numbers, bits):
+    """Along the last axis, the first number in the lowest bits of a byte."""
+    each = 8 // bits
+    padded = np.pad(numbers, [(0, 0)] * (numbers.ndim - 1) + [(0, -numbers.shape[-1] % each)])
+    return (padded.reshape(*numbers.shape[:-1], -1, each) << bits * np.arange(each)).sum(-1).astype(np.uint8)
+
+
+@generator("nbits-blocks", opsets="17", on="onnxruntime-1.26", cases=14)
+def long_blocks(c):
+    """Some releases misread these blocks, so numpy is the oracle."""
+    bits, zeros = c.in_turn([(4, "float"), *((bits, zeros) for bits in (2, 4, 8) for zeros in (None, "packed"))])
+    block, k, n, rng = c.pick([512, 1024]), c.int(1, 2600), c.int(1, 3), np.random.default_rng(c.int(0, 999))
+    shape = (n, -(-k // block))
+    numbers, scales = rng.integers(0, 2**bits, (*shape, block)), rng.random(shape, np.float32) / 2**bits
+    points = rng.integers(0, 2**bits, shape) if zeros else np.full(shape, 2 ** (bits - 1))
+    given = {None: [], "packed": [packed(points, bits).ravel()], "float": [points.astype(np.float32).ravel()]}[zeros]
+    x = c.tensor("float32", (c.size(low=1), k), low=-1, high=1)
+    c.expect((x.value @ ((numbers - points[..., None]) * scales[..., None]).reshape(n, -1)[:, :k].T).astype(np.float32))
+    c.tolerate(atol=1e-3)
+    sizes = {"K": k, "N": n, "bits": bits, "block_size": block}
+    return c.op("MatMulNBits", x, packed(numbers, bits), scales.ravel(), *given, **sizes, **RUNTIME)

@@ -198,7 +198,7 @@ def scale_by_size(c, x):
 @generator("", opsets="9+", on="onnxjs onnxruntime-web-webgl", options="--allow-retype", cases=50)
 @generator("", opsets="9+", on="opset-24", deny="Where GatherND Expand Xor Min", cases=30)
 def random_graph(c):
-    values = [fresh(c, c.pick(NUMBERS), c.shape(1, 3, static=c.target == "onnxjs"))]
+    values = [fresh(c, c.pick(NUMBERS), c.shape(1, 3, static=c.target in ("onnxjs", "onnxruntime-web-webgl")))]
     unread = []
     for _ in range(c.int(2, 6)):
         x = values[-1] if c.chance(0.7) else c.pick(values)

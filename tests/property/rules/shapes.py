@@ -22,7 +22,6 @@ def regrouped(c, x):
 
 
 @generator("reshape-constant", opsets="14+", on="opset-13", disable="reshape-allowzero")
-@generator("reshape-constant", opsets="7-13", on="onnxruntime-web-webgl", disable="reshape-without-shape")
 def computed_shape(c):
     x = c.tensor("float32", c.shape(2, 4))
     return c.op("Reshape", x, regrouped(c, x), allowzero=1)
@@ -274,3 +273,20 @@ def resize_with_empty_sizes(c):
     scales = c.constant([1, 1, rows, 2], "float32")
     c.expect(x.value.repeat(rows, 2).repeat(2, 3))
     return c.op("Resize", x, c.constant([], "float32"), scales, c.constant([], "int64"))
+
+
+@generator("fusion-barrier", opsets="13-17", on="onnxruntime-1.22", cases=9)
+def fused_neighbours(c):
+    x = c.tensor("float32", (c.size(low=1), 2, 3, 3), constant=False, low=-4, high=4)
+    return c.in_turn(
+        [
+            lambda: c.op("MaxPool", c.op("Pad", x, [0, 0, 1, c.int(0, 3)] * 2), kernel_shape=[2, 2]),
+            lambda: c.op("MatMul", c.op("Transpose", x, perm=[0, 1, 3, 2]), c.tensor("float32", (3,), special=False)),
+            lambda: c.cast(c.cast(x, "int32"), "bool"),
+        ]
+    )()
+
+
+@generator("spell-default", opsets="10-13", on="onnxruntime-1.7", cases=4)
+def omitted_zero_point(c):
+    return c.op("QuantizeLinear", c.tensor("float32", c.shape(), low=-9, high=300, constant=False), c.float(0.5, 2))

@@ -113,3 +113,11 @@ def clip_without_limit(c):
     x = c.tensor("int64", c.shape(1, 2, low=1, static=True), low=-1000, high=1000, constant=False)
     low, high = (c.constant(bound, "int64") for bound in c.pick([(-(2**63), 7), (0, 2**63 - 1)]))
     return c.op("Clip", x, low, high) if c.chance() else c.op("Min", c.op("Max", x, low), high)
+
+
+@generator("drop-zip-map", opsets="11-13", on="tensorrt-8.6", options="--allow-retype", cases=4)
+def scores_by_class(c):
+    classes = c.int(1, 4)
+    x = c.tensor("float32", (c.size(low=1), classes), constant=False)
+    c.expect(-x.value)
+    return c.op("ZipMap", c.op("Neg", x), domain="ai.onnx.ml", classlabels_int64s=c.shuffled(range(classes)))

@@ -88,7 +88,8 @@ def reductions() -> Iterator[Probe]:
             yield node(op, opset, Fed((2, 3), low=low), [], noop_with_empty_axes=noop)
     for op in ("ArgMax", "ArgMin"):
         yield from (node(op, 11, Fed((3, 4), dtype), axis=1) for dtype in TYPES)
-        yield from (node(op, 11, Fed(shape), axis=-1, keepdims=k) for shape, k in product(ODD_SHAPES, (0, 1)))
+        filled = [shape for shape in ODD_SHAPES if 0 not in shape]  # Nothing has no greatest element.
+        yield from (node(op, 11, Fed(shape), axis=-1, keepdims=k) for shape, k in product(filled, (0, 1)))
     for op, opset, axis in product(("Softmax", "LogSoftmax", "Hardmax"), (9, 11, 13), (None, 0, 1, 2, -1)):
         yield from (node(op, opset, Fed(shape), axis=axis) for shape in ((4,), (3, 4), (2, 3, 4), (2, 0, 4)))
     for dtype in TYPES:

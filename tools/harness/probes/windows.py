@@ -65,6 +65,7 @@ def pools() -> Iterator[Probe]:
         yield from (node(op, opset, Fed(s), kernel_shape=[2] * (len(s) - 2) or None) for s in IMAGES if s[-1] > 1)
         yield from (node(op, opset, Fed((1, 2, 4, 4), dtype), kernel_shape=[2, 2]) for dtype in TYPES)
         extras: tuple[dict[str, Any], ...] = ({}, {"count_include_pad": 1}, {"ceil_mode": 1})
+        extras += (extras[1] | extras[2],)
         for window, shape, extra in product(WINDOWS, ((1, 2, 6, 6), (2, 2, 7, 5)), extras):
             if not ("auto_pad" in window and "ceil_mode" in extra):  # The standard contradicts itself there.
                 yield sliding(op, opset, Fed(shape), (3, 3), **window, **extra)

@@ -49,9 +49,10 @@ const ENGINES = {
     };
   },
 
-  async 'onnxruntime-web'(library, provider, model) {
+  async 'onnxruntime-web'(library, provider, model, optimise) {
     library.env.wasm.numThreads = 1;
-    const options = {executionProviders: [provider], graphOptimizationLevel: 'disabled', logSeverityLevel: 4};
+    const options = {executionProviders: [provider], logSeverityLevel: 4};
+    if (!optimise) options.graphOptimizationLevel = 'disabled';
     const session = await library.InferenceSession.create(model, options);
     return {
       async run(inputs) {
@@ -68,7 +69,7 @@ async function answer(engine, library, provider, line) {
   const request = JSON.parse(line);
   let session;
   try {
-    session = await ENGINES[engine](library, provider, fromBase64(request.model));
+    session = await ENGINES[engine](library, provider, fromBase64(request.model), request.optimise);
     const runs = [];
     for (const inputs of request.runs) runs.push((await session.run(inputs)).map(encode));
     return JSON.stringify({runs});

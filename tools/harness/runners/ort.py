@@ -1,6 +1,6 @@
 """Runs models on whichever ONNX Runtime this interpreter has, which may be as old as Python 3.7.
 
-Graph optimisations are off, so that each kernel is run as the model spells it. ../runner.py has the protocol.
+../runner.py has the protocol.
 """
 
 from __future__ import annotations
@@ -11,6 +11,8 @@ import os
 import sys
 from typing import Any
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Recent releases report to their maker, from the import on.
+
 import numpy as np
 import onnxruntime
 
@@ -20,12 +22,15 @@ def decode(tensor: dict[str, Any]) -> Any:
 
 
 def encode(array: Any) -> dict[str, Any]:
+    if not isinstance(array, np.ndarray):  # A sequence or a map, of which only the length is compared.
+        array = np.array(len(array))
     return {"type": array.dtype.name, "dims": array.shape, "data": base64.b64encode(array.tobytes()).decode()}
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
     options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not request["optimise"]:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     options.intra_op_num_threads = 1
     options.log_severity_level = 4
     try:

@@ -1,0 +1,73 @@
+#include "rewrite/builder.h"
+
+namespace onnxfit {
+namespace {
+
+constexpr std::int64_t kLongestCommonBlock = 256;
+
+/// These columns of a matrix whose numbers are packed into bytes, each row from a byte of its own.
+TensorPtr packed_columns(const Tensor& packed, std::int64_t rows, std::int64_t bits, const Ints& columns) {
+  const std::int64_t each = 8 / bits;
+  const std::int64_t width = (std::ssize(columns) + each - 1) / each;
+  Ints bytes(rows * width);
+  for (std::int64_t row = 0; row < rows; ++row) {
+    for (std::int64_t to = 0; const std::int64_t from : columns) {
+      const std::int64_t byte = packed.integer(row * (packed.size() / rows) + from / each);
+      bytes[row * width + to / each] |= (byte >> (from % each * bits)) % (1 << bits) << (to % each * bits);
+      ++to;
+    }
+  }
+  return Tensor::of_ints(DataType::UInt8, {rows * width}, bytes);
+}
+
+Replacement nbits_blocks(Builder& b, const Match& node) {
+  const std::int64_t block = node.integer("block_size");
+  const std::int64_t bits = node.integer("bits", 4);
+  const std::int64_t rows = node.integer("N");
+  if (!node.input(2) || block <= kLongestCommonBlock || block % kLongestCommonBlock != 0) return {};
+  if (node.input(4) || node.integer("weight_prepacked", 0) != 0) decline("its weights are in an order of their own");
+  const std::int64_t blocks = (node.integer("K") - 1) / block + 1;
+  const std::int64_t weight_bytes = node.input(1).tensor("its weights").size();
+  if ((bits != 2 && bits != 4 && bits != 8) || rows < 1 || rows > weight_bytes || blocks < 1 ||
+      weight_bytes / rows / blocks * 8 / bits != block) {
+    decline("its weights are not of the size that its attributes give");
+  }
+
+  Ints parents((node.integer("K") - 1) / kLongestCommonBlock + 1);
+  for (std::size_t i = 0; i < parents.size(); ++i)
+    parents[i] = static_cast<std::int64_t>(i) * kLongestCommonBlock / block;
+  const auto repeated = [&](Val x) {
+    return b.merge(b.gather(b.reshape(x, {rows, blocks}), b.ints(parents), 1), 0, 2);
+  };
+  const Val parts =
+      b.reshape(node.input(1), {rows, blocks * block / kLongestCommonBlock, kLongestCommonBlock * bits / 8});
+
+  Vals inputs = node.inputs();
+  inputs[1] = b.slice(parts, 1, 0, std::ssize(parents));
+  inputs[2] = repeated(node.input(2));
+  if (const Val zeros = node.input(3); zeros && is_float(zeros.type())) {
+    inputs[3] = repeated(zeros);
+  } else if (zeros) {
+    const Tensor& packed = zeros.tensor("its zero points");
+    if (packed.size() != rows * ((blocks * bits + 7) / 8)) decline("it does not have a zero point for each block");
+    inputs[3] = b.constant(packed_columns(packed, rows, bits, parents));
+  }
+  return b.again(node, inputs, {{"block_size", kLongestCommonBlock}});
+}
+
+}  // namespace
+
+extern const Rule kNBitsBlocks = {
+    .name = "nbits-blocks",
+    .ops = "com.microsoft::MatMulNBits",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Divides long blocks of quantized weights into blocks of 256, which share their scale and zero point.",
+    .details = R"(
+    MatMulNBits<block_size=512>(a, b, [s, t])  ->  MatMulNBits<block_size=256>(a, b, [s, s, t, t])
+
+The weights stay as they are.
+)",
+    .rewrite = nbits_blocks,
+};
+
+}  // namespace onnxfit

@@ -1,0 +1,62 @@
+#include <algorithm>
+#include <array>
+
+#include "rewrite/builder.h"
+#include "support/text.h"
+
+namespace onnxfit {
+namespace {
+
+struct Fusion {
+  std::string_view producers;
+  std::string_view readers;
+};
+
+/// The neighbours that graph optimisers are known to merge wrongly.
+constexpr auto kFusions = std::to_array<Fusion>({
+    {"Add", "LayerNormalization"},
+    {"Cast", "Cast"},
+    {"DequantizeLinear", "Add Concat Mul"},
+    {"Div Mul Transpose", "MatMul"},
+    {"Div MatMul Sigmoid", "Mul"},
+    {"Gemm", "Elu HardSigmoid LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh ThresholdedRelu"},
+    {"Gemm", "Transpose"},
+    {"MatMul", "Div"},
+    {"Pad", "AveragePool MaxPool"},
+    {"Relu", "Clip"},
+});
+
+bool may_be_fused(Val x, const std::string& reader) {
+  const Node* producer = x && !x.is_constant() ? x.value()->producer() : nullptr;
+  return producer && std::ranges::any_of(kFusions, [&](const Fusion& fusion) {
+           return std::ranges::count(split(fusion.readers, ' '), reader) > 0 &&
+                  std::ranges::count(split(fusion.producers, ' '), producer->op) > 0;
+         });
+}
+
+/// A general rule, so that its failure is not what a report gives as the reason for an op that has rules of its own.
+Replacement fusion_barrier(Builder& b, const Match& node) {
+  Vals inputs = node.inputs();
+  const auto is_fused = [&](Val x) { return may_be_fused(x, node.op()); };
+  if (std::ranges::none_of(inputs, is_fused)) return {};
+  for (Val& x : inputs) {
+    if (is_fused(x)) x = x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
+  }
+  return b.again(node, inputs);
+}
+
+}  // namespace
+
+extern const Rule kFusionBarrier = {
+    .name = "fusion-barrier",
+    .ops = "*",
+    .summary = "Puts a copy between two nodes that a backend's optimiser would merge wrongly.",
+    .details = R"(
+    MaxPool(Pad(x))  ->  MaxPool(Concat(Pad(x)))
+
+The copy is a Concat or a Max of one input, which optimisers leave in place.
+)",
+    .rewrite = fusion_barrier,
+};
+
+}  // namespace onnxfit
