@@ -28,6 +28,7 @@ include(cmake/Layer.cmake)
 
 # Lowest layer first. A layer includes only from those before it.
 add_subdirectory(src/support)
+add_subdirectory(src/platform)
 add_subdirectory(src/graph)
 add_subdirectory(src/io)
 add_subdirectory(src/opset)

@@ -7,9 +7,6 @@
 
 namespace onnxfit {
 
-/// Call it first. A closed stream stays harmless, and a reader that has gone does not end the program.
-void prepare_console();
-
 /// Colour and width if standard output is a terminal, and neither otherwise.
 TextStyle terminal_style();
 

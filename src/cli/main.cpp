@@ -1,12 +1,13 @@
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "io/save.h"
 #include "onnxfit/error.h"
+#include "platform/file.h"
+#include "platform/host.h"
 
 int main(int argc, char** argv) {
   using namespace onnxfit;
-  prepare_console();
-  remove_temporaries_on_signals();
+  platform::guard_standard_streams();
+  platform::remove_temporaries_on_signals();
   try {
     const Arguments arguments = parse_arguments(argc, argv);
     return arguments.command(arguments);

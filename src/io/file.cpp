@@ -1,8 +1,5 @@
 #include "io/file.h"
 
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -19,36 +16,21 @@ constexpr std::int64_t kLeastWindow = 16 << 10;
 constexpr std::int64_t kBlock = 1 << 20;
 constexpr std::string_view kChanged = "the file changed while it was being read; try again";
 
-std::string_view way_out(int error) {
-  switch (error) {
-    case ENOSPC:
-    case EDQUOT:
-    case EFBIG:
-      return "make room, or write to another disk";
-    default:
-      return "write to another place";
-  }
-}
-
 }  // namespace
-
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
 
 Source Source::of_file(const std::string& path) {
   Source source;
-  // Opening a named pipe would otherwise wait for a writer.
-  source.descriptor_ = Descriptor(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  struct stat status{};
-  if (!source.descriptor_ || fstat(source.descriptor_.get(), &status) != 0) {
+  source.file_ = platform::File(path, platform::File::Purpose::Read);
+  const platform::FileStatus status = source.file_.status();
+  using enum platform::FileStatus::Kind;
+  if (status.kind == Absent) {
     const int error = errno;
     throw InputError(
         cat("cannot open it (", std::strerror(error), "); check its ", error == EACCES ? "permissions" : "path"));
   }
-  if (S_ISDIR(status.st_mode)) throw InputError("it is a folder; name a file in it");
-  if (!S_ISREG(status.st_mode)) throw InputError("it is a pipe or a device; save it as a file first");
-  source.size_ = status.st_size;
+  if (status.kind == Folder) throw InputError("it is a folder; name a file in it");
+  if (status.kind != Regular) throw InputError("it is a pipe or a device; save it as a file first");
+  source.size_ = status.size;
   return source;
 }
 
@@ -65,13 +47,9 @@ std::string_view Source::view(std::int64_t offset, std::int64_t length) {
   if (offset < window_offset_ || offset + length > window_offset_ + std::ssize(window_)) {
     window_offset_ = offset;
     window_.resize(std::min(std::max(length, kLeastWindow), size_ - offset));
-    for (std::size_t done = 0; done < window_.size();) {
-      const ssize_t count = pread(descriptor_.get(), &window_[done], window_.size() - done, offset + done);
-      if (count == 0) throw InputError(std::string(kChanged));
-      if (count < 0 && errno != EINTR)
-        throw InputError(cat("cannot read it (", std::strerror(errno), "); check the disk"));
-      done += std::max<ssize_t>(count, 0);
-    }
+    const std::int64_t count = file_.read(offset, window_);
+    if (count < 0) throw InputError(cat("cannot read it (", std::strerror(errno), "); check the disk"));
+    if (count < std::ssize(window_)) throw InputError(std::string(kChanged));
   }
   return std::string_view(window_).substr(offset - window_offset_, length);
 }
@@ -83,13 +61,8 @@ void Source::read(std::int64_t offset, std::int64_t length, const std::function<
 
 FileStamp stamp_of(const std::string& path) {
   std::error_code error;
-  FileStamp stamp{std::filesystem::absolute(path, error)};
-  if (struct stat status{}; stat(path.c_str(), &status) == 0) {
-    stamp.inode = status.st_ino;
-    stamp.size = status.st_size;
-    stamp.modified = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
-  }
-  return stamp;
+  const platform::FileStatus status = platform::status_of(path);
+  return {std::filesystem::absolute(path, error), status.id, status.size, status.modified};
 }
 
 void require_unchanged(const std::vector<FileStamp>& files) {
@@ -127,12 +100,13 @@ void TensorReader::read(const FileSpan& span, const std::function<void(std::stri
 
 void fail_to_write(const std::string& path) {
   const int error = errno;
-  throw SystemError(cat(printable(path), ": cannot write it (", std::strerror(error), "); ", way_out(error)));
+  const char* way_out = platform::is_out_of_room(error) ? "make room, or write to another disk" : "write to another place";
+  throw SystemError(cat(printable(path), ": cannot write it (", std::strerror(error), "); ", way_out));
 }
 
 OutputFile::OutputFile(const std::string& path, std::string destination)
-    : destination_(std::move(destination)), descriptor_(open(path.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666)) {
-  if (!descriptor_) fail_to_write(destination_);
+    : destination_(std::move(destination)), file_(path, platform::File::Purpose::Write) {
+  if (!file_) fail_to_write(destination_);
 }
 
 // Whole blocks at aligned offsets are the cheapest for the page cache. They even beat copy_file_range, since a tensor
@@ -161,16 +135,11 @@ void OutputFile::append(const Tensor& tensor) { tensor.span() ? append(*tensor.s
 
 void OutputFile::finish() {
   flush();
-  if (fsync(descriptor_.get()) != 0 && errno != EINVAL) fail_to_write(destination_);  // EINVAL: it is no disk.
+  if (!file_.sync()) fail_to_write(destination_);
 }
 
 void OutputFile::write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = ::write(descriptor_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail_to_write(destination_);
-    bytes.remove_prefix(std::max<ssize_t>(count, 0));
-  }
-  sync_file_range(descriptor_.get(), 0, 0, SYNC_FILE_RANGE_WRITE);  // The disk works while the next block is read.
+  if (!file_.write(bytes)) fail_to_write(destination_);
 }
 
 void OutputFile::flush() {

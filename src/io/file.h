@@ -6,29 +6,11 @@
 #include <limits>
 #include <string>
 #include <string_view>
-#include <utility>
 
 #include "graph/model.h"
+#include "platform/file.h"
 
 namespace onnxfit {
-
-/// Owns a file descriptor, or holds -1.
-class Descriptor {
- public:
-  explicit Descriptor(int number = -1) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor();
-
-  int get() const { return number_; }
-  explicit operator bool() const { return number_ >= 0; }
-
- private:
-  int number_;
-};
 
 /// Bytes in memory, or a window on a file's. A mapping would count against memory limits, and crash if the file shrank.
 /// Its errors are InputErrors that leave the file unnamed.
@@ -45,7 +27,7 @@ class Source {
   void read(std::int64_t offset, std::int64_t length, const std::function<void(std::string_view)>& take);
 
  private:
-  Descriptor descriptor_;
+  platform::File file_;
   std::int64_t size_ = 0;
   std::int64_t window_offset_ = 0;
   std::string window_;
@@ -92,7 +74,7 @@ class OutputFile {
   void flush();
 
   std::string destination_;
-  Descriptor descriptor_;
+  platform::File file_;
   std::string buffer_;
   std::int64_t size_ = 0;
   TensorReader reader_;

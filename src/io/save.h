@@ -43,8 +43,4 @@ class StagedModel {
 /// Replaces the file whole or not at all, making its folders first. Throws SystemError.
 void write_file_safely(const std::string& path, std::string_view text);
 
-/// From now on SIGINT, SIGTERM and SIGHUP remove this process's temporary files before they end it, and passing a limit
-/// on file sizes is an error like a full disk. For a program's `main`; forked workers inherit it.
-void remove_temporaries_on_signals();
-
 }  // namespace onnxfit

@@ -9,21 +9,6 @@
 
 namespace onnxfit {
 
-/// A file or an empty folder that is removed when this object goes, or when the process is interrupted.
-class Temporary {
- public:
-  explicit Temporary(std::string path);
-  Temporary(const Temporary&) = delete;
-  Temporary& operator=(const Temporary&) = delete;
-  ~Temporary();
-
-  const std::string& path() const { return path_; }
-
- private:
-  std::string path_;
-  int slot_ = -1;
-};
-
 /// Waits until no other process or thread holds the lock for this destination, and holds it for as long as it lives.
 /// It is a hidden file in the destination's folder, which must exist. A file system without locks gives no protection.
 class DestinationLock {
@@ -31,8 +16,8 @@ class DestinationLock {
   explicit DestinationLock(const std::string& destination);
 
  private:
-  Descriptor descriptor_;
-  std::optional<Temporary> file_;  // It is removed while it is still locked.
+  platform::File lock_;
+  std::optional<platform::Temporary> file_;  // It is removed while it is still locked.
 };
 
 /// A hidden folder beside a destination, where files are completed before they are renamed into place. It is locked
@@ -54,10 +39,10 @@ class Staging {
   bool claim(const std::string& folder);
 
   std::string destination_;
-  std::forward_list<Temporary> made_folders_;  // The deepest first.
-  Descriptor lock_;
-  std::optional<Temporary> folder_;
-  std::list<Temporary> files_;
+  std::forward_list<platform::Temporary> made_folders_;  // The deepest first.
+  platform::File lock_;
+  std::optional<platform::Temporary> folder_;
+  std::list<platform::Temporary> files_;
 };
 
 }  // namespace onnxfit

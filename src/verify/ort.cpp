@@ -1,14 +1,14 @@
 #include "verify/ort.h"
 
-#include <dlfcn.h>
 #include <onnxruntime_c_api.h>
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 #include <cstring>
 
 #include "support/text.h"
+#include "onnxfit/error.h"
+#include "platform/host.h"
 
 namespace onnxfit::ort {
 namespace {
@@ -20,21 +20,18 @@ struct Opened : Library {
   const OrtApi* api = nullptr;
 };
 
-Opened open_library() {
-  const char* chosen = std::getenv("ONNXFIT_ONNXRUNTIME");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  setenv("ORT_DISABLE_TELEMETRY", "1", 1);  // Microsoft's later builds report their use unless they find this.
-  void* handle = dlopen(is_chosen ? chosen : "libonnxruntime.so.1", RTLD_LAZY | RTLD_LOCAL);
-
-  const auto unusable = [](const std::string& why) {
-    return Opened{{cat("ONNX Runtime cannot be loaded (", why, "); set ONNXFIT_ONNXRUNTIME to its library file")}};
-  };
-  if (!handle) return unusable(dlerror());
-  const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(dlsym(handle, "OrtGetApiBase"));
-  if (!entry) return unusable("the file is another library");
+Opened open_library() try {
+  std::string file = platform::environment("ONNXFIT_ONNXRUNTIME");
+  if (file.empty()) file = platform::library_file("onnxruntime", 1);
+  // Microsoft's later builds report their use unless they find this.
+  platform::set_environment("ORT_DISABLE_TELEMETRY", "1");
+  const auto entry = reinterpret_cast<decltype(&OrtGetApiBase)>(platform::load_function(file, "OrtGetApiBase"));
+  if (!entry) throw SystemError("the file is another library");
   const OrtApi* api = entry()->GetApi(kApiVersion);
-  if (!api) return unusable(cat("version ", entry()->GetVersionString(), " is too old"));
+  if (!api) throw SystemError(cat("version ", entry()->GetVersionString(), " is too old"));
   return {{.version = entry()->GetVersionString()}, api};
+} catch (const SystemError& error) {
+  return {{cat("ONNX Runtime cannot be loaded (", error.what(), "); set ONNXFIT_ONNXRUNTIME to its library file")}};
 }
 
 const Opened& opened() {

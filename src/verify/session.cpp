@@ -1,23 +1,10 @@
 #include "verify/session.h"
 
-#include <fcntl.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <cerrno>
-#include <csignal>
-#include <cstring>
-#include <fstream>
-#include <optional>
 
 #include "io/load.h"
 #include "io/proto.h"
-#include "onnxfit/error.h"
 #include "opset/schema.h"
 #include "support/text.h"
 #include "verify/channel.h"
@@ -77,70 +64,40 @@ RunResult faulted(const std::string& message, Fault otherwise) {
   return run;
 }
 
-/// Cuts the child off from the parent's signal handlers and terminal, and caps its memory.
-void confine(const Program& program) {
-  prctl(PR_SET_PDEATHSIG, SIGKILL);
-  for (int number = 1; number < NSIG; ++number) std::signal(number, SIG_DFL);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-
-  const int nowhere = open("/dev/null", O_WRONLY);
-  dup2(nowhere, STDOUT_FILENO);
-  dup2(nowhere, STDERR_FILENO);
-
-  const rlimit no_core{};
-  setrlimit(RLIMIT_CORE, &no_core);
-  std::int64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
-  rlimit memory{};
-  getrlimit(RLIMIT_AS, &memory);
-  // Every thread reserves addresses for a stack and a heap that it hardly touches.
-  const std::int64_t reserved = program.threaded ? sysconf(_SC_NPROCESSORS_ONLN) * 128 * kMiB : 0;
-  memory.rlim_cur = std::min<rlim_t>(memory.rlim_cur, pages * sysconf(_SC_PAGESIZE) + reserved + program.most_bytes);
-  setrlimit(RLIMIT_AS, &memory);
-}
-
 /// Does a job against the clock, and sends the parent its outputs or its fault.
-void answer(Channel& channel, const Program& program, Fault on_error, const std::function<Data()>& job) {
+void answer(const platform::Channel& channel, const Program& program, Fault on_error, const std::function<Data()>& job) {
   RunResult run;
-  alarm(program.most_seconds);
+  platform::limit_time(program.most_seconds);
   try {
     run.outputs = job();
   } catch (const std::exception& error) {
     run = faulted(error.what(), on_error);
   }
-  alarm(0);
+  platform::limit_time(0);
   channel.write_number(static_cast<int>(run.fault));
   channel.write_text(run.message);
-  channel.write_data(run.outputs);
+  write_data(channel, run.outputs);
 }
 
-[[noreturn]] void serve(int descriptor, const Program& program) {
-  try {
-    confine(program);
-    Channel channel(descriptor);
-    std::optional<ort::LoadedModel> model;
-    answer(channel, program, Fault::Invalid, [&] {
-      model.emplace(program.path, program.bytes, program.threaded);
-      return Data();
-    });
-    while (model) {
-      Data inputs = channel.read_data();
-      inputs.insert(program.weights.begin(), program.weights.end());
-      answer(channel, program, Fault::BadRun, [&] { return model->run(inputs); });
-    }
-  } catch (...) {
-    _exit(1);  // Nothing may unwind into the copy of the parent's stack.
+void serve(const platform::Channel& channel, const Program& program) {
+  platform::confine(program.most_bytes, program.threaded);
+  std::optional<ort::LoadedModel> model;
+  answer(channel, program, Fault::Invalid, [&] {
+    model.emplace(program.path, program.bytes, program.threaded);
+    return Data();
+  });
+  while (model) {
+    Data inputs = read_data(channel);
+    inputs.insert(program.weights.begin(), program.weights.end());
+    answer(channel, program, Fault::BadRun, [&] { return model->run(inputs); });
   }
-  _exit(0);
 }
 
-RunResult cause_of_death(int status, const Program& program) {
-  const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
-  if (signal == SIGALRM) return {Fault::TooLarge, cat("it takes more than ", counted(program.most_seconds, "second"))};
-  if (signal == SIGKILL) return {Fault::TooLarge, "the machine ran out of memory"};
-  return {Fault::Crash, cat("ONNX Runtime crashed (", signal != 0 ? strsignal(signal) : "it exited", ")")};
+RunResult fault_of(const platform::Death& death, const Program& program) {
+  using enum platform::Death::Cause;
+  if (death.cause == OutOfTime) return {Fault::TooLarge, cat("it takes more than ", counted(program.most_seconds, "second"))};
+  if (death.cause == Killed) return {Fault::TooLarge, "the machine ran out of memory"};
+  return {Fault::Crash, cat("ONNX Runtime crashed (", death.words, ")")};
 }
 
 bool loads_opset(int opset) {
@@ -186,50 +143,29 @@ Session::Session(Program program) : program_(std::move(program)) {
   }
 }
 
-Session::~Session() { stop(); }
-
 void Session::start() {
-  const auto failure = [] { return SystemError(cat("cannot start a process to run a model: ", std::strerror(errno))); };
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) throw failure();
-  channel_ = std::make_unique<Channel>(ends[0]);
-  child_ = fork();
-  if (child_ == 0) {
-    channel_.reset();
-    serve(ends[1], program_);
-  }
-  close(ends[1]);
-  if (child_ < 0) throw failure();
+  child_.emplace("a process to run a model", [&](const platform::Channel& channel) { serve(channel, program_); });
   loaded_ = exchange(nullptr);
-}
-
-int Session::stop() {
-  int status = 0;
-  if (child_ > 0) {
-    kill(child_, SIGKILL);
-    while (waitpid(child_, &status, 0) < 0 && errno == EINTR) {
-    }
-  }
-  child_ = 0;
-  channel_.reset();
-  return status;
 }
 
 RunResult Session::exchange(const Data* inputs) {
   try {
-    if (inputs) channel_->write_data(*inputs);
-    RunResult run{static_cast<Fault>(channel_->read_number()), channel_->read_text(), channel_->read_data()};
+    const platform::Channel& channel = child_->channel();
+    if (inputs) write_data(channel, *inputs);
+    RunResult run{static_cast<Fault>(channel.read_number()), channel.read_text(), read_data(channel)};
     if (run.fault == Fault::TooLarge) {
       run.message = cat("it needs more than the ", program_.most_bytes / kMiB, " MiB of memory that it may use");
     }
     return run;
-  } catch (const Channel::Closed&) {
-    return cause_of_death(stop(), program_);
+  } catch (const platform::Channel::Closed&) {
+    const platform::Death death = child_->stop();
+    child_.reset();
+    return fault_of(death, program_);
   }
 }
 
 RunResult Session::run(const Data& inputs) {
-  if (loaded_.ok() && !channel_) start();
+  if (loaded_.ok() && !child_) start();
   return loaded_.ok() ? exchange(&inputs) : loaded_;
 }
 

@@ -2,15 +2,14 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
+#include <optional>
 #include <string>
 
 #include "graph/model.h"
 #include "verify/datum.h"
+#include "platform/process.h"
 
 namespace onnxfit {
-
-class Channel;
 
 /// Why a model gave no outputs.
 enum class Fault {
@@ -49,9 +48,6 @@ class Session {
  public:
   /// Loads the program. Throws SystemError if no process can be started.
   explicit Session(Program program);
-  Session(const Session&) = delete;
-  Session& operator=(const Session&) = delete;
-  ~Session();
 
   /// How loading went. If it failed, so does every run.
   const RunResult& loaded() const { return loaded_; }
@@ -61,12 +57,10 @@ class Session {
  private:
   void start();
   RunResult exchange(const Data* inputs);
-  int stop();
 
   Program program_;
   RunResult loaded_;
-  int child_ = 0;
-  std::unique_ptr<Channel> channel_;
+  std::optional<platform::Child> child_;
 };
 
 /// Runs the graph as it is in memory, once.

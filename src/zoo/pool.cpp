@@ -1,22 +1,14 @@
 #include "zoo/pool.h"
 
-#include <poll.h>
-#include <sys/signalfd.h>
-#include <sys/wait.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <chrono>
 #include <cmath>
-#include <csignal>
-#include <cstring>
 #include <deque>
 #include <list>
 #include <utility>
 
-#include "io/file.h"
 #include "onnxfit/error.h"
-#include "support/text.h"
 
 namespace onnxfit {
 namespace {
@@ -25,35 +17,9 @@ constexpr double kLongestWait = 3600;
 
 double now() { return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count(); }
 
-/// Puts off the signals that end the program for as long as it lives.
-class HeldSignals {
- public:
-  HeldSignals() {
-    sigset_t held;
-    sigemptyset(&held);
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-      struct sigaction action{};
-      if (sigaction(signal, nullptr, &action) == 0 && action.sa_handler != SIG_IGN) sigaddset(&held, signal);
-    }
-    pending_ = Descriptor(signalfd(-1, &held, SFD_CLOEXEC));
-    sigprocmask(SIG_BLOCK, pending_ ? &held : nullptr, &before_);
-  }
-  HeldSignals(const HeldSignals&) = delete;
-  HeldSignals& operator=(const HeldSignals&) = delete;
-  ~HeldSignals() { release(); }
-
-  /// Readable once one has come.
-  int descriptor() const { return pending_.get(); }
-  void release() const { sigprocmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-  Descriptor pending_;
-};
-
 /// A worker, and the task that it has.
 struct Seat {
-  Seat(const Work& work, const std::function<void()>& in_child) : worker(work, in_child) {}
+  explicit Seat(const Work& work) : worker(work) {}
 
   Worker worker;
   std::size_t task = 0;
@@ -83,13 +49,9 @@ class Pool {
   bool has_more() const { return next_ < limits_.timeouts.size(); }
 
   void hire() {
-    const auto in_child = [&] {
-      for (Seat& seat : seats_) seat.worker.disown();
-      signals_.release();
-    };
     while (has_more() && std::ssize(seats_) < most_workers_) {
       try {
-        assign(seats_.emplace_back(work_, in_child));
+        assign(seats_.emplace_back(work_));
       } catch (const SystemError&) {
         if (seats_.empty()) throw;
         most_workers_ = std::ssize(seats_);
@@ -103,22 +65,18 @@ class Pool {
     seat.worker.start(seat.task);
   }
 
-  /// Until a worker has news, or a deadline has come.
+  /// Waits until a worker has news, or a deadline has come.
   void wait() {
-    std::vector<pollfd> sources = {{signals_.descriptor(), POLLIN}};
+    std::vector<const platform::Channel*> channels;
     double seconds = kLongestWait;
     for (const Seat& seat : seats_) {
-      sources.push_back({seat.worker.descriptor(), POLLIN});
+      channels.push_back(&seat.worker.channel());
       if (!seat.waiting_since) seconds = std::clamp(seat.deadline - now(), 0.0, seconds);
     }
-    if (poll(sources.data(), sources.size(), static_cast<int>(std::ceil(seconds * 1000))) < 0 && errno != EINTR) {
-      throw SystemError(cat("cannot wait for the workers: ", std::strerror(errno)));
-    }
-    // Unwinding stops the workers, and then lets the signal through.
-    if (sources.front().revents != 0) throw SystemError("interrupted");
+    const std::vector<bool> ready = supervisor_.wait(channels, seconds);
     polled_at_ = now();
-    auto source = sources.begin();
-    for (Seat& seat : seats_) seat.has_news = (++source)->revents != 0;
+    auto is_ready = ready.begin();
+    for (Seat& seat : seats_) seat.has_news = *is_ready++;
   }
 
   /// Returns whether the worker stays.
@@ -144,9 +102,9 @@ class Pool {
   }
 
   bool lose(Seat& seat, Outcome::Kind how) {
-    const int status = seat.worker.stop();
+    const platform::Death death = seat.worker.stop();
     if (std::erase(waiting_, &seat) == 0) granted_ -= seat.weight;
-    finished_(seat.task, {.kind = how, .signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0});
+    finished_(seat.task, {.kind = how, .death = death});
     return false;
   }
 
@@ -168,7 +126,7 @@ class Pool {
   std::size_t next_ = 0;
   std::int64_t granted_ = 0;
   double polled_at_ = 0;
-  HeldSignals signals_;  // Outlives the workers.
+  platform::Supervisor supervisor_;  // Outlives the workers.
   std::list<Seat> seats_;
   std::deque<Seat*> waiting_;
 };
@@ -177,7 +135,6 @@ class Pool {
 
 void run_in_pool(const Work& work, const PoolLimits& limits,
                  const std::function<void(std::size_t task, const Outcome& outcome)>& finished) {
-  std::signal(SIGCHLD, SIG_DFL);  // If whoever started us ignores it, we could not learn how a worker ended.
   Pool(work, limits, finished).run();
 }
 

@@ -23,7 +23,7 @@ struct Outcome {
 
   Kind kind;
   std::string result;
-  int signal = 0;  ///< The one that it died of, if any.
+  platform::Death death;  ///< Of the worker, unless the task is done.
 };
 
 /// Calls `finished` once for each task, in this process, in the order in which they end. Leaves no process behind, not

@@ -1,15 +1,13 @@
 #include "zoo/run.h"
 
 #include <algorithm>
-#include <csignal>
-#include <cstring>
 #include <forward_list>
 
 #include "io/staging.h"
 #include "pipeline/flow.h"
 #include "support/text.h"
 #include "zoo/footprint.h"
-#include "zoo/machine.h"
+#include "platform/machine.h"
 #include "zoo/pool.h"
 #include "zoo/transfer.h"
 
@@ -23,8 +21,8 @@ PoolLimits limits_for(const std::vector<Task>& tasks, std::optional<int> jobs) {
   PoolLimits limits;
   for (const Task& task : tasks) limits.timeouts.push_back(task.timeout);
   if (tasks.size() <= 1) return limits;
-  const std::int64_t memory = usable_memory();
-  const std::int64_t wanted = jobs ? *jobs : std::clamp<std::int64_t>(memory / (2 * kWorkerBytes), 1, usable_cores());
+  const std::int64_t memory = platform::usable_memory();
+  const std::int64_t wanted = jobs ? *jobs : std::clamp<std::int64_t>(memory / (2 * kWorkerBytes), 1, platform::usable_cores());
   limits.workers = std::min<std::int64_t>(wanted, std::ssize(tasks));
   limits.memory = memory - limits.workers * kWorkerBytes;
   return limits;
@@ -34,14 +32,14 @@ std::string why_lost(const Task& task, const Outcome& outcome) {
   if (outcome.kind == Outcome::Kind::TimedOut) {
     return cat("timed out after ", *task.timeout, " s; allow it more with --timeout");
   }
-  if (outcome.signal == SIGKILL) {
+  const auto& [cause, words] = outcome.death;
+  if (cause == platform::Death::Cause::Killed) {
     return "its worker was killed, most likely for lack of memory; give it more, or try --jobs 1 or --no-verify";
   }
-  const char* cause = outcome.signal != 0 ? strsignal(outcome.signal) : "it exited";
-  if (outcome.signal == SIGTERM || outcome.signal == SIGINT || outcome.signal == SIGHUP || outcome.signal == SIGXCPU) {
-    return cat("its worker was stopped from outside (", cause, ")");
+  if (cause == platform::Death::Cause::Stopped) {
+    return cat("its worker was stopped from outside (", words, ")");
   }
-  return cat("its worker crashed (", cause, "), which is a bug unless memory ran out");
+  return cat("its worker crashed (", words, "), which is a bug unless memory ran out");
 }
 
 ModelReport report_of(const Task& task, const Outcome& outcome) {

@@ -1,17 +1,15 @@
 // One long-lived process that does task after task.
 #pragma once
 
-#include <sys/types.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <functional>
-#include <memory>
 #include <string>
 
-namespace onnxfit {
+#include "platform/process.h"
 
-class Channel;
+namespace onnxfit {
 
 /// Numbered tasks. Both functions are called in a worker.
 struct Work {
@@ -20,7 +18,7 @@ struct Work {
   std::function<std::string(std::size_t task)> perform;
 };
 
-/// The parent's side of a fork of this process, which goes when its parent does.
+/// The parent's side of a worker process.
 class Worker {
  public:
   struct Message {
@@ -31,30 +29,20 @@ class Worker {
     std::int64_t bytes = 0;
   };
 
-  /// `in_child` runs first in the new process. Throws SystemError.
-  Worker(const Work& work, const std::function<void()>& in_child);
-  Worker(const Worker&) = delete;
-  Worker& operator=(const Worker&) = delete;
-  ~Worker();
+  /// Throws SystemError if the process cannot be started.
+  explicit Worker(const Work& work);
 
-  void start(std::size_t task);
-  /// Answers NeedsMemory.
-  void grant();
-  /// Becomes readable when `receive` has something to return.
-  int descriptor() const { return descriptor_; }
-  Message receive();
-
-  /// Ends the process, after a moment for it to remove its temporary files. Returns its status, as from `waitpid`.
-  int stop();
-  /// For a later fork, which must neither talk to this worker nor end it.
-  void disown();
+  void start(std::size_t task) const { send(task); }
+  /// Lets a worker that has sent NeedsMemory go on.
+  void grant() const { send(0); }
+  const platform::Channel& channel() const { return child_.channel(); }
+  Message receive() const;
+  platform::Death stop() { return child_.stop(); }
 
  private:
-  void send(std::int64_t number);
+  void send(std::int64_t number) const;
 
-  pid_t process_ = 0;
-  int descriptor_ = -1;
-  std::unique_ptr<Channel> channel_;
+  platform::Child child_;
 };
 
 }  // namespace onnxfit

@@ -7,6 +7,7 @@
 #include <future>
 
 #include "tests/io/support.h"
+#include "platform/file.h"
 
 namespace onnxfit {
 namespace {
@@ -238,7 +239,7 @@ TEST_F(SaveDeathTest, AFullDiskLosesNothing) {
   const std::set<std::string> before = listing("out");
   for (const std::string& input : {put_external("in.onnx", 2), put("inline.onnx", with_weights(300'000))}) {
     const auto fill = [&] {
-      remove_temporaries_on_signals();
+      platform::remove_temporaries_on_signals();
       limit(RLIMIT_FSIZE, 4000);
       convert(input, "out/out.onnx");
     };
@@ -269,7 +270,7 @@ TEST_F(SaveDeathTest, ASignalLosesNothing) {
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
     const auto interrupt = [&] {
       std::signal(SIGINT, SIG_DFL);  // A job in the background starts out ignoring it.
-      remove_temporaries_on_signals();
+      platform::remove_temporaries_on_signals();
       const StagedModel staged = StagedModel::write(model, at("out/out.onnx"));
       raise(signal);
     };

@@ -7,13 +7,14 @@
 #include <filesystem>
 #include <fstream>
 #include <set>
+#include <cstring>
 
 #include "io/load.h"
 #include "io/save.h"
 #include "report/formats.h"
 #include "support/text.h"
 #include "zoo/footprint.h"
-#include "zoo/machine.h"
+#include "platform/machine.h"
 #include "zoo/pool.h"
 #include "zoo/shard.h"
 #include "zoo/transfer.h"
@@ -22,6 +23,8 @@ namespace onnxfit {
 namespace {
 
 namespace fs = std::filesystem;
+using platform::usable_cores;
+using platform::usable_memory;
 using testing::Each;
 using testing::ElementsAre;
 using Kind = Outcome::Kind;
@@ -130,7 +133,8 @@ TEST_F(Pool, ACrashOrAHangCostsOneTaskAndFreesItsMemory) {
   limits.timeouts[2] = 0.05;
   const std::vector<Outcome> all = outcomes({weighing(10), perform}, limits);
   EXPECT_EQ(all[0].kind, Kind::Died);
-  EXPECT_EQ(all[0].signal, SIGABRT);
+  EXPECT_EQ(all[0].death.cause, platform::Death::Cause::Crashed);
+  EXPECT_EQ(all[0].death.words, strsignal(SIGABRT));
   EXPECT_EQ(all[2].kind, Kind::TimedOut);
   EXPECT_EQ(cat(all[1].result, all[3].result, all[4].result), "134");
 }

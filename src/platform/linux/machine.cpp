@@ -1,4 +1,4 @@
-#include "zoo/machine.h"
+#include "platform/machine.h"
 
 #include <sched.h>
 
@@ -13,7 +13,7 @@
 
 #include "support/text.h"
 
-namespace onnxfit {
+namespace onnxfit::platform {
 namespace {
 
 namespace fs = std::filesystem;
@@ -87,4 +87,4 @@ std::int64_t usable_memory(const std::string& root) {
   return std::max<std::int64_t>(bytes, 0);
 }
 
-}  // namespace onnxfit
+}  // namespace onnxfit::platform
