@@ -9,7 +9,7 @@ dependencies:
   - spdlog=1.17
   - nlohmann_json=3.12
   - tomlplusplus=3.3
-  - zlib=1.3
+  - miniz=3.1
   - mimalloc=3
   - libabseil # The version that libonnx was built with
   # Build

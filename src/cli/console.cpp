@@ -9,8 +9,8 @@
 #include <system_error>
 
 #include "onnxfit/error.h"
-#include "support/printable.h"
 #include "platform/host.h"
+#include "support/printable.h"
 
 namespace onnxfit {
 namespace {
@@ -19,14 +19,16 @@ namespace {
 constexpr int kWidestText = 120;
 constexpr int kUsualWidth = 80;
 
-bool is_smart_terminal(std::FILE* stream) { return platform::is_terminal(stream) && platform::environment("TERM") != "dumb"; }
+bool is_smart_terminal(std::FILE* stream) {
+  return platform::is_terminal(stream) && platform::environment("TERM") != "dumb";
+}
 
 bool takes_colour(std::FILE* stream) { return is_smart_terminal(stream) && platform::environment("NO_COLOR").empty(); }
 
 void log(spdlog::level::level_enum level, std::string_view message) {
-  static spdlog::logger logger(
-      "onnxfit", std::make_shared<spdlog::sinks::stderr_color_sink_st>(
-                     takes_colour(stderr) ? spdlog::color_mode::always : spdlog::color_mode::never));
+  static spdlog::logger logger("onnxfit",
+                               std::make_shared<spdlog::sinks::stderr_color_sink_st>(
+                                   takes_colour(stderr) ? spdlog::color_mode::always : spdlog::color_mode::never));
   logger.set_pattern(level == spdlog::level::info ? "%v" : "%n: %^%l:%$ %v");
   const std::string line = printable(message);
   logger.log(level, spdlog::string_view_t(line));

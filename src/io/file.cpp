@@ -1,6 +1,5 @@
 #include "io/file.h"
 
-
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
@@ -100,7 +99,8 @@ void TensorReader::read(const FileSpan& span, const std::function<void(std::stri
 
 void fail_to_write(const std::string& path) {
   const int error = errno;
-  const char* way_out = platform::is_out_of_room(error) ? "make room, or write to another disk" : "write to another place";
+  const char* way_out =
+      platform::is_out_of_room(error) ? "make room, or write to another disk" : "write to another place";
   throw SystemError(cat(printable(path), ": cannot write it (", std::strerror(error), "); ", way_out));
 }
 

@@ -1,9 +1,8 @@
 #include "io/staging.h"
 
-
 #include <cerrno>
-#include <filesystem>
 #include <cstdio>
+#include <filesystem>
 
 #include "io/naming.h"
 #include "io/save.h"

@@ -65,7 +65,8 @@ class Child {
   Channel channel_;
 };
 
-/// A child calls this to give up its parent's signal handlers and terminal, and to cap how much more memory it may take.
+/// A child calls this to give up its parent's signal handlers and terminal, and to cap how much more memory it may
+/// take.
 void confine(std::int64_t most_bytes, bool threaded);
 /// A confined child calls this to be ended after so many seconds from now. 0 lifts the limit.
 void limit_time(int seconds);

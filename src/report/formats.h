@@ -23,6 +23,11 @@ struct StoredReport {
 /// Reads what `as_json` wrote. Throws an InputError that leaves the file unnamed.
 StoredReport read_json(std::string_view text);
 
+/// A report on its way from a worker to its parent: its JSON as CBOR, which keeps every byte of a name, with the fields
+/// that JSON leaves out. Both ends are the same program, so this is no stored format.
+std::string pack(const ModelReport& model);
+ModelReport unpack(std::string_view bytes);
+
 /// A suite for each target, with a case for each model.
 std::string as_junit(const Report& report);
 

@@ -1,92 +1,199 @@
+// Writing and reading reports. Each struct lists its fields once, for both directions.
+#include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
+#include "onnxfit/error.h"
 #include "report/formats.h"
-#include "report/json_names.h"
+#include "support/text.h"
 
 namespace onnxfit {
 namespace {
 
 using Json = nlohmann::ordered_json;
 
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-Json index_or_null(int index) { return index < 0 ? Json() : Json(index); }
+// How JSON spells the report's enumerations, in their order.
+constexpr std::array<std::string_view, 4> kCommandNames = {"convert", "check", "verify", "split"};
+constexpr std::array<std::string_view, 4> kVerificationNames = {"passed", "partial", "failed", "skipped"};
+constexpr std::array<std::string_view, 2> kFailOnNames = {"any", "unfixable"};  // By `Report::fixable_passes`.
+
+/// How a field is written when it is an empty text or a negative index.
+enum class IfUnset { Keep, Null, Omit };
+
+void list_fields(const Note& /*of*/, const auto& field) {
+  field("code", &Note::code);
+  field("message", &Note::message);
+  field("tensor", &Note::tensor, IfUnset::Omit);
+}
+
+void list_fields(const Blocker& /*of*/, const auto& field) {
+  field("code", &Blocker::code);
+  field("op", &Blocker::op);
+  field("domain", &Blocker::domain);
+  field("node", &Blocker::node);
+  field("graph_path", &Blocker::graph_path);
+  field("message", &Blocker::message);
+  field("fixable", &Blocker::fixable);
+  field("node_index", &Blocker::node_index, IfUnset::Null);
+  field("tensor", &Blocker::tensor, IfUnset::Null);
+  field("silently_wrong", &Blocker::silently_wrong);
+  field("after_rewriting", &Blocker::after_rewriting);
+  field("follows", &Blocker::follows, IfUnset::Null);
+  field("accepted_from", &Blocker::accepted_from, IfUnset::Null);
+  field("rules", &Blocker::rules);
+  field("assumptions", &Blocker::assumptions);
+  field("reason", &Blocker::reason, IfUnset::Null);
+}
+
+void list_fields(const Rewrite& /*of*/, const auto& field) {
+  field("rule", &Rewrite::rule);
+  field("count", &Rewrite::count);
+}
+
+void list_fields(const Step& /*of*/, const auto& field) {
+  field("code", &Step::code);
+  field("message", &Step::message);
+  field("command", &Step::command, IfUnset::Null);
+}
+
+void list_fields(const Outline& /*of*/, const auto& field) {
+  field("nodes", &Outline::nodes);
+  field("opset", &Outline::opset);
+}
+
+void list_fields(const Part& /*of*/, const auto& field) {
+  field("file", &Part::file, IfUnset::Null);
+  field("fits", &Part::fits);
+  field("inputs", &Part::inputs);
+  field("outputs", &Part::outputs);
+  field("nodes", &Part::nodes);
+  field("work", &Part::work);
+}
+
+void list_fields(const Verification& /*of*/, const auto& field) {
+  field("status", &Verification::status);
+  field("message", &Verification::message);
+  field("tensor", &Verification::tensor, IfUnset::Null);
+  field("rule", &Verification::rule, IfUnset::Null);
+}
+
+void list_fields(const ModelReport& /*of*/, const auto& field) {
+  field("path", &ModelReport::path);
+  field("compared_with", &ModelReport::compared_with, IfUnset::Omit);
+  field("target", &ModelReport::target, IfUnset::Null);
+  field("output", &ModelReport::output, IfUnset::Null);
+  field("error", &ModelReport::error, IfUnset::Null);
+  field("status", &ModelReport::status);
+  field("known_not_to_fit", &ModelReport::known_not_to_fit);
+  field("evidence", &ModelReport::evidence, IfUnset::Null);
+  field("evidence_phrase", &ModelReport::evidence_phrase, IfUnset::Null);
+  field("blockers", &ModelReport::blockers);
+  field("rewrites", &ModelReport::rewrites);
+  field("assumptions", &ModelReport::assumptions);
+  field("warnings", &ModelReport::warnings);
+  field("interface_changes", &ModelReport::interface_changes);
+  field("verification", &ModelReport::verification);
+  field("before", &ModelReport::before);
+  field("after", &ModelReport::after);
+  field("notes", &ModelReport::notes);
+  field("next_steps", &ModelReport::next_steps);
+  field("parts", &ModelReport::parts);
+}
+
+void list_fields(const ShardLabel& /*of*/, const auto& field) {
+  field("index", &ShardLabel::index);
+  field("count", &ShardLabel::count);
+  field("zoo", &ShardLabel::zoo);
+  field("positions", &ShardLabel::positions);
+  field("options", &ShardLabel::options, IfUnset::Omit);
+}
+
+template <typename Value>
+concept Plain = std::is_arithmetic_v<Value> || std::same_as<Value, std::string>;
+
+bool is_unset(const std::string& text) { return text.empty(); }
+bool is_unset(int index) { return index < 0; }
+bool is_unset(const auto& /*value*/) { return false; }
+
+Json encode(Status status) { return to_text(status); }
+Json encode(Verification::Status status) { return kVerificationNames.at(static_cast<std::size_t>(status)); }
+
+template <typename Value>
+Json encode(const Value& value) {
+  Json json;
+  if constexpr (Plain<Value>) {
+    json = value;
+  } else if constexpr (requires { value.has_value(); }) {
+    if (value) json = encode(*value);
+  } else if constexpr (std::ranges::range<Value>) {
+    json = Json::array();
+    for (const auto& item : value) json.push_back(encode(item));
+  } else {
+    list_fields(value, [&](const char* key, auto member, IfUnset if_unset = IfUnset::Keep) {
+      if (if_unset == IfUnset::Keep || !is_unset(value.*member)) {
+        json[key] = encode(value.*member);
+      } else if (if_unset == IfUnset::Null) {
+        json[key] = nullptr;
+      }
+    });
+  }
+  return json;
+}
+
+template <typename Enum>
+Enum choice(const Json& name, const char* key, const auto& names) {
+  const auto found = std::ranges::find(names, name.get<std::string>());
+  if (found == names.end()) throw InputError(cat("its ", key, " is none that onnxfit knows"));
+  return static_cast<Enum>(found - names.begin());
+}
+
+void decode(const Json& json, Verification::Status& status) {
+  status = choice<Verification::Status>(json, "status", kVerificationNames);
+}
+
+/// "error" is read as Failed, since only the exit code tells BadInput from it.
+void decode(const Json& json, Status& status) {
+  for (const Status known : {Status::Fits, Status::Fixable, Status::DoesNotFit, Status::Mismatch, Status::Failed}) {
+    status = known;
+    if (json.get<std::string>() == to_text(known)) return;
+  }
+  throw InputError("a model's status is none that onnxfit knows");
+}
+
+/// Null leaves the value as it is.
+template <typename Value>
+void decode(const Json& json, Value& value) {
+  if (json.is_null()) return;
+  if constexpr (Plain<Value>) {
+    json.get_to(value);
+  } else if constexpr (requires { value.has_value(); }) {
+    decode(json, value.emplace());
+  } else if constexpr (std::ranges::range<Value>) {
+    for (const Json& item : json.get_ref<const Json::array_t&>()) decode(item, value.emplace_back());
+  } else {
+    list_fields(value, [&](const char* key, auto member, IfUnset if_unset = IfUnset::Keep) {
+      if (if_unset != IfUnset::Omit || json.contains(key)) decode(json.at(key), value.*member);
+    });
+  }
+}
+
+Json encode_model(const Report& report, const ModelReport& model) {
+  Json json = encode(model);
+  json["exit_code"] = exit_code(report, model);
+  return json;
+}
+
+ModelReport decode_model(const Json& json) {
+  ModelReport model;
+  decode(json, model);
+  if (model.status == Status::Failed && json.at("exit_code") == 2) model.status = Status::BadInput;
+  return model;
+}
 
 /// ASCII only, so that nothing in a name can act on a terminal. A byte that is not UTF-8 becomes U+FFFD.
 std::string dump(const Json& json) { return json.dump(2, ' ', true, Json::error_handler_t::replace) + "\n"; }
 
 }  // namespace
-
-// nlohmann/json looks these up in the namespace of the type, which an unnamed namespace would hide them from.
-// NOLINTBEGIN(misc-use-anonymous-namespace)
-
-static void to_json(Json& json, const Note& note) {
-  json = {{"code", note.code}, {"message", note.message}};
-  if (!note.tensor.empty()) json["tensor"] = note.tensor;
-}
-
-static void to_json(Json& json, const Blocker& blocker) {
-  json["code"] = blocker.code;
-  json["op"] = blocker.op;
-  json["domain"] = blocker.domain;
-  json["node"] = blocker.node;
-  json["graph_path"] = blocker.graph_path;
-  json["message"] = blocker.message;
-  json["fixable"] = blocker.fixable;
-  json["node_index"] = index_or_null(blocker.node_index);
-  json["tensor"] = or_null(blocker.tensor);
-  json["silently_wrong"] = blocker.silently_wrong;
-  json["after_rewriting"] = blocker.after_rewriting;
-  json["follows"] = index_or_null(blocker.follows);
-  json["accepted_from"] = or_null(blocker.accepted_from);
-  json["rules"] = blocker.rules;
-  json["assumptions"] = blocker.assumptions;
-  json["reason"] = or_null(blocker.reason);
-}
-
-static void to_json(Json& json, const Rewrite& rewrite) { json = {{"rule", rewrite.rule}, {"count", rewrite.count}}; }
-
-static void to_json(Json& json, const Step& step) {
-  json = {{"code", step.code}, {"message", step.message}, {"command", or_null(step.command)}};
-}
-
-static void to_json(Json& json, const Outline& outline) { json = {{"nodes", outline.nodes}, {"opset", outline.opset}}; }
-
-static void to_json(Json& json, const Part& part) {
-  json = {{"file", or_null(part.file)}, {"fits", part.fits},   {"inputs", part.inputs},
-          {"outputs", part.outputs},    {"nodes", part.nodes}, {"work", part.work}};
-}
-
-static void to_json(Json& json, const Verification& verification) {
-  json["status"] = kVerificationNames.at(static_cast<std::size_t>(verification.status));
-  json["message"] = verification.message;
-  json["tensor"] = or_null(verification.tensor);
-  json["rule"] = or_null(verification.rule);
-}
-
-static void to_json(Json& json, const ModelReport& model) {
-  json["path"] = model.path;
-  if (!model.compared_with.empty()) json["compared_with"] = model.compared_with;
-  json["target"] = or_null(model.target);
-  json["output"] = or_null(model.output);
-  json["error"] = or_null(model.error);
-  json["status"] = to_text(model.status);
-  json["known_not_to_fit"] = model.known_not_to_fit;
-  json["evidence"] = or_null(model.evidence);
-  json["evidence_phrase"] = or_null(model.evidence_phrase);
-  json["blockers"] = model.blockers;
-  json["rewrites"] = model.rewrites;
-  json["assumptions"] = model.assumptions;
-  json["warnings"] = model.warnings;
-  json["interface_changes"] = model.interface_changes;
-  json["verification"] = model.verification;
-  json["before"] = model.before;
-  json["after"] = model.after;
-  json["notes"] = model.notes;
-  json["next_steps"] = model.next_steps;
-  json["parts"] = model.parts;
-}
-
-// NOLINTEND(misc-use-anonymous-namespace)
 
 std::string as_json(const Report& report, const std::optional<ShardLabel>& shard) {
   Json json;
@@ -95,16 +202,51 @@ std::string as_json(const Report& report, const std::optional<ShardLabel>& shard
   json["command"] = kCommandNames.at(static_cast<std::size_t>(report.command));
   json["fail_on"] = kFailOnNames.at(report.fixable_passes ? 1 : 0);
   json["exit_code"] = exit_code(report);
-  if (shard) {
-    json["shard"] = {
-        {"index", shard->index}, {"count", shard->count}, {"zoo", shard->zoo}, {"positions", shard->positions}};
-    if (!shard->options.empty()) json["shard"]["options"] = shard->options;
-  }
+  if (shard) json["shard"] = encode(*shard);
   json["models"] = Json::array();
-  for (const ModelReport& model : report.models) {
-    json["models"].emplace_back(model)["exit_code"] = exit_code(report, model);
-  }
+  for (const ModelReport& model : report.models) json["models"].push_back(encode_model(report, model));
   return dump(json);
+}
+
+StoredReport read_json(std::string_view text) try {
+  const Json json = Json::parse(text);
+  if (json.at("schema") != 1) throw InputError("this onnxfit reads reports of schema 1 only; a newer one may read it");
+  StoredReport stored;
+  Report& report = stored.report;
+  report.command = choice<Command>(json.at("command"), "command", kCommandNames);
+  report.fixable_passes = choice<bool>(json.at("fail_on"), "fail_on", kFailOnNames);
+  decode(json.at("tool_version"), report.tool_version);
+  for (const Json& model : json.at("models").get_ref<const Json::array_t&>())
+    report.models.push_back(decode_model(model));
+  if (!json.contains("shard")) return stored;
+  ShardLabel& shard = stored.shard.emplace();
+  decode(json.at("shard"), shard);
+  if (shard.index < 1 || shard.index > shard.count || shard.positions.size() != report.models.size()) {
+    throw InputError("what it says of its shard does not add up; run that shard again");
+  }
+  return stored;
+} catch (const Json::exception& error) {
+  const std::string_view cause = error.what();
+  constexpr std::size_t kLongestCause = 160;
+  throw InputError(cat("it is not a whole JSON report of onnxfit (", cause.substr(cause.find("] ") + 2, kLongestCause),
+                       "); write one with --report FILE.json"));
+}
+
+std::string pack(const ModelReport& model) {
+  Json json = encode_model({}, model);
+  json["drawing"] = model.drawing;
+  json["verification"]["warnings"] = encode(model.verification.warnings);
+  std::string bytes;
+  Json::to_cbor(json, bytes);
+  return bytes;
+}
+
+ModelReport unpack(std::string_view bytes) {
+  const Json json = Json::from_cbor(bytes);
+  ModelReport model = decode_model(json);
+  decode(json.at("drawing"), model.drawing);
+  decode(json.at("verification").at("warnings"), model.verification.warnings);
+  return model;
 }
 
 std::string as_json(const std::vector<Record>& records) {

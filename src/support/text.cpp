@@ -1,5 +1,8 @@
 #include "support/text.h"
 
+#include <absl/strings/match.h>
+#include <absl/strings/str_split.h>
+
 #include <algorithm>
 #include <array>
 #include <cctype>
@@ -35,19 +38,11 @@ std::string to_text(double number) {
 std::string counted(std::int64_t count, std::string_view noun) { return cat(count, " ", noun, count == 1 ? "" : "s"); }
 
 bool has_extension(std::string_view name, std::string_view extension) {
-  const auto lower = [](unsigned char letter) { return std::tolower(letter); };
-  return name.size() >= extension.size() &&
-         std::ranges::equal(name.substr(name.size() - extension.size()), extension, {}, lower, lower);
+  return absl::EndsWithIgnoreCase(name, extension);
 }
 
 std::vector<std::string> split(std::string_view text, char separator) {
-  std::vector<std::string> pieces;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find(separator), text.size());
-    if (end > 0) pieces.emplace_back(text.substr(0, end));
-    text.remove_prefix(std::min(end + 1, text.size()));
-  }
-  return pieces;
+  return absl::StrSplit(text, separator, absl::SkipEmpty());
 }
 
 std::vector<std::string> nearest(std::string_view typed, const std::vector<std::string>& known) {

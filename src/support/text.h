@@ -1,10 +1,13 @@
-// Small helpers for building messages. They stand in for <format>, which would double a rule's compile time.
+// Small helpers for building messages. They build on Abseil, since <format> makes a rule slower to compile.
 #pragma once
+
+#include <absl/strings/str_cat.h>
 
 #include <concepts>
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace onnxfit {
@@ -15,43 +18,33 @@ std::string to_text(std::integral auto number) { return std::to_string(number); 
 /// The shortest spelling that reads back as the same number.
 std::string to_text(double number);
 
-/// `text += to_text(part)`, without a copy where the part is text already.
+template <typename Item>
+std::string to_text(const std::vector<Item>& items);
+
+/// `to_text(part)`, without a copy where the part is text already.
 template <typename Part>
-void append_text(std::string& text, const Part& part);
+auto as_text(const Part& part) {
+  if constexpr (std::convertible_to<const Part&, std::string_view>) {
+    return std::string_view(part);
+  } else {
+    return to_text(part);
+  }
+}
+
+/// The parts end to end. A type takes part by overloading `to_text`.
+std::string cat(const auto&... parts) { return absl::StrCat(as_text(parts)...); }
 
 /// The items with `separator` between them.
-template <typename Range>
-std::string join(const Range& items, std::string_view separator = ", ") {
+std::string join(const auto& items, std::string_view separator = ", ") {
   std::string text;
-  bool first = true;
-  for (const auto& item : items) {
-    if (!first) text += separator;
-    append_text(text, item);
-    first = false;
-  }
+  std::string_view before;
+  for (const auto& item : items) absl::StrAppend(&text, std::exchange(before, separator), as_text(item));
   return text;
 }
 
 template <typename Item>
 std::string to_text(const std::vector<Item>& items) {
-  return "[" + join(items) + "]";
-}
-
-template <typename Part>
-void append_text(std::string& text, const Part& part) {
-  if constexpr (std::convertible_to<const Part&, std::string_view>) {
-    text += std::string_view(part);
-  } else {
-    text += to_text(part);
-  }
-}
-
-/// The parts end to end. A type takes part by overloading `to_text`.
-template <typename... Parts>
-std::string cat(const Parts&... parts) {
-  std::string text;
-  (append_text(text, parts), ...);
-  return text;
+  return cat("[", join(items), "]");
 }
 
 /// "1 node", "2 nodes".

@@ -1,12 +1,13 @@
 #include "verify/npy.h"
 
-#include <zlib.h>
+#define MINIZ_NO_ZLIB_COMPATIBLE_NAMES
+#include <miniz.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 #include <cstring>
-#include <limits>
+#include <memory>
 
 #include "io/limits.h"
 #include "io/naming.h"
@@ -83,67 +84,17 @@ std::string from_column_major(const std::string& bytes, const Ints& dims, std::s
   return rows;
 }
 
-struct ZipEntry {
-  std::string_view name;
-  std::uint64_t method = 0;
-  std::uint64_t checksum = 0;
-  std::uint64_t size = 0;
-  std::uint64_t packed_size = 0;
-  std::uint64_t offset = 0;
-};
-
-/// Reads the entry of a zip file's directory at `at`, and moves `at` past it.
-ZipEntry read_entry(std::string_view file, std::uint64_t& at) {
-  const std::string_view head = slice(file, at, 46);
-  if (!head.starts_with("PK\1\2")) throw InputError("its directory is damaged");
-  ZipEntry entry{slice(file, at + 46, number_at(head, 28, 2)),
-                 number_at(head, 10, 2),
-                 number_at(head, 16, 4),
-                 number_at(head, 24, 4),
-                 number_at(head, 20, 4),
-                 number_at(head, 42, 4)};
-  const std::string_view extras = slice(file, at + 46 + entry.name.size(), number_at(head, 30, 2));
-  at += 46 + entry.name.size() + extras.size() + number_at(head, 32, 2);
-
-  // A number too large for its place is in the extra field with the tag 1.
-  for (std::uint64_t extra = 0; extra + 4 <= extras.size(); extra += 4 + number_at(extras, extra + 2, 2)) {
-    if (number_at(extras, extra, 2) != 1) continue;
-    std::uint64_t next = extra + 4;
-    for (std::uint64_t* number : {&entry.size, &entry.packed_size, &entry.offset}) {
-      if (*number == 0xffffffff) *number = number_at(extras, std::exchange(next, next + 8), 8);
-    }
-  }
-  return entry;
+void require_zip(mz_zip_archive& zip, mz_bool succeeded) {
+  if (succeeded) return;
+  throw InputError(cat("it is cut short or damaged (", mz_zip_get_error_string(mz_zip_get_last_error(&zip)), ")"));
 }
 
-std::string inflated(std::string_view packed, std::uint64_t size) {
+std::string unzip(mz_zip_archive& zip, const mz_zip_archive_file_stat& entry) {
   constexpr std::uint64_t kBestRatio = 1032;  // Of deflate, so a file that claims more is lying.
-  if (std::max(size, packed.size()) > std::numeric_limits<uInt>::max() || size > packed.size() * kBestRatio) {
-    throw InputError("its size is impossible");
-  }
-  std::string bytes(size, '\0');
-  z_stream stream{};
-  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(packed.data()));
-  stream.avail_in = packed.size();
-  stream.next_out = reinterpret_cast<Bytef*>(bytes.data());
-  stream.avail_out = size;
-  const bool whole = inflateInit2(&stream, -MAX_WBITS) == Z_OK && inflate(&stream, Z_FINISH) == Z_STREAM_END;
-  inflateEnd(&stream);
-  if (!whole || stream.avail_out != 0) throw InputError("it is cut short or damaged");
-  return bytes;
-}
-
-std::string unpack(std::string_view file, const ZipEntry& entry) {
-  const std::string_view head = slice(file, entry.offset, 30);
-  const std::string_view packed =
-      slice(file, entry.offset + 30 + number_at(head, 26, 2) + number_at(head, 28, 2), entry.packed_size);
-  if (entry.method != 0 && entry.method != Z_DEFLATED)
-    throw InputError("it is compressed in a way that NumPy's is not");
-  std::string bytes = entry.method == 0 ? std::string(packed) : inflated(packed, entry.size);
-  if (bytes.size() != entry.size ||
-      crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()) != entry.checksum) {
-    throw InputError("it is damaged: its checksum is wrong");
-  }
+  if (!entry.m_is_supported) throw InputError("it is compressed in a way that NumPy's is not");
+  if (entry.m_uncomp_size / kBestRatio > zip.m_archive_size) throw InputError("its size is impossible");
+  std::string bytes(entry.m_uncomp_size, '\0');
+  require_zip(zip, mz_zip_reader_extract_to_mem(&zip, entry.m_file_index, bytes.data(), bytes.size(), 0));
   return bytes;
 }
 
@@ -173,17 +124,23 @@ TensorPtr parse_npy(std::string_view file) {
 }
 
 std::vector<std::pair<std::string, TensorPtr>> parse_npz(std::string_view file, std::int64_t most_bytes) {
-  const std::size_t end = file.rfind("PK\5\6");
-  if (end == std::string_view::npos) throw InputError("it is not a whole .npz file; write one with numpy.savez");
-  std::uint64_t at = number_at(file, end + 16, 4);
+  mz_zip_archive zip{};
+  if (!mz_zip_reader_init_mem(&zip, file.data(), file.size(), 0)) {
+    throw InputError("it is not a whole .npz file; write one with numpy.savez");
+  }
+  const std::unique_ptr<mz_zip_archive, decltype(&mz_zip_reader_end)> closer(&zip, mz_zip_reader_end);
   std::vector<std::pair<std::string, TensorPtr>> arrays;
-  for (std::uint64_t left = number_at(file, end + 10, 2); left > 0; --left) {
-    const ZipEntry entry = read_entry(file, at);
-    if (entry.size > static_cast<std::uint64_t>(most_bytes))
+  for (mz_uint i = 0; i < mz_zip_reader_get_num_files(&zip); ++i) {
+    mz_zip_archive_file_stat entry{};
+    require_zip(zip, mz_zip_reader_file_stat(&zip, i, &entry));
+    if (entry.m_uncomp_size > static_cast<std::uint64_t>(most_bytes))
       throw InputError("its arrays are too large; save each as a .npy file");
-    most_bytes -= static_cast<std::int64_t>(entry.size);
-    const std::string_view name = entry.name.substr(0, entry.name.size() - (entry.name.ends_with(".npy") ? 4 : 0));
-    arrays.emplace_back(name, reading("array", name, [&] { return parse_npy(unpack(file, entry)); }));
+    most_bytes -= static_cast<std::int64_t>(entry.m_uncomp_size);
+    // The name in `entry` is cut off at 511 bytes.
+    std::string name(mz_zip_reader_get_filename(&zip, i, nullptr, 0), '\0');
+    name.resize(mz_zip_reader_get_filename(&zip, i, name.data(), name.size()) - 1);
+    if (name.ends_with(".npy")) name.resize(name.size() - 4);
+    arrays.emplace_back(name, reading("array", name, [&] { return parse_npy(unzip(zip, entry)); }));
   }
   return arrays;
 }

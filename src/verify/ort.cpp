@@ -6,9 +6,9 @@
 #include <array>
 #include <cstring>
 
-#include "support/text.h"
 #include "onnxfit/error.h"
 #include "platform/host.h"
+#include "support/text.h"
 
 namespace onnxfit::ort {
 namespace {

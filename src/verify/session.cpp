@@ -1,6 +1,5 @@
 #include "verify/session.h"
 
-
 #include <algorithm>
 
 #include "io/load.h"
@@ -65,7 +64,8 @@ RunResult faulted(const std::string& message, Fault otherwise) {
 }
 
 /// Does a job against the clock, and sends the parent its outputs or its fault.
-void answer(const platform::Channel& channel, const Program& program, Fault on_error, const std::function<Data()>& job) {
+void answer(const platform::Channel& channel, const Program& program, Fault on_error,
+            const std::function<Data()>& job) {
   RunResult run;
   platform::limit_time(program.most_seconds);
   try {
@@ -95,7 +95,8 @@ void serve(const platform::Channel& channel, const Program& program) {
 
 RunResult fault_of(const platform::Death& death, const Program& program) {
   using enum platform::Death::Cause;
-  if (death.cause == OutOfTime) return {Fault::TooLarge, cat("it takes more than ", counted(program.most_seconds, "second"))};
+  if (death.cause == OutOfTime)
+    return {Fault::TooLarge, cat("it takes more than ", counted(program.most_seconds, "second"))};
   if (death.cause == Killed) return {Fault::TooLarge, "the machine ran out of memory"};
   return {Fault::Crash, cat("ONNX Runtime crashed (", death.words, ")")};
 }

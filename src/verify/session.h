@@ -6,8 +6,8 @@
 #include <string>
 
 #include "graph/model.h"
-#include "verify/datum.h"
 #include "platform/process.h"
+#include "verify/datum.h"
 
 namespace onnxfit {
 

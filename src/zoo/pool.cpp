@@ -1,6 +1,5 @@
 #include "zoo/pool.h"
 
-
 #include <algorithm>
 #include <chrono>
 #include <cmath>

@@ -5,11 +5,11 @@
 
 #include "io/staging.h"
 #include "pipeline/flow.h"
+#include "platform/machine.h"
+#include "report/formats.h"
 #include "support/text.h"
 #include "zoo/footprint.h"
-#include "platform/machine.h"
 #include "zoo/pool.h"
-#include "zoo/transfer.h"
 
 namespace onnxfit {
 namespace {
@@ -22,7 +22,8 @@ PoolLimits limits_for(const std::vector<Task>& tasks, std::optional<int> jobs) {
   for (const Task& task : tasks) limits.timeouts.push_back(task.timeout);
   if (tasks.size() <= 1) return limits;
   const std::int64_t memory = platform::usable_memory();
-  const std::int64_t wanted = jobs ? *jobs : std::clamp<std::int64_t>(memory / (2 * kWorkerBytes), 1, platform::usable_cores());
+  const std::int64_t wanted =
+      jobs ? *jobs : std::clamp<std::int64_t>(memory / (2 * kWorkerBytes), 1, platform::usable_cores());
   limits.workers = std::min<std::int64_t>(wanted, std::ssize(tasks));
   limits.memory = memory - limits.workers * kWorkerBytes;
   return limits;

@@ -31,7 +31,8 @@ constexpr int kLongestPauseSeconds = 60;
 
 }  // namespace
 
-Worker::Worker(const Work& work) : child_("a worker process", [&](const platform::Channel& to_parent) { serve(to_parent, work); }) {
+Worker::Worker(const Work& work)
+    : child_("a worker process", [&](const platform::Channel& to_parent) { serve(to_parent, work); }) {
   channel().limit_waiting(kLongestPauseSeconds);
 }
 

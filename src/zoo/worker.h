@@ -1,7 +1,6 @@
 // One long-lived process that does task after task.
 #pragma once
 
-
 #include <cstddef>
 #include <cstdint>
 #include <functional>

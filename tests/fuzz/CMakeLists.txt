@@ -10,7 +10,7 @@ onnxfit_fuzzer(model onnxfit_io)
 onnxfit_fuzzer(target onnxfit_target)
 
 # These two parsers sit in high layers but need only low ones, so they are compiled in on their own.
-onnxfit_fuzzer(npy onnxfit_io ZLIB::ZLIB)
+onnxfit_fuzzer(npy onnxfit_io miniz::miniz)
 target_sources(npy_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/verify/npy.cpp)
 onnxfit_fuzzer(shape onnxfit_graph)
 target_sources(shape_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/pipeline/shape_option.cpp)

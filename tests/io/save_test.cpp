@@ -6,8 +6,8 @@
 #include <csignal>
 #include <future>
 
-#include "tests/io/support.h"
 #include "platform/file.h"
+#include "tests/io/support.h"
 
 namespace onnxfit {
 namespace {

@@ -58,6 +58,7 @@ def test_the_licences_come_along(unpacked):
         "libprotobuf": "Google",
         "libabseil": "Apache License",
         "cli11": "CLI11",
+        "miniz": "Rich Geldreich",
         "libstdcxx": "GNU GENERAL PUBLIC LICENSE",
         "libgcc": "GCC RUNTIME LIBRARY EXCEPTION",
     }

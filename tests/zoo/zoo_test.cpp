@@ -4,20 +4,19 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <set>
-#include <cstring>
 
 #include "io/load.h"
 #include "io/save.h"
+#include "platform/machine.h"
 #include "report/formats.h"
 #include "support/text.h"
 #include "zoo/footprint.h"
-#include "platform/machine.h"
 #include "zoo/pool.h"
 #include "zoo/shard.h"
-#include "zoo/transfer.h"
 
 namespace onnxfit {
 namespace {
@@ -239,6 +238,7 @@ TEST(Transfer, KeepsEveryFieldAndEveryByte) {
   const ModelReport received = unpack(pack(sent));
   EXPECT_EQ(as_json(Report{.models = {received}}), as_json(Report{.models = {sent}}));
   EXPECT_EQ(received.blockers[0].node, sent.blockers[0].node);
+  EXPECT_EQ(received.status, sent.status);
   EXPECT_EQ(received.drawing, sent.drawing);
   EXPECT_EQ(received.verification.warnings, sent.verification.warnings);
 }
