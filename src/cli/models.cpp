@@ -2,8 +2,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/publish.h"
-#include "pipeline/split.h"
 #include "pipeline/verify_files.h"
+#include "splitter/split.h"
 
 namespace onnxfit {
 

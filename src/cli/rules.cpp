@@ -4,7 +4,7 @@
 
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "pipeline/rule_names.h"
+#include "options/rule_names.h"
 #include "report/formats.h"
 #include "report/page.h"
 #include "support/text.h"

@@ -4,17 +4,17 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "advice/advice.h"
+#include "advice/trtexec.h"
+#include "drawing/drawing.h"
 #include "io/file.h"
 #include "io/save.h"
-#include "pipeline/advice.h"
-#include "pipeline/alongside.h"
+#include "job/alongside.h"
+#include "job/blockers.h"
+#include "job/saving.h"
+#include "job/target_notes.h"
+#include "options/overrides.h"
 #include "pipeline/batch.h"
-#include "pipeline/blockers.h"
-#include "pipeline/drawing.h"
-#include "pipeline/overrides.h"
-#include "pipeline/saving.h"
-#include "pipeline/target_notes.h"
-#include "pipeline/trtexec.h"
 #include "support/text.h"
 #include "verify/verify.h"
 
@@ -97,7 +97,8 @@ class Flow {
     for (const auto& [rule, count] : fitted.rewrites) report_.rewrites.push_back({rule, count});
     report_.assumptions = fitted.assumptions;
     report_.interface_changes = fitted.interface_changes;
-    describe_warnings(fitted);
+    append(report_.warnings, target_warnings(job_, fitted));
+    append(report_.warnings, fitted.warnings);
     if (!fits) {
       report_.next_steps = ways_to_fit(job_, original_, fitted, report_.blockers, report_.parts);
       return;
@@ -105,12 +106,6 @@ class Flow {
     note_narrowed_types(job_, fitted.model, report_);
     if (!converting()) report_.next_steps.push_back({"convert", "Convert it:", job_.command()});
     append(report_.next_steps, ways_to_assume_less(job_, original_, fitted));
-  }
-
-  void describe_warnings(const Fitted& fitted) {
-    append(report_.warnings, summarize_warnings(fitted.cautions));
-    append(report_.warnings, fitted.warnings);
-    if (job_.target().info().family == "tensorrt") append(report_.warnings, fitted.fp16_hazards);
   }
 
   /// Frees it for the last check's sake, if nothing will look at it again.

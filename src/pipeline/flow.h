@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "pipeline/job.h"
+#include "job/job.h"
 
 namespace onnxfit {
 

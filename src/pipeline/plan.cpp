@@ -1,12 +1,10 @@
 #include "pipeline/plan.h"
 
 #include <algorithm>
-#include <cmath>
 
 #include "opset/schema.h"
+#include "options/validate.h"
 #include "pipeline/batch.h"
-#include "pipeline/overrides.h"
-#include "pipeline/rule_names.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -36,23 +34,6 @@ void choose_outputs(std::vector<Task>& tasks, const std::string& output, const M
 }
 
 }  // namespace
-
-void validate(const VerifyOptions& options) {
-  for (const auto& [name, tolerance] : {std::pair("--rtol", options.rtol), std::pair("--atol", options.atol)}) {
-    if (tolerance && (!std::isfinite(*tolerance) || *tolerance < 0)) {
-      throw InputError(cat(name, " ", *tolerance, ": a tolerance is a number from 0 up"));
-    }
-  }
-}
-
-void validate(const Options& options) {
-  static_cast<void>(Overrides(options));
-  for (const std::string& name : options.disabled_rules) find_rule(name);
-  validate(options.verification);
-  if (!options.verify && (options.verification.required || !options.verification.data.empty())) {
-    throw InputError(cat("--no-verify contradicts ", options.verification.required ? "--require-verified" : "--data"));
-  }
-}
 
 Job Planner::job(const Options& options) {
   validate(options);

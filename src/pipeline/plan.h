@@ -10,10 +10,6 @@
 
 namespace onnxfit {
 
-/// These find what is wrong with options whatever the model and the target.
-void validate(const VerifyOptions& options);
-void validate(const Options& options);
-
 /// Owns what its jobs point to, and reads each target once for all of them.
 class Planner {
  public:

@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "pipeline/job.h"
+#include "job/job.h"
 
 namespace onnxfit {
 

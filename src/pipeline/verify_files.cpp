@@ -3,9 +3,9 @@
 #include "analysis/analyse.h"
 #include "io/file.h"
 #include "io/load.h"
+#include "job/saving.h"
+#include "options/validate.h"
 #include "pipeline/flow.h"
-#include "pipeline/plan.h"
-#include "pipeline/saving.h"
 #include "verify/verify.h"
 
 namespace onnxfit {

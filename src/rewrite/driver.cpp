@@ -39,7 +39,7 @@ void Driver::replace_idioms(Graph& graph) {
     spell(node, setting_.opset, Reach::Model);
     Outcome outcome = search_.match_idiom(node, [&](const Node& covered) { return is_refused(covered); });
     if (outcome.patch) {
-      if (!outcome.failure.why.empty()) excuses_.emplace(node.origin, outcome.failure.why);
+      if (!outcome.failure.why.empty()) idiom_remarks_.emplace(node.origin, outcome.failure.why);
       apply(node, *outcome.patch);
       continue;
     }
@@ -120,7 +120,7 @@ bool Driver::is_refused(const Node& node) const {
 }
 
 std::string Driver::why(const Node& node) const {
-  if (!node.made_by.empty() && excuses_.contains(node.origin)) return excuses_.at(node.origin);
+  if (!node.made_by.empty() && idiom_remarks_.contains(node.origin)) return idiom_remarks_.at(node.origin);
   // Analysis cannot tell whether a Loop's own condition follows the data, or only counts.
   if (size_follows_data(node) && !node.is("Loop")) return kSizeFollowsData;
   if (!node.made_by.empty()) return "";

@@ -39,10 +39,10 @@ class Driver {
   bool progressed_ = false;
   // By origin and finding: the rounds in which a node that a rule made was refused for that.
   std::map<std::pair<int, std::string>, std::set<int>> returns_;
-  std::size_t stuck_ = 0;                // Counts the times that a refused node had to stay.
-  std::set<int> faulty_;                 // The origins of the user's nodes that cannot run on their inputs.
-  std::map<int, std::string> failures_;  // By origin, for the current round.
-  std::map<int, std::string> excuses_;   // By origin: what an idiom said of the nodes that it put there.
+  std::size_t stuck_ = 0;                     // Counts the times that a refused node had to stay.
+  std::set<int> faulty_;                      // The origins of the user's nodes that cannot run on their inputs.
+  std::map<int, std::string> failures_;       // By origin, for the current round.
+  std::map<int, std::string> idiom_remarks_;  // By origin: what an idiom said of the nodes that it put there.
 };
 
 }  // namespace onnxfit

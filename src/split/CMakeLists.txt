@@ -1,1 +1,1 @@
-onnxfit_layer(split onnxfit_rewrite onnxfit_verify)
+onnxfit_layer(split onnxfit_rewrite)

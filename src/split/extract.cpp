@@ -6,14 +6,13 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "graph/queries.h"
 #include "support/text.h"
-#include "verify/part.h"
 
 namespace onnxfit {
 namespace {
 
 using ValueSet = std::unordered_set<const Value*>;
-using verify::reads;
 
 /// Sizes cannot be hashed, so only this many of the latest are searched for an equal one.
 constexpr int kMostSizesRemembered = 64;

@@ -5,17 +5,16 @@
 #include <unordered_set>
 
 #include "analysis/analyse.h"
+#include "graph/queries.h"
 #include "onnxfit/error.h"
 #include "split/extract.h"
 #include "support/text.h"
 #include "support/wording.h"
-#include "verify/part.h"
 
 namespace onnxfit {
 namespace {
 
 using ValueSet = std::unordered_set<const Value*>;
-using verify::reads;
 
 constexpr std::size_t kMostNamed = 8;
 
@@ -26,7 +25,7 @@ std::string quoted_names(const Values& values) {
 }
 
 /// What a name that no tensor of the main graph has may have been meant as.
-std::string hint_for(const std::string& name, const Graph& graph, const verify::ValueIndex& index) {
+std::string hint_for(const std::string& name, const Graph& graph, const ValueIndex& index) {
   std::string hint;
   for_each_node(graph, [&](const Node& node) {
     const auto is_named = [&](const Value* value) { return value && value->name == name; };
@@ -46,7 +45,7 @@ std::string hint_for(const std::string& name, const Graph& graph, const verify::
 }
 
 Values find_all(const std::vector<std::string>& lists, std::string_view option, const Graph& graph,
-                const verify::ValueIndex& index) {
+                const ValueIndex& index) {
   Values found;
   ValueSet seen;
   for (const std::string& list : lists) {
@@ -126,7 +125,7 @@ void check_input(const Value& input) {
 Model part_between(Model model, const std::vector<std::string>& inputs, const std::vector<std::string>& outputs) {
   analyse(model);
   const Graph& graph = *model.graph;
-  const verify::ValueIndex index = verify::index_values(graph);
+  const ValueIndex index = index_values(graph);
   Ends ends{find_all(inputs, "--inputs", graph, index), find_all(outputs, "--outputs", graph, index)};
   if (inputs.empty()) std::ranges::copy(fed_inputs(graph), std::back_inserter(ends.inputs));
   declare_ends({.inputs = ends.inputs});

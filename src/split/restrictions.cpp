@@ -7,8 +7,9 @@
 
 #include "analysis/selection.h"
 #include "analysis/shape_values.h"
+#include "graph/queries.h"
 #include "opset/schema.h"
-#include "verify/part.h"
+#include "target/habits.h"
 
 namespace onnxfit {
 namespace {
@@ -46,7 +47,7 @@ bool makes_size_from_data(const Value* value) { return value && value->feeds_sha
 }  // namespace
 
 Restrictions::Restrictions(const Model& model, const Fitted& fitted, const Target& target)
-    : builds_sizes_(target.info().family == "tensorrt"), by_name_(verify::index_values(*model.graph)) {
+    : builds_sizes_(habits_of(target).sizes_at_build), by_name_(index_values(*model.graph)) {
   for (const Node& node : std::as_const(*model.graph).nodes()) {
     by_origin_[node.origin] = &node;
     for (const Graph* subgraph : node.subgraphs()) {
@@ -85,7 +86,7 @@ void Restrictions::bar_by_facts(const Graph& graph, const Target& target) {
 
 /// An invalid node is repaired together with the nodes before it that spell the exporter's pattern, whose values go.
 void Restrictions::keep_repairs_whole(const Graph& graph, const Fitted& fitted) {
-  const verify::ValueIndex kept = verify::index_values(*fitted.model.graph);
+  const ValueIndex kept = index_values(*fitted.model.graph);
   std::unordered_set<const Node*> patterns;
   for (const Node& node : std::views::reverse(graph.nodes())) {
     const bool in_pattern = patterns.contains(&node) || (fitted.traces.contains(node.origin) && is_invalid(node));

@@ -4,8 +4,8 @@
 #include <ranges>
 
 #include "analysis/shape_values.h"
+#include "graph/queries.h"
 #include "opset/schema.h"
-#include "verify/part.h"
 
 namespace onnxfit {
 
@@ -29,7 +29,7 @@ void Roles::find_needed(const Graph& graph) {
   for (const Node& node : std::views::reverse(graph.nodes())) {
     if (std::ranges::none_of(node.outputs(), is_needed)) continue;
     Role& role = roles_.emplace_back(&node);
-    for (const Value* value : verify::reads(node)) {
+    for (const Value* value : reads(node)) {
       if (!value->facts.constant && std::exchange(readers[value], &node) != &node) role.reads.push_back(value);
     }
   }
@@ -73,7 +73,7 @@ void Roles::assign(const Graph& graph) {
     bool refused = restrictions_.is_refused(node);
     if (position != positions_.end()) {
       Role& role = roles_[position->second];
-      refused = refused || std::ranges::any_of(verify::reads(node), is_out_of_reach) ||
+      refused = refused || std::ranges::any_of(reads(node), is_out_of_reach) ||
                 std::ranges::any_of(node.outputs(), is_stranded);
       role.refused = refused;
       role.repeated = std::ranges::none_of(node.outputs(), is_particular) && node.subgraphs().empty() &&

@@ -11,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "target/habits.h"
 #include "target/limit.h"
 #include "target/target.h"
 
@@ -54,6 +55,12 @@ inline const std::vector<std::string> kFeatureKeys = {
     "input_outputs",       "spelled_domain",      "typed_halves",   "repeated_placeholders",
 };
 
+inline constexpr auto kHabitKeys = std::to_array<std::pair<const char*, bool Habits::*>>({
+    {"float16", &Habits::float16},
+    {"plugins_for_ops", &Habits::plugins_for_ops},
+    {"sizes_at_build", &Habits::sizes_at_build},
+});
+
 struct Target::Table {
   using Names = std::set<std::string, std::less<>>;
 
@@ -68,6 +75,7 @@ struct Target::Table {
   void seal();
 
   TargetInfo info;
+  std::optional<Habits> habits;  ///< None if no file has said anything of them.
   Interval opsets{.min = 7};
   std::optional<Interval> tolerated_opsets;  ///< Those that load, if that is more than `opsets`.
   std::vector<int> preferred_opsets;

@@ -37,6 +37,12 @@ const std::string& Target::name() const { return table_->info.name; }
 const TargetInfo& Target::info() const { return table_->info; }
 std::string Target::to_toml() const { return write_table(*table_); }
 
+const Habits& habits_of(const Target& target) {
+  static const Habits none;
+  const std::optional<Habits>& habits = target.table().habits;
+  return habits ? *habits : none;
+}
+
 std::vector<std::string> Target::later_versions() const {
   const std::optional<Version> own = parse_version(info().version);
   if (!own) return {};

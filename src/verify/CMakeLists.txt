@@ -1,4 +1,4 @@
-onnxfit_layer(verify onnxfit_target miniz::miniz)
+onnxfit_layer(verify onnxfit_target)
 
 # ONNX Runtime is opened at run time, so only its header is needed. Its folder goes on the search path.
 find_path(ONNXRUNTIME_INCLUDE_DIR onnxruntime_c_api.h PATH_SUFFIXES onnxruntime/core/session onnxruntime REQUIRED)

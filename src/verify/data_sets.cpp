@@ -7,10 +7,10 @@
 
 #include "io/file.h"
 #include "io/naming.h"
+#include "io/npy.h"
 #include "io/proto.h"
 #include "support/text.h"
 #include "verify/compare.h"
-#include "verify/npy.h"
 
 namespace onnxfit::verify {
 namespace {

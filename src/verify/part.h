@@ -9,17 +9,12 @@
 #include <unordered_set>
 #include <vector>
 
+#include "graph/queries.h"
 #include "verify/session.h"
 
 namespace onnxfit::verify {
 
 using NodeSet = std::unordered_set<const Node*>;
-using ValueIndex = std::unordered_map<std::string, const Value*>;
-
-/// The graph's own inputs, initializers and computed values, by name.
-ValueIndex index_values(const Graph& graph);
-/// The values of its own graph that a node reads, from its subgraphs too.
-std::vector<const Value*> reads(const Node& node);
 
 /// Some of a model's main graph.
 struct Part {

@@ -5,9 +5,10 @@
 #include <cmath>
 #include <filesystem>
 
-#include "pipeline/plan.h"
+#include "options/validate.h"
 #include "support/text.h"
 #include "target/file/catalog.h"
+#include "target/target.h"
 
 namespace onnxfit {
 namespace {

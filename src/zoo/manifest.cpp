@@ -7,6 +7,7 @@
 
 #include "io/file.h"
 #include "io/naming.h"
+#include "options/validate.h"
 #include "pipeline/batch.h"
 #include "support/text.h"
 #include "zoo/choices.h"

@@ -4,8 +4,8 @@
 
 #include "io/load.h"
 #include "onnxfit/error.h"
-#include "pipeline/overrides.h"
-#include "pipeline/shape_option.h"
+#include "options/overrides.h"
+#include "options/shape_option.h"
 #include "support/text.h"
 
 namespace onnxfit {

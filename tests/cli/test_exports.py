@@ -66,3 +66,20 @@ def test_a_rewrite_that_float16_would_spoil_is_pointed_out(onnxfit):
     model = onnxfit.model("(float[4] x) => (float[4] y) { y = Erf(x) }")
     entry = onnxfit.entry("convert", model, *TENSORRT, "--deny-op", "Erf")
     assert {"approximation", "unsafe-in-fp16"} <= set(codes(entry["warnings"]))
+
+
+@pytest.mark.parametrize(
+    ("lines", "warns"),
+    [
+        ('extends = "tensorrt-7.2"', True),
+        ('extends = "tensorrt-7.2"\nhabits.float16 = false', False),
+        ('extends = "tensorrt-7.2"\ntitle = "NPU"', False),
+        ('extends = "tensorrt-7.2"\ntitle = "NPU"\nhabits.float16 = true', True),
+        ('extends = "tensorrt-7.2"\ntitle = "Board"\nfamily = "tensorrt"', True),
+    ],
+)
+def test_any_target_that_may_compute_in_float16_is_warned_of_what_that_breaks(onnxfit, lines, warns):
+    onnxfit.write("own.toml", lines)
+    model = onnxfit.model("(float[4] x) => (float[4] y) { y = Erf(x) }")
+    entry = onnxfit.entry("check", model, "-t", "own.toml", "--deny-op", "Erf", code=1)
+    assert ("unsafe-in-fp16" in codes(entry["warnings"])) == warns

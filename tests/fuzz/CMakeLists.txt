@@ -7,10 +7,9 @@ function(onnxfit_fuzzer name)
 endfunction()
 
 onnxfit_fuzzer(model onnxfit_io)
+onnxfit_fuzzer(npy onnxfit_io)
 onnxfit_fuzzer(target onnxfit_target)
 
-# These two parsers sit in high layers but need only low ones, so they are compiled in on their own.
-onnxfit_fuzzer(npy onnxfit_io miniz::miniz)
-target_sources(npy_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/verify/npy.cpp)
+# This parser sits in a high layer but needs only low ones, so it is compiled in on its own.
 onnxfit_fuzzer(shape onnxfit_graph)
-target_sources(shape_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/pipeline/shape_option.cpp)
+target_sources(shape_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/src/options/shape_option.cpp)

@@ -1,6 +1,6 @@
 // A file is refused, or else every element of its arrays can be read.
+#include "io/npy.h"
 #include "tests/fuzz/fuzz.h"
-#include "verify/npy.h"
 
 namespace onnxfit {
 namespace {

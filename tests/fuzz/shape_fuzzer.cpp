@@ -1,6 +1,6 @@
 // The value of --shape, --dim or --tensor is refused, or else it gives sizes that a tensor could have.
 #include "graph/tensor.h"
-#include "pipeline/shape_option.h"
+#include "options/shape_option.h"
 #include "tests/fuzz/fuzz.h"
 
 namespace onnxfit {

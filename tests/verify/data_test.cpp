@@ -1,10 +1,10 @@
 #include <fstream>
 #include <iterator>
 
+#include "io/npy.h"
 #include "io/proto.h"
 #include "onnxfit/error.h"
 #include "tests/verify/pair.h"
-#include "verify/npy.h"
 #include "verify/random.h"
 
 namespace onnxfit {

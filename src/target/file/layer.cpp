@@ -35,6 +35,16 @@ void read_builder(const Setting& entry, EngineBuilder& builder) {
   for (const Setting& flag : entry.table("quantized")) builder.quantized[read_type(flag, flag.key)] = flag.as_text();
 }
 
+void read_habits(const Setting& entry, Table& table) {
+  Habits& habits = table.habits ? *table.habits : table.habits.emplace();
+  std::vector<std::string> keys;
+  for (const auto& [key, habit] : kHabitKeys) {
+    keys.emplace_back(key);
+    if (const Setting* flag = entry.find(key)) habits.*habit = flag->as_flag();
+  }
+  entry.expect_keys(keys);
+}
+
 void read_opsets(const Setting& layer, Table& table) {
   if (const Setting* opsets = layer.find("opsets")) {
     table.opsets = read_interval(*opsets);
@@ -189,6 +199,7 @@ const std::vector<std::string>& layer_keys() {
       "tolerated_opsets",
       "former_limits",
       "builder",
+      "habits",
   };
   return keys;
 }
@@ -196,6 +207,7 @@ const std::vector<std::string>& layer_keys() {
 void apply_layer(const Setting& layer, const std::optional<Version>& version, Table& table) {
   read_info(layer, table.info);
   if (const Setting* builder = layer.find("builder")) read_builder(*builder, table.info.builder);
+  if (const Setting* habits = layer.find("habits")) read_habits(*habits, table);
   read_opsets(layer, table);
   if (const Setting* model = layer.find("model")) read_features(*model, table);
   for (const Setting& set : layer.table("type_sets")) table.type_sets[set.key] = read_types(set, table.type_sets);

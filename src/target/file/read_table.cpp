@@ -83,6 +83,7 @@ struct Draft {
   Table table;
   std::optional<Version> version;  ///< At which files are read.
   bool untouched = true;
+  bool has_own_habits = false;            ///< They are not just those of a built-in target that it extends.
   std::vector<const Setting*> unchecked;  ///< The user's layers. Those built in are checked by the tests.
 };
 
@@ -127,7 +128,28 @@ class Reader {
     for (const Setting* layer : draft.unchecked) check_layer_names(*layer, draft.version, draft.table);
     check_usable(root, draft.table);
     name_table(document, version, draft.table.info);
+    if (root.find("title") && !draft.has_own_habits) draft.table.habits.reset();
+    if (document.origin != Document::Origin::Builtin) take_after_family(draft.table);
     return std::move(draft.table);
+  }
+
+  /// A file that names a built-in family as its own has that one's habits and builder, unless it has others.
+  void take_after_family(Table& table) {
+    TargetInfo& info = table.info;
+    if (info.family.empty() || (table.habits && !info.builder.program.empty())) return;
+    for (const std::string& name : {cat(info.family, "-", info.version), targets_of(info.family).back()}) {
+      const std::optional<Table> release = builtin_if_any(name);
+      if (!release) continue;
+      if (!table.habits) table.habits = release->habits;
+      if (info.builder.program.empty()) info.builder = release->info.builder;
+      return;
+    }
+  }
+
+  std::optional<Table> builtin_if_any(const std::string& name) try {
+    return builtin(resolve_name(name));
+  } catch (const InputError&) {
+    return std::nullopt;
   }
 
   static void check_usable(const Setting& root, const Table& table) {
@@ -177,6 +199,7 @@ class Reader {
 
   static void apply_one(const Document& document, const Setting& layer, Draft& draft) {
     apply_layer(layer, draft.version, draft.table);
+    draft.has_own_habits = draft.has_own_habits || layer.find("habits");
     draft.untouched = false;
     if (document.origin != Document::Origin::Builtin) draft.unchecked.push_back(&layer);
   }
@@ -203,6 +226,7 @@ class Reader {
     // It is none of them.
     TargetInfo& info = common->info;
     info.title = info.family = info.version = info.description = "";
+    common->habits.reset();
     return std::move(*common);
   }
 

@@ -53,6 +53,13 @@ std::string builder_lines(const EngineBuilder& builder) {
   return lines;
 }
 
+std::string habit_lines(const std::optional<Habits>& habits) {
+  if (!habits) return "";
+  std::string lines;
+  for (const auto& [key, habit] : kHabitKeys) lines += cat(key, " = ", *habits.*habit ? "true" : "false", "\n");
+  return lines;
+}
+
 std::string opset_lines(const Table& table) {
   std::vector<int> preferred = table.preferred_opsets;
   std::erase_if(preferred, [&](int opset) { return !table.opsets.holds(opset); });
@@ -146,7 +153,7 @@ std::string write_table(const Table& table) {
                          list_lines("plugins", table.plugins), section("[domains]", domain_lines(table)),
                          section("[model]", feature_lines(table)), section("[types]", type_lines(table)),
                          section("[kernels]", kernel_lines(table)));
-  text += section("[builder]", builder_lines(table.info.builder));
+  text += section("[builder]", builder_lines(table.info.builder)) + section("[habits]", habit_lines(table.habits));
   for (const auto& limit : table.limits) text += section("[[limit]]", limit_lines(*limit, table));
   return text;
 }

@@ -1,0 +1,1 @@
+onnxfit_layer(advice onnxfit_job onnxfit_verify)

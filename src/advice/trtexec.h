@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "job/job.h"
+
+namespace onnxfit {
+
+/// How to build an engine from the job's output, if its target has a program for that. `model` is what was saved.
+std::optional<Step> trtexec_step(const Job& job, const Model& model);
+
+}  // namespace onnxfit

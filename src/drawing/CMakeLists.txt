@@ -1,0 +1,1 @@
+onnxfit_layer(drawing onnxfit_split)

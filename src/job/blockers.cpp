@@ -1,0 +1,208 @@
+#include "job/blockers.h"
+
+#include <algorithm>
+#include <map>
+#include <span>
+#include <unordered_map>
+
+#include "support/text.h"
+#include "support/wording.h"
+
+namespace onnxfit {
+namespace {
+
+/// What a finding is about, in terms that hold across copies of a model: a node's origin, or else a value's name.
+using Subject = std::pair<int, std::string>;
+
+Subject subject_of(const Finding& finding) {
+  if (finding.node) return {finding.node->origin, ""};
+  return {-1, finding.value ? finding.value->name : ""};
+}
+
+bool blocks(const Finding& finding) { return !finding.warning; }
+
+bool is_vague(const Facts& facts) { return facts.type == DataType::Undefined || !facts.shape || facts.sized_by_data; }
+
+/// Sets `follows` on blockers whose node is refused for want of facts that a blocked node upstream fails to give.
+void mark_followers(const Model& model, const std::vector<Finding>& findings, std::span<Blocker> blockers) {
+  std::unordered_multimap<const Node*, std::size_t> positions;
+  for (std::size_t i = 0; i < findings.size(); ++i) positions.emplace(findings[i].node, i);
+  std::unordered_map<const Value*, int> culprits;
+  for_each_node(*model.graph, [&](const Node& node) {
+    const auto vague =
+        std::ranges::find_if(node.inputs(), [&](const Value* input) { return culprits.contains(input); });
+    const int upstream = vague == node.inputs().end() ? -1 : culprits.at(*vague);
+    int culprit = upstream;
+    for (auto [at, end] = positions.equal_range(&node); at != end; ++at) {
+      const Finding& finding = findings[at->second];
+      if (upstream >= 0 && (finding.undecided || finding.dynamic_size)) {
+        blockers[at->second].follows = upstream;
+      } else {
+        culprit = node.origin;
+      }
+    }
+    for (const Value* output : node.outputs()) {
+      if (culprit >= 0 && output && is_vague(output->facts)) culprits.emplace(output, culprit);
+    }
+  });
+}
+
+std::string why_it_stays(const Obstacle& obstacle) {
+  const Node* node = obstacle.finding.node;
+  if (!obstacle.why.empty()) return obstacle.why;
+  return node ? "No rule rewrites it." : "`convert` cannot change that by itself.";
+}
+
+/// Why a rewrite that was made did not help.
+std::string why_rewrite_fails(const Obstacle& obstacle) {
+  if (!obstacle.why.empty()) return obstacle.why;
+  const Node& node = *obstacle.finding.node;
+  return cat("Rule ", node.made_by, " leaves a ", node.op, " node that is refused too: ", obstacle.finding.message);
+}
+
+/// `kept` are the user's nodes that the attempt left in place.
+void mark_fixable(Blocker& blocker, const Finding& finding, const Model& original, const Fitted& fitted,
+                  const std::unordered_set<int>& kept) {
+  blocker.fixable = true;
+  if (const auto trace = fitted.traces.find(blocker.node_index); finding.node && trace != fitted.traces.end()) {
+    blocker.rules = trace->second.rules;
+    blocker.assumptions = trace->second.assumptions;
+  }
+  if (!blocker.rules.empty()) return;
+  const auto& changes = fitted.interface_changes;
+  if (finding.dynamic_size && std::ranges::find(changes, "fixed-shape", &Note::code) != changes.end()) {
+    blocker.reason = "`convert` removes it by fixing the sizes that you gave.";
+  } else if (finding.node && !kept.contains(blocker.node_index)) {
+    blocker.reason = "`convert` drops it, since its other rewrites leave no use for it.";
+  } else if (fitted.model.opset() != original.opset() && (finding.node || finding.code.ends_with("opset"))) {
+    blocker.reason =
+        cat("`convert` ", finding.node ? "respells it for" : "writes", " opset ", fitted.model.opset(), ".");
+  } else {
+    blocker.reason = "`convert` puts that right.";
+  }
+}
+
+/// Decides each blocker's fate. Returns blockers for the obstacles that are none of them.
+std::vector<Blocker> settle(const Model& original, const std::vector<Finding>& findings, const Fitted& fitted,
+                            std::span<Blocker> blockers) {
+  std::multimap<Subject, std::size_t> positions;
+  for (std::size_t i = 0; i < findings.size(); ++i) positions.emplace(subject_of(findings[i]), i);
+  std::vector<bool> stays(findings.size());
+  std::vector<Blocker> further;
+  for (const Obstacle& obstacle : fitted.obstacles) {
+    const bool ours = obstacle.finding.node && !obstacle.finding.node->made_by.empty();
+    bool matched = false;
+    for (auto [at, end] = positions.equal_range(subject_of(obstacle.finding)); at != end; ++at) {
+      const std::size_t i = at->second;
+      if (!ours && findings[i].code != obstacle.finding.code) continue;
+      blockers[i].reason = ours ? why_rewrite_fails(obstacle) : why_it_stays(obstacle);
+      // Now that its facts are known, it turns out to have a fault of its own.
+      if (findings[i].undecided && !obstacle.finding.undecided && !ours) blockers[i].message = obstacle.finding.message;
+      stays[i] = matched = true;
+    }
+    if (matched) continue;
+    Blocker& blocker = further.emplace_back(to_blocker(obstacle.finding));
+    blocker.after_rewriting = true;
+    blocker.reason = why_it_stays(obstacle);
+  }
+  const std::unordered_set<int> kept = kept_nodes(fitted);
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    if (!stays[i]) mark_fixable(blockers[i], findings[i], original, fitted, kept);
+  }
+  return further;
+}
+
+/// What stays although the node that it followed from goes has a cause of its own.
+void release_followers(std::span<Blocker> blockers) {
+  std::unordered_map<int, bool> stays;
+  for (const Blocker& blocker : blockers) stays[blocker.node_index] |= !blocker.fixable;
+  for (Blocker& blocker : blockers) {
+    if (blocker.follows >= 0 && !blocker.fixable && !stays[blocker.follows]) blocker.follows = -1;
+  }
+}
+
+/// Sets `accepted_from`. Later versions are read only as long as something is still refused.
+void find_later_versions(const Job& job, const Model& model, const std::vector<Finding>& findings,
+                         std::span<Blocker> blockers) {
+  std::vector<std::size_t> open;
+  for (std::size_t i = 0; i < findings.size(); ++i) {
+    if (blockers[i].follows < 0 && findings[i].code != "invalid-node") open.push_back(i);
+  }
+  for (const std::string& name : job.target().later_versions()) {
+    if (open.empty()) return;
+    const Target& later = job.targets->related(name);
+    std::multimap<Subject, std::string> frame;
+    for (const Finding& finding : review_frame(model, later)) {
+      if (blocks(finding)) frame.emplace(subject_of(finding), finding.code);
+    }
+    const auto is_refused = [&](const Finding& finding) {
+      if (finding.node) return std::ranges::any_of(review(*finding.node, later), blocks);
+      const auto [begin, end] = frame.equal_range(subject_of(finding));
+      return std::any_of(begin, end, [&](const auto& other) { return finding.value || other.second == finding.code; });
+    };
+    std::erase_if(open, [&](std::size_t i) {
+      if (is_refused(findings[i])) return false;
+      blockers[i].accepted_from = name;
+      return true;
+    });
+  }
+}
+
+}  // namespace
+
+std::unordered_set<int> kept_nodes(const Fitted& fitted) {
+  std::unordered_set<int> kept;
+  for_each_node(*fitted.model.graph, [&](const Node& node) {
+    if (node.made_by.empty()) kept.insert(node.origin);
+  });
+  return kept;
+}
+
+Blocker to_blocker(const Finding& finding) {
+  Blocker blocker{.code = finding.code, .message = finding.message};
+  blocker.silently_wrong = finding.silently_wrong && !finding.undecided;
+  if (finding.value) blocker.tensor = finding.value->name;
+  if (const Node* node = finding.node) {
+    blocker.op = node->op;
+    blocker.domain = node->domain;
+    blocker.node = label(*node);
+    blocker.node_index = node->origin;
+    blocker.graph_path = graph_path(*node);
+  }
+  return blocker;
+}
+
+std::vector<Blocker> explain(const Job& job, const Model& original, const std::vector<Finding>& findings,
+                             const Fitted& fitted) {
+  std::vector<Blocker> blockers;
+  blockers.reserve(findings.size());
+  for (const Finding& finding : findings) blockers.push_back(to_blocker(finding));
+  mark_followers(original, findings, blockers);
+  const std::vector<Blocker> further = settle(original, findings, fitted, blockers);
+  release_followers(blockers);
+  const bool converted = !job.output.empty() && fitted.obstacles.empty();
+  if (!converted) find_later_versions(job, original, findings, blockers);
+  blockers.insert(blockers.end(), further.begin(), further.end());
+  return blockers;
+}
+
+std::vector<Note> summarize_warnings(const std::vector<Finding>& warnings) {
+  std::map<std::pair<std::string, std::string>, std::vector<const Finding*>> kinds;
+  for (const Finding& warning : warnings) kinds[{warning.code, warning.message}].push_back(&warning);
+  std::vector<Note> notes;
+  for (const auto& [kind, alike] : kinds) {
+    const Finding& first = *alike.front();
+    Note& note = notes.emplace_back(Note{first.code, first.message});
+    std::vector<std::string> names;
+    for (const Finding* warning : alike) {
+      if (warning->node || warning->value)
+        names.push_back(warning->node ? label(*warning->node) : warning->value->name);
+    }
+    if (names.empty()) continue;
+    note.message += cat(" (", counted(names.size(), first.node ? "node" : "tensor"), ": ", first_few(names), ")");
+    if (alike.size() == 1 && first.value) note.tensor = first.value->name;
+  }
+  return notes;
+}
+
+}  // namespace onnxfit

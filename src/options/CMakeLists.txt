@@ -1,0 +1,1 @@
+onnxfit_layer(options onnxfit_passes onnxfit_io)

@@ -1,0 +1,29 @@
+#include "options/validate.h"
+
+#include <cmath>
+
+#include "onnxfit/error.h"
+#include "options/overrides.h"
+#include "options/rule_names.h"
+#include "support/text.h"
+
+namespace onnxfit {
+
+void validate(const VerifyOptions& options) {
+  for (const auto& [name, tolerance] : {std::pair("--rtol", options.rtol), std::pair("--atol", options.atol)}) {
+    if (tolerance && (!std::isfinite(*tolerance) || *tolerance < 0)) {
+      throw InputError(cat(name, " ", *tolerance, ": a tolerance is a number from 0 up"));
+    }
+  }
+}
+
+void validate(const Options& options) {
+  static_cast<void>(Overrides(options));
+  for (const std::string& name : options.disabled_rules) find_rule(name);
+  validate(options.verification);
+  if (!options.verify && (options.verification.required || !options.verification.data.empty())) {
+    throw InputError(cat("--no-verify contradicts ", options.verification.required ? "--require-verified" : "--data"));
+  }
+}
+
+}  // namespace onnxfit

@@ -1,0 +1,1 @@
+onnxfit_layer(splitter onnxfit_pipeline nlohmann_json::nlohmann_json)
