@@ -1,5 +1,5 @@
 // Casts that other ops can do, or that need not be done.
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {

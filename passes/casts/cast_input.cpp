@@ -1,16 +1,12 @@
 #include <algorithm>
 
-#include "passes/types/carriers.h"
 #include "rewrite/pass.h"
 
 namespace onnxfit {
 namespace {
 
-/// Whether the node only moves the elements of this input about, so that it works the same in any type.
-bool only_moves(const Use& use) {
-  return use.index == 0 &&
-         is_one_of(*use.node, "Expand Flatten Gather Identity Reshape Slice Split Squeeze Tile Transpose Unsqueeze");
-}
+/// Whether the node's results are made of this input's elements alone.
+bool passes_on(const Use& use) { return use.index == 0 && moves_input(*use.node, 0) && !moves_input(*use.node, 2); }
 
 struct Flow {
   std::vector<Value*> values;  // The input, and what is made of it by moving its elements.
@@ -24,7 +20,7 @@ std::optional<Flow> flow_into_casts(Value& input) {
     for (const Use& use : flow.values[i]->uses()) {
       if ((use.node->is("Cast") || use.node->is("CastLike")) && use.index == 0 && use.node->output()) {
         flow.casts.push_back(use.node);
-      } else if (only_moves(use)) {
+      } else if (passes_on(use)) {
         std::ranges::copy_if(use.node->outputs(), std::back_inserter(flow.values), std::identity());
       } else if (!use.node->is("Shape") && !use.node->is("Size")) {
         return std::nullopt;

@@ -1,7 +1,7 @@
 // Casts from integers, for a backend whose only way from one type to another is Gather.
 #include <cmath>
 
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {

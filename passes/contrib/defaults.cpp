@@ -10,23 +10,23 @@ namespace onnxfit {
 namespace {
 
 struct LateAttributes {
-  std::string_view ops;
+  OpSet ops;
   Attributes neutral;  ///< The values that mean the same as leaving the attribute out.
 };
 
 const std::vector<LateAttributes>& late_attributes() {
   static const std::vector<LateAttributes> table = {
-      {"Attention QAttention",
+      {"com.microsoft::Attention com.microsoft::QAttention",
        {{"do_rotary", 0},
         {"mask_filter_value", -10000.0F},
         {"past_present_share_buffer", 0},
         {"rotary_embedding_dim", 0},
         {"scale", 0.0F}}},
-      {"BeamSearch GreedySearch", {{"vocab_size", -1}}},
-      {"CausalConvWithState", {{"channels_last", 0}, {"dilation", 1}, {"state_window", 0}}},
-      {"FusedMatMul", {{"transBatchA", 0}, {"transBatchB", 0}}},
-      {"GatherBlockQuantized", {{"bits", 4}}},
-      {"GroupQueryAttention",
+      {"com.microsoft::BeamSearch com.microsoft::GreedySearch", {{"vocab_size", -1}}},
+      {"com.microsoft::CausalConvWithState", {{"channels_last", 0}, {"dilation", 1}, {"state_window", 0}}},
+      {"com.microsoft::FusedMatMul", {{"transBatchA", 0}, {"transBatchB", 0}}},
+      {"com.microsoft::GatherBlockQuantized", {{"bits", 4}}},
+      {"com.microsoft::GroupQueryAttention",
        {{"causal", 1},
         {"k_quant_type", std::string("NONE")},
         {"qk_output", 0},
@@ -35,12 +35,12 @@ const std::vector<LateAttributes>& late_attributes() {
         {"smooth_softmax", -1},
         {"softcap", 0.0F},
         {"v_quant_type", std::string("NONE")}}},
-      {"LinearAttention", {{"state_window", 0}}},
-      {"MatMulBnb4", {{"training_mode", 0}, {"transB", 1}}},
-      {"MatMulNBits", {{"accuracy_level", 0}, {"weight_prepacked", 0}}},
-      {"MultiHeadAttention", {{"unidirectional", 0}}},
-      {"QMoE", {{"accuracy_level", 0}, {"quant_type", std::string("int")}, {"weights_prepacked", -1}}},
-      {"RotaryEmbedding", {{"is_packed_batching", 0}, {"num_heads", 0}, {"rotary_embedding_dim", 0}}},
+      {"com.microsoft::LinearAttention", {{"state_window", 0}}},
+      {"com.microsoft::MatMulBnb4", {{"training_mode", 0}, {"transB", 1}}},
+      {"com.microsoft::MatMulNBits", {{"accuracy_level", 0}, {"weight_prepacked", 0}}},
+      {"com.microsoft::MultiHeadAttention", {{"unidirectional", 0}}},
+      {"com.microsoft::QMoE", {{"accuracy_level", 0}, {"quant_type", std::string("int")}, {"weights_prepacked", -1}}},
+      {"com.microsoft::RotaryEmbedding", {{"is_packed_batching", 0}, {"num_heads", 0}, {"rotary_embedding_dim", 0}}},
   };
   return table;
 }
@@ -52,8 +52,7 @@ bool holds_same(const Attribute& a, const Attribute& b) {
 
 bool is_neutral(const Node& node, const Attribute& attribute) {
   return std::ranges::any_of(late_attributes(), [&](const LateAttributes& row) {
-    return std::ranges::count(split(row.ops, ' '), node.op) > 0 &&
-           std::ranges::any_of(row.neutral, [&](const Attribute& neutral) {
+    return node.is(row.ops) && std::ranges::any_of(row.neutral, [&](const Attribute& neutral) {
              return neutral.name == attribute.name && holds_same<std::int64_t, float, std::string>(neutral, attribute);
            });
   });
@@ -71,7 +70,7 @@ bool spell_plainly(Node& node, const Target& target) {
   const std::vector<Value*> inputs = node.inputs();
 
   std::erase_if(node.attributes, [&](const Attribute& attribute) { return is_neutral(node, attribute); });
-  if (node.op == "MatMulNBits" && !node.attribute("bits")) node.set({"bits", 4});
+  if (node.op == "com.microsoft::MatMulNBits" && !node.attribute("bits")) node.set({"bits", 4});
   std::vector<Value*> given = inputs;
   while (!given.empty() && !given.back()) given.pop_back();
   node.set_inputs(given);
@@ -84,7 +83,7 @@ bool spell_plainly(Node& node, const Target& target) {
 
 bool contrib_defaults(PassContext& context) {
   for_each_node(*context.model.graph, [&](Node& node) {
-    if (node.domain != "com.microsoft" || !spell_plainly(node, context.setting.target)) return;
+    if (node.op.domain() != "com.microsoft" || !spell_plainly(node, context.setting.target)) return;
     context.rewritten.push_back(node.origin);
   });
   return !context.rewritten.empty();

@@ -7,8 +7,8 @@ namespace {
 
 Replacement fused_gelu(Builder& b, const Match& node) {
   const Val x = node.input(1) ? node.input(0) + node.input(1) : node.input(0);
-  if (node.op() == "QuickGelu") return b.op("Swish", {x}, {{"alpha", node.real("alpha", 1.702F)}});
-  return b.op("Gelu", {x}, {{"approximate", std::string(node.op() == "FastGelu" ? "tanh" : "none")}});
+  if (node.op() == "com.microsoft::QuickGelu") return b.op("Swish", {x}, {{"alpha", node.real("alpha", 1.702F)}});
+  return b.op("Gelu", {x}, {{"approximate", std::string(node.op() == "com.microsoft::FastGelu" ? "tanh" : "none")}});
 }
 
 Val activate(Builder& b, const Match& node, Val x) {
@@ -18,10 +18,11 @@ Val activate(Builder& b, const Match& node, Val x) {
     if (!values || index >= values->size()) decline("its activation lacks a parameter");
     return (*values)[index];
   };
-  if (name == "Relu" || name == "Tanh" || name == "Sigmoid") return b.op(name, {x});
-  if (name == "LeakyRelu") return b.op(name, {x}, {{"alpha", parameter(0)}});
-  if (name == "HardSigmoid") return b.op(name, {x}, {{"alpha", parameter(0)}, {"beta", parameter(1)}});
-  if (name == "Clip") return b.op(name, {x, b.scalar(parameter(0), x.type()), b.scalar(parameter(1), x.type())});
+  if (name == "Relu" || name == "Tanh" || name == "Sigmoid") return b.op(Op::named(name), {x});
+  if (name == "LeakyRelu") return b.op(Op::named(name), {x}, {{"alpha", parameter(0)}});
+  if (name == "HardSigmoid") return b.op(Op::named(name), {x}, {{"alpha", parameter(0)}, {"beta", parameter(1)}});
+  if (name == "Clip")
+    return b.op(Op::named(name), {x, b.scalar(parameter(0), x.type()), b.scalar(parameter(1), x.type())});
   if (!name.empty()) decline(cat("its activation '", name, "' is not known"));
   return x;
 }

@@ -12,7 +12,7 @@ Replacement simplified_norm(Builder& b, const Match& node) {
 }
 
 Replacement skip_norm(Builder& b, const Match& node) {
-  const bool simplified = node.op() == "SkipSimplifiedLayerNormalization";
+  const bool simplified = node.op() == "com.microsoft::SkipSimplifiedLayerNormalization";
   const Val bias = node.input(simplified ? 3 : 4);
   Val sum = node.input(0) + node.input(1);
   if (bias) sum = sum + bias;

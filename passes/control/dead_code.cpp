@@ -28,7 +28,7 @@ std::vector<Node*> dead_nodes(Graph& graph) {
 
 void erase_dead_code(PassContext& context, Graph& graph) {
   const auto is_refused = [&](const Node* node) {
-    const bool at_home = !node->domain.empty() || node->opset == context.setting.opset;
+    const bool at_home = !node->op.domain().empty() || node->opset == context.setting.opset;
     return !at_home || !std::ranges::all_of(review(*node, context.setting.target), &Finding::warning);
   };
   if (const std::vector<Node*> dead = dead_nodes(graph); std::ranges::any_of(dead, is_refused)) {

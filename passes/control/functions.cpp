@@ -71,8 +71,8 @@ class Inliner {
     if (node.is("Reshape")) node.trust = Trust::Nothing;
     --budget_;
     std::vector<OpsetImport>& imports = context_.model.imports;
-    if (!node.domain.empty() && std::ranges::count(imports, node.domain, &OpsetImport::domain) == 0) {
-      imports.push_back({node.domain, node.opset});
+    if (!node.op.domain().empty() && std::ranges::count(imports, node.op.domain(), &OpsetImport::domain) == 0) {
+      imports.push_back({std::string(node.op.domain()), node.opset});
     }
   }
 

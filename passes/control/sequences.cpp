@@ -87,8 +87,7 @@ Vals items_of(Builder& b, Val sequence) {
           b, Match(b, *source))[std::ranges::find(source->outputs(), sequence.value()) - source->outputs().begin()];
       continue;
     }
-    if (!source->input(0) || !(source->is("SequenceInsert") || source->is("SequenceErase") || source->is("Identity")))
-      break;
+    if (!source->input(0) || !(source->is("SequenceInsert SequenceErase Identity"))) break;
     edits.push_back(source);
     sequence = b.val(source->input(0));
   }

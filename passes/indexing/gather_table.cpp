@@ -2,7 +2,6 @@
 #include <ranges>
 
 #include "passes/indexing/positions.h"
-#include "passes/types/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -29,7 +28,7 @@ Replacement gather_table(Builder& b, const Match& node) {
 /// Whether it rearranges its first input in a way that is known beforehand.
 bool is_fixed_move(const Node* step) {
   const auto is_fixed = [](const Value* input) { return !input || input->facts.constant; };
-  return step && is_one_of(*step, "Flatten Gather Reshape Slice Squeeze Transpose Unsqueeze") &&
+  return step && step->is("Flatten Gather Reshape Slice Squeeze Transpose Unsqueeze") &&
          std::ranges::all_of(step->inputs() | std::views::drop(1), is_fixed);
 }
 

@@ -9,7 +9,7 @@ Replacement gather_wrap(Builder& b, const Match& node) {
   const Val indices = inputs[1];
   if (indices.range().min >= 0) return {};
   const int batch = node.integer("batch_dims", 0);
-  const bool tuples = node.op().ends_with("ND");
+  const bool tuples = node.is("GatherND ScatterND");
   inputs[1] =
       b.wrap(indices, tuples ? b.dims(data, batch, batch + indices.size(-1)) : b.dim(data, node.integer("axis")));
   return b.again(node, inputs);

@@ -24,9 +24,9 @@ Rows rows_of(Builder& b, const Match& scatter_nd) {
           b.merge(scatter_nd.input(2), 0, listed)};
 }
 
-std::string combining_op(const Match& scatter) {
+Op combining_op(const Match& scatter) {
   const std::string reduction = scatter.text("reduction");
-  if (reduction == "none") return "";
+  if (reduction == "none") return {};
   if (scatter.input(0).type() == DataType::Bool) decline("it does arithmetic on bools");
   if (reduction == "add") return "Add";
   if (reduction == "mul") return "Mul";

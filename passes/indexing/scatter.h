@@ -13,7 +13,7 @@ struct Rows {
 Rows rows_of(Builder& b, const Match& scatter_nd);
 
 /// The elementwise op of the node's `reduction`. Empty if it overwrites.
-std::string combining_op(const Match& scatter);
+Op combining_op(const Match& scatter);
 
 /// Whether ScatterElements' indices span all of its data, apart from its axis.
 bool spans_data(const Match& scatter_elements);

@@ -24,18 +24,18 @@ Replacement scatter_elements(Builder& b, const Match& node) {
 }
 
 /// Lines up each element of `x` with all updates along `axis`, blanks those that go elsewhere, and reduces.
-Val reduced(Builder& b, Val x, Val indices, Val updates, int axis, const std::string& op) {
+Val reduced(Builder& b, Val x, Val indices, Val updates, int axis, Op op) {
   const Val own = b.unsqueeze(x, {axis + 1});
   const bool extreme = op == "Max" || op == "Min";
   const Val neutral = extreme ? own : b.scalar(op == "Mul" ? 1 : 0, x.type());
   const Val terms = b.where(hits(b, indices, axis, b.dim(x, axis)), b.unsqueeze(updates, {axis}), neutral);
-  const std::string reduction = extreme ? op : (op == "Mul" ? "Prod" : "Sum");
-  return b.reduce(cat("Reduce", reduction), b.concat({own, terms}, axis + 1), {axis + 1}, false);
+  const Op reduction = Op::named(cat("Reduce", extreme ? op.name() : (op == "Mul" ? "Prod" : "Sum")));
+  return b.reduce(reduction, b.concat({own, terms}, axis + 1), {axis + 1}, false);
 }
 
 Replacement scatter_reduce(Builder& b, const Match& node) {
-  const std::string op = combining_op(node);
-  if (op.empty()) return {};
+  const Op op = combining_op(node);
+  if (!op) return {};
   const Val data = node.input(0);
   if (node.op() == "ScatterElements") {
     if (!spans_data(node) || (op == "Add" && has_known_places(node))) return {};

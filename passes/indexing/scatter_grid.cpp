@@ -169,12 +169,12 @@ Val put_back(Builder& b, Val x, int axis, const Line& line, Val part) {
 }
 
 /// Narrows `x` down to the grid one axis at a time, and then widens the updates back to `x`.
-Val written(Builder& b, Val x, const Grid& grid, const std::string& op) {
-  if (!op.empty() && !std::ranges::all_of(grid.lines, is_distinct)) return {};
+Val written(Builder& b, Val x, const Grid& grid, Op op) {
+  if (op && !std::ranges::all_of(grid.lines, is_distinct)) return {};
   const int depth = static_cast<int>(grid.lines.size());
   Vals parts = {x};
   for (int axis = 0; axis < depth; ++axis) parts.push_back(taken(b, parts.back(), axis, grid.lines[axis]));
-  Val result = op.empty() ? grid.updates : binary(op, parts.back(), grid.updates);
+  Val result = op ? binary(op, parts.back(), grid.updates) : grid.updates;
   for (int axis = depth - 1; axis >= 0; --axis) result = put_back(b, parts[axis], axis, grid.lines[axis], result);
   return result;
 }

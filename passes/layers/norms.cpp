@@ -8,7 +8,7 @@ Replacement lp_norm(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const std::int64_t p = node.integer("p");
   if (p != 1 && p != 2) decline("its p is neither 1 nor 2");
-  const Val norm = b.reduce(p == 1 ? "ReduceL1" : "ReduceL2", x, {node.integer("axis")});
+  const Val norm = b.reduce(p == 1 ? Op("ReduceL1") : Op("ReduceL2"), x, {node.integer("axis")});
   return x / (norm + b.cast(b.equal(norm, 0), x.type()));
 }
 

@@ -22,7 +22,7 @@ Val loss_of(Builder& b, const Match& node, Val log_probabilities) {
   const Val losses = counted(weights ? -b.squeeze(picked, {1}) * weights : -b.squeeze(picked, {1}));
 
   const std::string reduction = node.text("reduction");
-  const auto over_all = [&](std::string_view op, Val x) { return b.reduce(op, x, axes_from(0, x.rank()), false); };
+  const auto over_all = [&](Op op, Val x) { return b.reduce(op, x, axes_from(0, x.rank()), false); };
   if (reduction == "none") return losses;
   if (reduction == "sum") return over_all("ReduceSum", losses);
   if (reduction != "mean") decline("its reduction is unknown");

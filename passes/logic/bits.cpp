@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -94,7 +94,7 @@ class Comparer {
 };
 
 Val answer(Comparer comparer, const Match& node) {
-  const std::string& op = node.op();
+  Op op = node.op();
   const Val x = node.input(0);
   const Val y = node.input(1);
   if (op == "Greater") return comparer.greater(x, y);
@@ -111,7 +111,7 @@ Val answer(Comparer comparer, const Match& node) {
 }  // namespace
 
 Val answer_in_bits(Builder& b, const Match& node, Threshold threshold) {
-  if (!is_one_of(node.node(), "Cast Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual")) return {};
+  if (!node.is("Cast Equal Greater GreaterOrEqual IsInf IsNaN Less LessOrEqual")) return {};
   if (const DataType type = node.input(0).type(); !is_float(type) && !is_integer(type)) return {};
   return b.promise(answer(Comparer(b, threshold), node), {0, 1});
 }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -26,7 +26,7 @@ Replacement bitwise_mask(Builder& /*b*/, const Match& node) {
 }
 
 /// The op's answer for each pair of digits, and after those the same for leading digits, which have a sign.
-Ints digit_table(const std::string& op) {
+Ints digit_table(Op op) {
   Ints table;
   for (std::int64_t i = 0; i < 2 * kBase * kBase; ++i) {
     const std::int64_t x = i / kBase % kBase;

@@ -3,7 +3,7 @@
 #include <map>
 
 #include "passes/logic/bits.h"
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -29,7 +29,7 @@ class Recounter {
  private:
   Val move(Val mask) {
     const Node* node = mask.value()->producer();
-    const bool follow = node && is_one_of(*node, "Concat Expand Gather Slice Split Tile") && ++steps_ <= kMostNodes;
+    const bool follow = node && node->is("Concat Expand Gather Slice Split Tile") && ++steps_ <= kMostNodes;
     return follow ? again(Match(b_, *node), mask) : b_.where(mask, b_.scalar(1, type_), 0);
   }
 
@@ -48,12 +48,12 @@ class Recounter {
     if (const Val answer = answer_in_bits(b_, match, *threshold_)) return answer;
     if (const Val combined = combine(match)) return combined;
     if (only_moves(*node)) return again(match, mask);
-    if (is_one_of(*node, "ReduceMax ReduceMin")) return reduce(match, mask);
+    if (node->is("ReduceMax ReduceMin")) return reduce(match, mask);
     decline(cat("it cannot compute ", node->op, " in numbers"));
   }
 
   Val combine(const Match& node) {
-    if (!is_one_of(node.node(), "And Cast Equal Not Or Where Xor") || node.input(0).type() != DataType::Bool) return {};
+    if (!node.is("And Cast Equal Not Or Where Xor") || node.input(0).type() != DataType::Bool) return {};
     const Val x = bits(node.input(0));
     if (node.op() == "Cast") return x;
     if (node.op() == "Not") return 1 - x;
@@ -67,7 +67,7 @@ class Recounter {
   Val again(const Match& node, Val mask) {
     Vals inputs = node.inputs();
     for (std::size_t i = 0; i < inputs.size(); ++i) {
-      if (inputs[i] && carries_data(node.node(), i)) inputs[i] = bits(inputs[i]);
+      if (inputs[i] && moves_input(node.node(), i)) inputs[i] = bits(inputs[i]);
     }
     const std::vector<Value*>& outputs = node.node().outputs();
     return b_.again(node, inputs)[std::ranges::find(outputs, mask.value()) - outputs.begin()];

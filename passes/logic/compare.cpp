@@ -3,8 +3,6 @@
 #include <cmath>
 #include <limits>
 
-#include "passes/types/carriers.h"
-
 namespace onnxfit {
 namespace {
 
@@ -38,7 +36,8 @@ Replacement compare_or_equal(Builder& b, const Match& node) {
   if (has_neighbours(low)) return high > low - 1;
   if (has_neighbours(high)) return low < high + 1;
   if (b.choose(2) == 0) return unless_nan(b, ~(high < low), high, low);
-  return binary(greater ? "Greater" : "Less", node.input(0), node.input(1)) | b.equal(node.input(0), node.input(1));
+  return binary(greater ? Op("Greater") : Op("Less"), node.input(0), node.input(1)) |
+         b.equal(node.input(0), node.input(1));
 }
 
 Replacement equal_by_order(Builder& b, const Match& node) {

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {

@@ -7,7 +7,7 @@ namespace onnxfit {
 namespace {
 
 /// The first input of the op that computes `x`, or empty if another does.
-Val before(Builder& b, std::string_view op, Val x) {
+Val before(Builder& b, const OpSet& op, Val x) {
   const Node* node = x.produced_by(op);
   return node ? b.val(node->input(0)) : Val();
 }

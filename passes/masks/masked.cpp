@@ -3,7 +3,6 @@
 #include <map>
 
 #include "analysis/selection.h"
-#include "passes/types/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -13,10 +12,10 @@ constexpr std::size_t kMostNodes = 64;
 /// The mask may be there to keep such operands from the op. At the other places, an integer division would trap, and
 /// a NaN or an infinity would get past a Where that has to multiply.
 bool may_be_out_of_domain(const Match& node, std::size_t index, Val operand) {
-  const bool divides = index == 1 && is_one_of(node.node(), "Div Mod");
+  const bool divides = index == 1 && node.is("Div Mod");
   if (!operand || !is_float(operand.type())) return divides && operand.range().min <= 0;
   if (operand.is_constant() || (node.op() == "Pow" && node.input(1).is(2))) return false;
-  return divides || is_one_of(node.node(), "Acos Acosh Asin Atanh Cosh Exp Log Pow Reciprocal Sinh Sqrt");
+  return divides || node.is("Acos Acosh Asin Atanh Cosh Exp Log Pow Reciprocal Sinh Sqrt");
 }
 
 class Spreader {

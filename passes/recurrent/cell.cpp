@@ -120,7 +120,7 @@ Val Cell::activate(std::size_t index, Val x) const {
   Attributes attributes;
   if (alpha) attributes.emplace_back("alpha", *alpha);
   if (beta) attributes.emplace_back("beta", *beta);
-  return b_.op(op, {x}, attributes);
+  return b_.op(Op::named(op), {x}, attributes);
 }
 
 Val Cell::clipped(Val x) const {

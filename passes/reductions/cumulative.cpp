@@ -35,7 +35,7 @@ Replacement cumulative(Builder& b, const Match& node) {
   const Val size = b.dim(x, axis);
   Val partners = b.promise(reverse ? b.list({b.iota(size) + 1, size}) : b.list({0, b.iota(size)}), {.min = 0});
   for (std::int64_t covered = 1; covered < length; covered *= 2) {
-    totals = binary(sums ? "Add" : "Mul", totals, b.gather(totals, partners, axis));
+    totals = binary(sums ? Op("Add") : Op("Mul"), totals, b.gather(totals, partners, axis));
     partners = doubled(b, partners, length);
   }
   const bool drops_last = (node.integer("exclusive") != 0) != (reverse != 0);

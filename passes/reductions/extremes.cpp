@@ -52,7 +52,8 @@ Replacement arg_by_comparing(Builder& b, const Match& node) {
   const Val positions = b.place(b.iota(size, DataType::Int32), 0, x.rank() - axis);
   const bool last = node.integer("select_last_index") != 0;
   const Val candidates = last ? b.where(beaten, 0, positions) : b.where(beaten, size - 1, positions);
-  return b.cast(b.reduce(last ? "ReduceMax" : "ReduceMin", candidates, {axis}, keeps_axis(node)), DataType::Int64);
+  return b.cast(b.reduce(last ? Op("ReduceMax") : Op("ReduceMin"), candidates, {axis}, keeps_axis(node)),
+                DataType::Int64);
 }
 
 /// The indices of the `k` best elements along the last axis. An element's place is the number of those that beat it.
@@ -76,8 +77,8 @@ Replacement top_k(Builder& b, const Match& node) {
   const int axis = axis_of(node);
   const bool largest = node.integer("largest") != 0;
   if (node.input(1).is(1)) {
-    return {b.reduce(largest ? "ReduceMax" : "ReduceMin", x, {axis}),
-            b.op(largest ? "ArgMax" : "ArgMin", {x}, {{"axis", axis}})};
+    return {b.reduce(largest ? Op("ReduceMax") : Op("ReduceMin"), x, {axis}),
+            b.op(largest ? Op("ArgMax") : Op("ArgMin"), {x}, {{"axis", axis}})};
   }
   const Val rows = b.move_axis(x, axis, -1);
   const Val best = best_by_ranking(b, rows, b.reshape(node.input(1), {}), largest);

@@ -7,7 +7,7 @@ namespace onnxfit {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::string_view kReductions =
+constexpr RuleOps kReductions =
     "ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
     "ReduceSumSquare";
 
@@ -26,14 +26,14 @@ Ints axes_of(const Match& node) {
 }
 
 /// Another reduction over the node's axes, which need not be constant.
-Val reduced(Builder& b, const Match& node, std::string_view op, Val x, bool keep_dims) {
+Val reduced(Builder& b, const Match& node, Op op, Val x, bool keep_dims) {
   Attributes attributes = {{"keepdims", keep_dims}};
   if (node.integer("noop_with_empty_axes") != 0) attributes.emplace_back("noop_with_empty_axes", 1);
   return b.op(op, {x, node.input(1)}, attributes);
 }
 
 /// Applies Sqrt or Log, which take no integers.
-Val in_floats(Builder& b, std::string_view op, Val x) {
+Val in_floats(Builder& b, Op op, Val x) {
   return b.cast(b.op(op, {is_float(x.type()) ? x : b.cast(x, DataType::Double)}), x.type());
 }
 
@@ -70,10 +70,10 @@ Replacement reduce_axes(Builder& b, const Match& node) {
 }
 
 /// What the op gives for no elements. A constant saturates an infinity to the extreme of an integer type.
-double empty_result(const std::string& op, DataType type) {
+double empty_result(Op op, DataType type) {
   if (type == DataType::Bool) return op == "ReduceMin" ? 1 : 0;
   if (op == "ReduceMin") return kInfinity;
-  if (op == "ReduceMax" || op.starts_with("ReduceLog")) return -kInfinity;
+  if (OpSet("ReduceMax ReduceLogSum ReduceLogSumExp").contains(op)) return -kInfinity;
   if (op == "ReduceMean" && is_float(type)) return std::numeric_limits<double>::quiet_NaN();
   return op == "ReduceProd" ? 1 : 0;
 }

@@ -65,7 +65,7 @@ void size_to(Builder& b, Stretch& stretch, Val size, const Dim& old_size) {
 void keep_aspect_ratio(Builder& b, std::vector<Stretch>& stretches, bool not_larger) {
   Val scale;
   for (const Stretch& each : stretches) {
-    scale = scale ? binary(not_larger ? "Min" : "Max", scale, each.scale) : each.scale;
+    scale = scale ? binary(not_larger ? Op("Min") : Op("Max"), scale, each.scale) : each.scale;
   }
   for (Stretch& stretch : stretches) {
     const Val exact = b.cast(stretch.from, DataType::Float) * scale;

@@ -8,8 +8,8 @@ namespace onnxfit {
 namespace {
 
 struct Fusion {
-  std::string_view producers;
-  std::string_view readers;
+  OpSet producers;
+  OpSet readers;
 };
 
 /// The neighbours that graph optimisers are known to merge wrongly.
@@ -26,11 +26,10 @@ constexpr auto kFusions = std::to_array<Fusion>({
     {"Relu", "Clip"},
 });
 
-bool may_be_fused(Val x, const std::string& reader) {
+bool may_be_fused(Val x, Op reader) {
   const Node* producer = x && !x.is_constant() ? x.value()->producer() : nullptr;
   return producer && std::ranges::any_of(kFusions, [&](const Fusion& fusion) {
-           return std::ranges::count(split(fusion.readers, ' '), reader) > 0 &&
-                  std::ranges::count(split(fusion.producers, ' '), producer->op) > 0;
+           return fusion.readers.contains(reader) && producer->is(fusion.producers);
          });
 }
 

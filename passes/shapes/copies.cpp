@@ -7,7 +7,7 @@ namespace onnxfit {
 namespace {
 
 Val times_one(Builder& b, Val x) {
-  return b.op(x.type() == DataType::Bool ? "And" : "Mul", {x, b.scalar(1, x.type())});
+  return b.op(x.type() == DataType::Bool ? Op("And") : Op("Mul"), {x, b.scalar(1, x.type())});
 }
 
 /// By ops that no backend takes for a mere view, or removes as it loads.
@@ -25,16 +25,15 @@ Replacement view_of_copy(Builder& b, const Match& node) {
 }
 
 bool is_view(Val x) {
-  const auto ops = {"Cast", "DepthToSpace", "Dropout", "Flatten", "Identity", "Reshape", "Squeeze", "Unsqueeze"};
-  return !x.is_constant() && std::ranges::any_of(ops, [&](const char* op) { return x.produced_by(op) != nullptr; });
+  return !x.is_constant() && x.produced_by("Cast DepthToSpace Dropout Flatten Identity Reshape Squeeze Unsqueeze");
 }
 
 /// A general rule, so that its failure is not what a report gives as the reason for an op that has rules of its own.
 Replacement copy_of_view(Builder& b, const Match& node) {
-  constexpr std::string_view kInStep =
+  constexpr OpSet kInStep =
       "Abs Acos Add And Asin Atan Ceil Clip Cos Div Elu Equal Exp Floor Greater LeakyRelu Less Log Mul Neg Not Or Pow "
       "PRelu Relu Sigmoid Sin Softmax Sqrt Sub Sum Tan Tanh Xor";
-  if (std::ranges::count(split(kInStep, ' '), node.op()) == 0) return {};
+  if (!node.is(kInStep)) return {};
   Vals inputs = node.inputs();
   if (std::ranges::none_of(inputs, is_view)) return {};
   for (Val& input : inputs) {

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <map>
 
-#include "passes/types/carriers.h"
-
 namespace onnxfit {
 namespace {
 
@@ -88,19 +86,18 @@ class Fractions {
   }
 
   Fraction of_result(const Match& step) {
-    const auto is = [&](std::string_view ops) { return is_one_of(step.node(), ops); };
     const Val x = step.input(0);
-    if (is("Cast Identity")) return of(x);
-    if (is("Floor")) return {round_down(b_, quotient(x))};
-    if (is("Ceil")) return {round_up(b_, quotient(x))};
-    if (is("Mul")) return product(of(x), of(step.input(1)));
-    if (is("Div")) return product(of(x), reciprocal(step.input(1)));
-    if (is("Add Sub Min Max")) return combined(step.op(), of_each(step.inputs()));
-    if (is("Concat")) return combined("Concat", of_each(step.inputs()), {{"axis", step.integer("axis")}});
-    if (is("Clip")) return clipped(step);
-    if (!is("Gather Neg Reshape Slice Squeeze Unsqueeze")) decline("");
+    if (step.is("Cast Identity")) return of(x);
+    if (step.is("Floor")) return {round_down(b_, quotient(x))};
+    if (step.is("Ceil")) return {round_up(b_, quotient(x))};
+    if (step.is("Mul")) return product(of(x), of(step.input(1)));
+    if (step.is("Div")) return product(of(x), reciprocal(step.input(1)));
+    if (step.is("Add Sub Min Max")) return combined(step.op(), of_each(step.inputs()));
+    if (step.is("Concat")) return combined("Concat", of_each(step.inputs()), {{"axis", step.integer("axis")}});
+    if (step.is("Clip")) return clipped(step);
+    if (!step.is("Gather Neg Reshape Slice Squeeze Unsqueeze")) decline("");
     const auto [numerator, denominator] = of(x);
-    if (is("Neg")) return {0 - numerator, denominator};
+    if (step.is("Neg")) return {0 - numerator, denominator};
     Vals inputs = step.inputs();
     inputs[0] = numerator;
     return {b_.again(step, inputs)[0], denominator};
@@ -123,7 +120,7 @@ class Fractions {
   }
 
   /// An op that works as well on the numerators, once the denominators are the same.
-  Fraction combined(std::string_view op, const std::vector<Fraction>& operands, Attributes attributes = {}) {
+  Fraction combined(Op op, const std::vector<Fraction>& operands, Attributes attributes = {}) {
     std::int64_t common = 1;
     for (const Fraction& operand : operands) common = std::max(common, operand.denominator);
     Vals numerators;
@@ -132,7 +129,7 @@ class Fractions {
   }
 
   Fraction clipped(const Match& step) {
-    const auto bounded = [&](const Fraction& x, std::string_view op, std::size_t input, std::string_view attribute) {
+    const auto bounded = [&](const Fraction& x, Op op, std::size_t input, std::string_view attribute) {
       if (!step.input(input) && !step.has(attribute)) return x;
       const Fraction bound = step.input(input) ? of(step.input(input)) : of_numbers({}, {step.real(attribute)});
       return combined(op, {x, bound});

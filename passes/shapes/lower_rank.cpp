@@ -1,7 +1,6 @@
 // A tensor of too many axes lies between two Reshapes. From the last of them, this redoes what is between with fewer.
 #include <algorithm>
 
-#include "passes/types/carriers.h"
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -36,9 +35,9 @@ class Flattener {
     const Node* node = x.value()->producer();
     if (x.rank() <= kFewAxes || x.is_constant() || !node) return x;
     if (++nodes_ > kMostNodes) decline("too many nodes work on a tensor of too many axes");
-    if (is_one_of(*node, "Flatten Identity Reshape Squeeze Unsqueeze")) return with_few_axes(b_.val(node->input(0)));
+    if (node->is("Flatten Identity Reshape Squeeze Unsqueeze")) return with_few_axes(b_.val(node->input(0)));
     if (node->is("Transpose")) return transposed(Match(b_, *node));
-    if (node->opset >= 7 && is_one_of(*node, "Abs Add Div Exp Max Min Mul Neg Relu Sigmoid Sub Tanh Where")) {
+    if (node->opset >= 7 && node->is("Abs Add Div Exp Max Min Mul Neg Relu Sigmoid Sub Tanh Where")) {
       return elementwise(Match(b_, *node));
     }
     return x;

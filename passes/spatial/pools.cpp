@@ -62,7 +62,7 @@ Replacement pool_gather(Builder& b, const Match& node) {
     if (sweep.kernel > 1 || sweep.stride > 1) {
       const Val size = b.dim(y, axis);
       const Val taps = b.gather(y, b.promise(tap_positions(b, size, sweep), {0, size.range().max}), axis);
-      y = b.reduce(node.op() == "MaxPool" ? "ReduceMax" : "ReduceMean", taps, {axis}, false);
+      y = b.reduce(node.op() == "MaxPool" ? Op("ReduceMax") : Op("ReduceMean"), taps, {axis}, false);
     }
     ++axis;
   }

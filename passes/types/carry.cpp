@@ -7,25 +7,18 @@
 
 #include "analysis/analyse.h"
 #include "opset/schema.h"
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 #include "rewrite/drafting.h"
 
 namespace onnxfit {
 namespace {
 
-// Their meaning depends on which integer type they are given, so they are spelled out before it changes.
-constexpr std::string_view kTypeBound =
-    "BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor ConvInteger DequantizeLinear DynamicQuantizeLinear "
-    "MatMulInteger QLinearConv QLinearMatMul QuantizeLinear";
-constexpr std::string_view kMayOverflow =
-    "Abs Add Cast CastLike Col2Im CumProd CumSum Div Einsum Gemm MatMul Mul Neg Pow PRelu ReduceL1 ReduceL2 ReduceProd "
-    "ReduceSum ReduceSumSquare ScatterElements ScatterND Shrink Sub";
 constexpr int kMostExpansions = 3;
 
 using Carriers = std::map<DataType, DataType>;
 
 bool is_type_bound(const Node& node, const Carriers& carriers) {
-  return is_one_of(node, kTypeBound) && is_integer(carriers.begin()->first);
+  return has_trait(node, kTypeBound) && is_integer(carriers.begin()->first);
 }
 
 /// A finite double stays finite, since a huge one is a bound or a mask, and an infinity would act otherwise.
@@ -40,7 +33,7 @@ TensorPtr carried(const Tensor& tensor, DataType carrier) {
 /// The first patch that a rule for this very op drafts, legal or not.
 std::unique_ptr<Patch> spelled_out(const PassContext& context, const Node& node) {
   for (const Rule* rule : context.rules) {
-    if (rule->stage != Stage::Lower || !is_one_of(node, rule->ops)) continue;
+    if (rule->stage != Stage::Lower || !node.is(rule->ops.set)) continue;
     for (std::size_t variant = 0, variants = 1; variant < variants; ++variant) {
       Draft drafted = draft(*rule, variant, node, context.setting);
       variants = drafted.variants;
@@ -83,7 +76,7 @@ class Remover {
   /// Empty if the region must stay as it is.
   Carriers carriers_for(const TypeRegion& region) const {
     const auto is_opaque = [](const Node* node) {
-      return !node->domain.empty() || !op_exists(node->op) || is_one_of(*node, "BitCast ImageDecoder Optional");
+      return !node->op.domain().empty() || !op_exists(node->op) || node->is("BitCast ImageDecoder Optional");
     };
     if (std::ranges::any_of(region.nodes, is_opaque)) return {};
     Carriers carriers;
@@ -162,13 +155,13 @@ class Remover {
   Value& keep_in_range(Value& value, DataType type) {
     const Node& node = *value.producer();
     const DataType carrier = value.facts.type;
-    const bool from_float = is_one_of(node, "Cast CastLike") && is_float(node.input(0)->facts.type);
+    const bool from_float = node.is("Cast CastLike") && is_float(node.input(0)->facts.type);
     // What was promised of the narrow value need not hold before it has wrapped around.
     const Range promised = std::exchange(value.promised, {}).intersect(integer_range(type));
-    const bool overflows = is_one_of(node, kMayOverflow) && !only_moves(node) && !from_float &&
+    const bool overflows = has_trait(node, kMayOverflow) && !only_moves(node) && !from_float &&
                            holds_every(context_.setting.target.narrowed_to(carrier), type) &&
                            !(node.is("Cast") && node.input(0)->facts.range.within(promised));
-    if (is_one_of(node, kMayOverflow) || is_one_of(node, "ReduceMax ReduceMin")) infer(*value.producer());
+    if (has_trait(node, kMayOverflow) || node.is("ReduceMax ReduceMin")) infer(*value.producer());
     Value& result = interpose_(value, value.uses(), [&](Builder& b, Val x) {
       if (from_float && is_float(carrier)) return is_whole(*node.input(0)) ? x : truncate(b, x);
       if (overflows) return wrap_around(b, x, type);
@@ -188,8 +181,8 @@ class Remover {
     if (!node || depth == 0) return false;
     if (node->is("Cast")) return is_integer(node->input(0)->facts.type);
     const auto whole = [&](const Value* input) { return !input || is_whole(*input, depth - 1); };
-    const bool keeps = is_one_of(*node, "Add Max Min Sub") || (node->is("Clip") && node->attributes.empty());
-    return is_one_of(*node, "Ceil Floor Round") || (keeps && std::ranges::all_of(node->inputs(), whole));
+    const bool keeps = node->is("Add Max Min Sub") || (node->is("Clip") && node->attributes.empty());
+    return node->is("Ceil Floor Round") || (keeps && std::ranges::all_of(node->inputs(), whole));
   }
 
   void mend_declaration(Value& value, DataType carrier, DataType before = DataType::Undefined) {
@@ -219,7 +212,7 @@ class Remover {
 
   /// A Cast between two types that now share a carrier becomes an Identity, and `drop_idle_casts` takes it out.
   void mark_if_idle(Node& node) const {
-    if (!is_one_of(node, "Cast CastLike") || node.input(0)->facts.type != node.output()->facts.type) return;
+    if (!node.is("Cast CastLike") || node.input(0)->facts.type != node.output()->facts.type) return;
     node.op = "Identity";
     node.attributes.clear();
     node.set_inputs({node.input(0)});

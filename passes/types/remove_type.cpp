@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "analysis/selection.h"
-#include "passes/types/carriers.h"
 #include "passes/types/carry.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 
@@ -40,14 +40,14 @@ bool is_uncommon_integer(DataType type) { return is_small_integer(type) || is_un
 bool suits_float(const TypeRegion& region) {
   const auto is_harmless = [](const Node* node) {
     if (node->is("Cast")) return is_float(node->input(0)->facts.type) || is_float(node->output()->facts.type);
-    return only_moves(*node) || is_one_of(*node, "Constant MaxPool Resize Shape Size Upsample");
+    return only_moves(*node) || node->is("Constant MaxPool Resize Shape Size Upsample");
   };
   const auto interpolates = [](const Node* node) {
     const auto* mode = node->get<std::string>("mode");
-    return is_one_of(*node, "Resize Upsample") && mode && *mode != "nearest";
+    return node->is("Resize Upsample") && mode && *mode != "nearest";
   };
   return std::ranges::all_of(region.nodes, is_harmless) && std::ranges::none_of(region.nodes, interpolates) &&
-         std::ranges::any_of(region.nodes, [](const Node* node) { return is_one_of(*node, "Cast MaxPool"); });
+         std::ranges::any_of(region.nodes, [](const Node* node) { return node->is("Cast MaxPool"); });
 }
 
 /// Whether an unsigned result may wrap around at zero. A remainder, `x - x / y * y`, does not.

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <unordered_set>
 
-#include "passes/types/carriers.h"
 #include "passes/types/regions.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 

@@ -2,20 +2,10 @@
 #include <algorithm>
 
 #include "opset/signature.h"
-#include "passes/types/carriers.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {
-
-// Their results are among their inputs, or tell where those are and how they compare.
-constexpr std::string_view kSelections =
-    "ArgMax ArgMin Clip Equal Greater GreaterOrEqual Less LessOrEqual Max MaxPool Min NonZero ReduceMax ReduceMin Relu "
-    "Sign TopK Unique";
-constexpr std::string_view kArithmetic =
-    "Abs Add CumProd CumSum Div Einsum Gemm MatMul Mod Mul Neg PRelu Range ReduceL1 ReduceMean ReduceProd ReduceSum "
-    "ReduceSumSquare Sub";
-// Their results have the right low bits even if they overflow.
-constexpr std::string_view kRingOps = "Add CumProd CumSum MatMul Mul Neg Sub";
 
 bool shares_type(const Match& node, const Formal* formal) {
   if (!formal) return false;
@@ -80,8 +70,8 @@ bool has_same_bits(Builder& b, DataType carrier, DataType own) {
 }
 
 Replacement move_in_other_type(Builder& b, const Match& node) {
-  const bool repeats = is_one_of(node.node(), "Resize Upsample") && node.text("mode") == "nearest";
-  if (!only_moves(node.node()) && !repeats && !is_one_of(node.node(), kSelections)) return {};
+  const bool repeats = node.is("Resize Upsample") && node.text("mode") == "nearest";
+  if (!only_moves(node.node()) && !repeats && !has_trait(node.op(), kSelects)) return {};
   const DataType own = data_type_of(node);
   if (!is_integer(own) && own != DataType::Bool) return {};
   const DataType carrier =
@@ -92,7 +82,7 @@ Replacement move_in_other_type(Builder& b, const Match& node) {
 }
 
 Replacement compute_in_other_type(Builder& b, const Match& node) {
-  if (!is_one_of(node.node(), kArithmetic)) return {};
+  if (!has_trait(node.op(), kArithmetic)) return {};
   const DataType own = data_type_of(node);
   if (!is_integer(own)) return {};
   const DataType carrier =
@@ -105,7 +95,7 @@ Replacement compute_in_other_type(Builder& b, const Match& node) {
   const bool wraps_alike =
       is_integer(carrier) && bit_width(*b.computes_in(carrier)) >= bit_width(b.computes_in(own).value_or(own));
   const bool exact = (all_fit(node, carrier) && (result_fits || wraps_alike)) ||
-                     (is_one_of(node.node(), kRingOps) && has_same_bits(b, carrier, own));
+                     (has_trait(node.op(), kRing) && has_same_bits(b, carrier, own));
   if (!exact && is_small_integer(own)) return {};
   // Where the carrier holds the whole type, all that can go wrong is an overflow.
   if (!exact) assume_all_fit(b, node, holds_every(carrier, own) ? own : carrier);
@@ -117,7 +107,7 @@ Replacement compute_in_other_type(Builder& b, const Match& node) {
 
 /// Runs the node with float in the place of each type that `replaced` picks.
 Replacement run_in_float(Builder& b, const Match& node, bool (*replaced)(DataType)) {
-  if (!node.node().subgraphs().empty() || is_one_of(node.node(), "BitCast Cast CastLike Identity")) return {};
+  if (!node.node().subgraphs().empty() || node.is("BitCast Cast CastLike Identity")) return {};
   Vals inputs = node.inputs();
   bool any = false;
   for (Val& input : inputs) {

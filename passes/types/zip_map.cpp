@@ -15,7 +15,7 @@ namespace {
 const Node* zip_map_behind(const Value& value) {
   const Node* node = value.producer();
   while (node && node->is("Identity") && node->input(0)) node = node->input(0)->producer();
-  return node && node->op == "ZipMap" && node->domain == "ai.onnx.ml" && node->input(0) ? node : nullptr;
+  return node && node->is("ai.onnx.ml::ZipMap") && node->input(0) ? node : nullptr;
 }
 
 std::vector<std::string> class_labels(const Node& zip_map) {

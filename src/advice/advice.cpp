@@ -81,7 +81,7 @@ struct Remainder {
     std::set<std::pair<std::string_view, std::string_view>> distinct;
     for (const Obstacle& obstacle : fitted.obstacles) {
       const Finding& finding = obstacle.finding;
-      distinct.emplace(finding.code, finding.node ? finding.node->op : std::string_view());
+      distinct.emplace(finding.code, finding.node ? finding.node->op.name() : std::string_view());
     }
     causes = distinct.size();
   }
@@ -220,10 +220,10 @@ std::optional<Step> plugin(const Job& job, const std::vector<Blocker>& blockers)
   const Target& target = job.target();
   std::set<std::string> options;
   for (const Blocker& blocker : blockers) {
-    if (blocker.fixable || blocker.op.empty() || target.has_op(blocker.op, blocker.domain)) continue;
+    if (blocker.fixable || blocker.op.empty() || target.has_op(Op::named(blocker.op, blocker.domain))) continue;
     // No plugin cures what an exporter left broken, or left to PyTorch.
     if (blocker.op == "ATen" || blocker.code == "invalid-node") return std::nullopt;
-    if (op_exists(blocker.op, blocker.domain) && !habits_of(target).plugins_for_ops) continue;
+    if (op_exists(Op::named(blocker.op, blocker.domain)) && !habits_of(target).plugins_for_ops) continue;
     if (std::ranges::count(job.options.deny_ops, blocker.op) > 0) continue;
     options.insert(
         cat("`--allow-op ", shell_word(cat(blocker.domain, blocker.domain.empty() ? "" : "::", blocker.op)), "`"));
@@ -240,7 +240,7 @@ std::optional<Step> declare_tensor(const Model& original, const Fitted& fitted, 
   const std::unordered_set<int> kept = kept_nodes(fitted);
   std::optional<Step> step;
   for_each_node(*original.graph, [&](const Node& node) {
-    if (step || op_exists(node.op, node.domain) || !kept.contains(node.origin) || stuck.contains(node.origin)) return;
+    if (step || op_exists(node.op) || !kept.contains(node.origin) || stuck.contains(node.origin)) return;
     for (const Value* output : node.outputs()) {
       if (!output || (output->facts.type != DataType::Undefined && output->facts.shape)) continue;
       if (std::ranges::all_of(output->uses(), [](const Use& use) { return use.node->is_sink(); })) continue;

@@ -1,1 +1,1 @@
-onnxfit_layer(analysis onnxfit_opset)
+onnxfit_layer(analysis onnxfit_ops)

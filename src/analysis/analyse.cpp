@@ -1,180 +1,79 @@
 #include "analysis/analyse.h"
 
 #include <algorithm>
-#include <limits>
-
-#include "analysis/constants.h"
-#include "analysis/elements.h"
-#include "analysis/ranges.h"
-#include "analysis/shape_values.h"
+#include <unordered_set>
 
 namespace onnxfit {
 namespace {
 
-using namespace analysis;
-
-const Meanings& meanings() {
-  static const Meanings table = [] {
-    Meanings all;
-    for (const auto add : {add_elementwise_ops, add_reshaping_ops, add_slicing_ops, add_indexing_ops, add_reducing_ops,
-                           add_generating_ops, add_layer_ops, add_container_ops, add_control_flow_ops}) {
-      add(all);
-    }
-    return all;
-  }();
-  return table;
+std::size_t place_among(const std::vector<Value*>& values, const Value& value) {
+  return std::ranges::find(values, &value) - values.begin();
 }
 
-bool any_from_data(const std::vector<Value*>& values) {
-  return std::ranges::any_of(values, [](const Value* value) { return value && value->facts.from_data; });
-}
+/// Loop's body gives its condition ahead of the values that the node gives.
+std::size_t first_result(const Node& owner) { return owner.is("Loop") ? 1 : 0; }
 
-bool is_sized_by_data(const Node& node) {
-  static const OpTable<bool> selecting = {
-      {"NonZero Unique Compress NonMaxSuppression StringSplit StringNormalizer "
-       "ImageDecoder",
-       true}};
-  return std::ranges::any_of(node.inputs(), [](const Value* input) { return input && input->facts.sized_by_data; }) ||
-         any_from_data(selecting.find(node) ? node.inputs() : size_operands(node));
-}
-
-/// What is taken of the outputs until the op says otherwise.
-Results first_guess(const Node& node, const OpMeaning* meaning) {
-  Facts guess{.from_data = any_from_data(node.inputs()), .sized_by_data = is_sized_by_data(node)};
-  if (meaning && node.input(0)) guess.type = node.input(0)->facts.type;
-  return Results(std::max<std::size_t>(node.outputs().size(), 1), guess);
-}
-
-void take_declaration(Facts& facts, const Declaration& declared) {
-  if (declared.type != DataType::Undefined || declared.container != Container::Tensor) {
-    if (facts.type != declared.type) facts.range = {};
-    facts.container = declared.container;
-    facts.type = declared.type;
+/// The values whose elements go into those of `value`. Some may be null.
+std::vector<Value*> sources(const Value& value) {
+  if (const Node* node = value.producer()) {
+    if (has_trait(*node, kMeasures)) return {};
+    if (node->is("CastLike")) return {node->input(0)};
+    const std::vector<Graph*> bodies = node->subgraphs();
+    if (bodies.empty()) return node->inputs();
+    const std::size_t place = place_among(node->outputs(), value);
+    std::vector<Value*> found = {node->is("Loop") ? node->input(place + 2) : nullptr};
+    for (const Graph* body : bodies) found.push_back(body->sink().input(place + first_result(*node)));
+    return found;
   }
-  if (declared.shape) facts.shape = declared.shape;
-}
-
-void describe_unknown_op(const Node& node, Results& out) {
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    out[i].from_data = true;
-    if (!node.output(i) || !node.output(i)->declared) continue;
-    take_declaration(out[i], *node.output(i)->declared);
-    if (node.trust == Trust::Nothing) out[i].shape.reset();
-    if (node.trust == Trust::Ranks && out[i].shape) out[i].shape = unknown_shape(out[i].shape->size());
+  const Graph& body = value.graph();
+  if (value.kind() != Value::Kind::Input || !body.owner) return {};
+  const std::size_t place = place_among(body.inputs, value);
+  if (body.owner->is("Loop")) {
+    return place < 2 ? std::vector<Value*>{} : std::vector{body.owner->input(place), body.sink().input(place - 1)};
   }
-  for (Graph* subgraph : node.subgraphs()) {
-    for (Node& inner : subgraph->nodes()) infer(inner);
-  }
-}
-
-/// Elements are a bonus: where they are undefined or out of reach, the node may still be fine.
-void add_elements(const Operands& in, const OpMeaning& meaning, Results& out) {
-  const bool constant = reads_constants(in, kMostConstantElements);
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    if (out[i].constant || out[i].elements || (!constant && is_float(out[i].type))) continue;
-    const std::optional<Wanted> wanted =
-        wanted_output(in, out, i, constant ? kMostConstantElements : kMostSymbolicElements);
-    if (!wanted) continue;
-    try {
-      if (constant) {
-        if (TensorPtr tensor = compute_output(in, meaning, *wanted)) out[i] = Facts::of(std::move(tensor));
-      } else if (element_count(wanted->dims) > 0) {
-        out[i].elements = follow_elements(in, meaning, *wanted, out[i].range);
-      }
-    } catch (const CannotRun&) {
-      return;
-    }
-  }
-}
-
-/// Elements without a symbol are a constant.
-void make_constant(Facts& facts) {
-  if (const std::optional<Ints> numbers = facts.elements ? static_dims(*facts.elements) : std::nullopt) {
-    facts = Facts::of(Tensor::of_ints(facts.type, facts.dims().value(), *numbers));
-  }
-}
-
-/// Draws what follows from the facts themselves, and from what is vouched for.
-void settle(Facts& facts, const Value& value) {
-  make_constant(facts);
-  if (value.declared && value.declared->trusted && !facts.constant && !facts.elements && !facts.items) {
-    take_declaration(facts, *value.declared);
-  }
-  if (facts.elements && std::ranges::all_of(*facts.elements, [](const Dim& each) { return at_most(0, each); })) {
-    facts.range.min = std::max(facts.range.min, 0.0);
-  }
-  const auto is_static = [](const Dim& size) { return size.is_static(); };
-  if (facts.shape && std::ranges::all_of(*facts.shape, is_static)) facts.sized_by_data = false;
-  if (facts.sized_by_data) facts.from_data = true;
-  const Range possible = range_of_type(facts.type).intersect(value.promised);
-  facts.range = facts.range.intersect(possible);
-  if (facts.range.min > facts.range.max) facts.range = possible;
+  const auto* scanned = body.owner->get<std::int64_t>("num_scan_inputs");
+  const bool carried = scanned && static_cast<std::int64_t>(body.inputs.size() - place) > *scanned;
+  return {body.owner->input(place), carried ? body.sink().input(place) : nullptr};
 }
 
 }  // namespace
 
-std::optional<std::string> infer(Node& node) {
-  const Operands in(node);
-  const OpMeaning* meaning = meanings().find(node);
-  Results out = first_guess(node, meaning);
-  std::optional<std::string> failure;
-  try {
-    if (meaning) {
-      meaning->describe(in, out);
-    } else if (!describe_by_standard(in, out)) {
-      describe_unknown_op(node, out);
+void mark_shape_values(Graph& graph) {
+  std::vector<Value*> pending = graph.outputs();
+  std::erase_if(pending, [](const Value* output) { return !output || !output->feeds_shape; });
+  std::unordered_set<const Graph*> inside;
+  const auto enter = [&](Graph& scope) {
+    inside.insert(&scope);
+    for (Value* input : scope.inputs) input->feeds_shape = false;
+    for (Value* initializer : scope.initializers()) initializer->feeds_shape = false;
+  };
+  enter(graph);
+  for_each_node(graph, [&](Node& node) {
+    for (Graph* subgraph : node.subgraphs()) enter(*subgraph);
+    for (Value* output : node.outputs()) {
+      if (output) output->feeds_shape = false;
     }
-    complete_classical(in, out);
-    complete_contrib(in, out);
-    bound_ranges(in, out);
-    if (meaning && !node.opaque) add_elements(in, *meaning, out);
-  } catch (const CannotRun& reason) {
-    failure = reason.what();
+    std::ranges::copy(size_operands(node), std::back_inserter(pending));
+  });
+  while (!pending.empty()) {
+    Value* value = pending.back();
+    pending.pop_back();
+    if (!value || value->feeds_shape || !inside.contains(&value->graph())) continue;
+    value->feeds_shape = true;
+    std::ranges::copy(sources(*value), std::back_inserter(pending));
   }
-  for (std::size_t i = 0; i < out.size(); ++i) {
-    if (Value* output = node.output(i)) {
-      settle(out[i], *output);
-      output->facts = std::move(out[i]);
-    }
-  }
-  return failure;
 }
 
 void analyse(Model& model) { analyse(model, infer); }
 
 void analyse(Model& model, const std::function<void(Node&)>& step) {
   Graph& graph = *model.graph;
-  for (Value* input : fed_inputs(graph)) settle(input->facts, *input);
+  for (Value* input : fed_inputs(graph)) infer_input(*input);
   for (Value* output : graph.outputs()) {
     if (output) output->feeds_shape = false;
   }
   mark_shape_values(graph);
   for (Node& node : graph.nodes()) step(node);
-}
-
-std::optional<std::vector<TensorPtr>> evaluate(const Node& node, std::int64_t most_bytes) {
-  const Operands in(node);
-  const OpMeaning* meaning = meanings().find(node);
-  if (!meaning || node.opaque || !node.subgraphs().empty() ||
-      !reads_constants(in, std::numeric_limits<std::int64_t>::max())) {
-    return std::nullopt;
-  }
-  Results out = first_guess(node, meaning);
-  std::vector<TensorPtr> tensors;
-  try {
-    meaning->describe(in, out);
-    for (std::size_t i = 0; i < node.outputs().size(); ++i) {
-      const std::int64_t width = out[i].type == DataType::String ? sizeof(std::string) : bit_width(out[i].type) / 8;
-      const std::optional<Wanted> wanted = wanted_output(in, out, i, most_bytes / std::max<std::int64_t>(width, 1));
-      if (!wanted) return std::nullopt;
-      make_constant(out[i]);
-      tensors.push_back(out[i].constant ? out[i].constant : compute_output(in, *meaning, *wanted));
-      if (!tensors.back()) return std::nullopt;
-    }
-  } catch (const CannotRun&) {
-    return std::nullopt;
-  }
-  return tensors;
 }
 
 }  // namespace onnxfit

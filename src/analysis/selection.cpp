@@ -4,6 +4,7 @@
 #include <set>
 #include <string>
 
+#include "ops/traits.h"
 #include "opset/schema.h"
 #include "support/text.h"
 
@@ -47,7 +48,7 @@ bool same_value(const Value* a, const Value* b, int levels) {
   if (a->facts.constant && b->facts.constant) return *a->facts.constant == *b->facts.constant;
   const Node* first = a->producer();
   const Node* second = b->producer();
-  return levels > 0 && first && second && is_elementwise(*first) && second->is(first->op) &&
+  return levels > 0 && first && second && is_elementwise(*first) && second->op == first->op &&
          first->attributes == second->attributes &&
          std::ranges::equal(first->inputs(), second->inputs(),
                             [&](const Value* x, const Value* y) { return same_value(x, y, levels - 1); });
@@ -55,15 +56,14 @@ bool same_value(const Value* a, const Value* b, int levels) {
 
 }  // namespace
 
-Node* produced_by(const Value* value, std::string_view op) {
-  Node* node = value && value->producer_op() == op ? value->producer() : nullptr;
-  return node && node->is(op) && !node->opaque && (node->input(0) || op == "SequenceConstruct") ? node : nullptr;
+Node* produced_by(const Value* value, const OpSet& ops) {
+  Node* node = value && ops.contains(value->producer_op()) ? value->producer() : nullptr;
+  return node && !node->opaque && (node->input(0) || node->is("SequenceConstruct")) ? node : nullptr;
 }
 
 std::string_view aten_operator(const Node& node) {
   const auto* name = node.get<std::string>("operator");
-  const bool is_aten = node.op == "ATen" && (node.domain.empty() || node.domain == "org.pytorch.aten");
-  return is_aten && name && node.input(0) ? std::string_view(*name) : "";
+  return node.is("ATen org.pytorch.aten::ATen") && name && node.input(0) ? std::string_view(*name) : "";
 }
 
 Node* nonzero_behind(const Value* positions) {
@@ -82,20 +82,6 @@ std::optional<Selection> as_selection(const Value& value) {
   }
   const Node* node = value.producer();
   return node && aten_operator(*node) == "index" ? aten_selection(*node) : std::nullopt;
-}
-
-bool is_elementwise(const Node& node) {
-  static const auto ops = [] {
-    const auto names = split(
-        "Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast Ceil "
-        "Celu Clip Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity "
-        "IsInf IsNaN LeakyRelu Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or Pow Reciprocal Relu Round "
-        "Selu Shrink Sigmoid Sign Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor",
-        ' ');
-    return std::set<std::string>(names.begin(), names.end());
-  }();
-  // Before opset 7, this attribute makes an op broadcast in another way.
-  return node.domain.empty() && ops.contains(node.op) && !node.attribute("axis");
 }
 
 std::optional<Selection> selection_behind(const Value& value) {
@@ -130,7 +116,7 @@ bool is_padded_mask(Value* condition, Value* mask) {
   if (padded != *condition->facts.shape) return same_mask(condition, mask);
   for (std::size_t i = 0; i < kMostNodes && !same_mask(condition, mask); ++i) {
     const Node* node = plain_mask(condition)->producer();
-    if (!node || !node->input(0) || !(node->is("Unsqueeze") || node->is("Reshape"))) return false;
+    if (!node || !node->input(0) || !(node->is("Unsqueeze Reshape"))) return false;
     condition = node->input(0);
   }
   return same_mask(condition, mask);

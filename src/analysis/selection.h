@@ -16,8 +16,8 @@ struct Selection {
   std::vector<const Node*> nodes;  ///< The nodes that spell it.
 };
 
-/// The node that computes `value`, if it is this op of the standard domain. Takes null.
-Node* produced_by(const Value* value, std::string_view op);
+/// The node that computes `value`, if it is one of these ops. Takes null.
+Node* produced_by(const Value* value, const OpSet& ops);
 
 /// The operator that PyTorch's fallback left in this node ("index"), in either of its domains; otherwise "".
 std::string_view aten_operator(const Node& node);
@@ -27,9 +27,6 @@ Node* nonzero_behind(const Value* positions);
 
 /// Reads every form: GatherND or Gather of NonZero's positions, and ATen's `index`.
 std::optional<Selection> as_selection(const Value& value);
-
-/// Whether each element of its one output follows from the same place in its inputs, after broadcasting.
-bool is_elementwise(const Node& node);
 
 /// A selection from which `value` follows through elementwise ops alone.
 std::optional<Selection> selection_behind(const Value& value);

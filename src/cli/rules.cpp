@@ -40,7 +40,7 @@ std::string details(const Rule& rule) {
 
 std::string ops(const Rule& rule) {
   if (rule.stage == Stage::Model) return "the whole model";
-  return rule.ops == "*" ? "any op" : join(split(rule.ops, ' '));
+  return rule.ops.is_any ? "any op" : join(split(rule.ops.text, ' '));
 }
 
 std::string section(const Rule& rule) {
@@ -84,7 +84,7 @@ std::string records(const RuleBook& rules) {
   for (const Rule* rule : rules) {
     all.push_back({{"name", to_text(rule->name)},
                    {"class", to_text(rule->fidelity)},
-                   {"ops", split(rule->ops, ' ')},
+                   {"ops", split(rule->ops.text, ' ')},
                    {"summary", to_text(rule->summary)},
                    {"details", to_text(rule->details)}});
   }

@@ -160,7 +160,7 @@ class Drawing {
   /// The ordinary nodes that follow the same marked ones share a box. Returns whether the boxes are few enough.
   bool make_boxes(bool coarse) {
     std::map<std::tuple<int, Mark, std::string>, int> counts;
-    for (const auto& [node, place] : places_) ++counts[{place.part, place.mark, node->op}];
+    for (const auto& [node, place] : places_) ++counts[{place.part, place.mark, to_text(node->op)}];
     std::map<std::tuple<int, Mark, std::string>, int> shared;
     boxes_.clear();
     for (const Node& node : graph_.nodes()) {
@@ -176,14 +176,14 @@ class Drawing {
       const bool is_unused = place.part < 0 && !report_.parts.empty();
       if (is_unused || (is_constant && place.mark != Mark::Blocked)) continue;
 
-      std::string key = node.op;
+      std::string key = to_text(node.op);
       if (place.mark == Mark::Ordinary) {
         if (latest >= 0 && boxes_[latest].mark == Mark::Ordinary && boxes_[latest].part == place.part) {
           boxes_[place.box = latest].nodes.push_back(&node);
           continue;
         }
         key = coarse ? "" : to_text(latest);
-      } else if (!coarse && counts[{place.part, place.mark, node.op}] <= kMostMarkedAlike) {
+      } else if (!coarse && counts[{place.part, place.mark, to_text(node.op)}] <= kMostMarkedAlike) {
         key = to_text(node.origin);
       }
       const auto [entry, is_new] = shared.try_emplace({place.part, place.mark, key}, boxes_.size());
@@ -203,15 +203,15 @@ class Drawing {
   std::vector<std::string> lines_of(const Box& box) const {
     const Node& first = *box.nodes.front();
     if (box.mark != Mark::Ordinary || box.nodes.size() == 1) {
-      std::vector lines = {shortened(first.op),
+      std::vector lines = {shortened(to_text(first.op)),
                            box.nodes.size() == 1 ? shortened(label(first)) : counted(box.nodes.size(), "node")};
       if (box.mark != Mark::Ordinary) lines.push_back(places_.at(&first).remark);
       return lines;
     }
     std::map<std::string, std::pair<double, int>> totals;  // The work and the count of each op.
     for (const Node* node : box.nodes) {
-      totals[node->op].first += load_.work.at(node->origin);
-      ++totals[node->op].second;
+      totals[to_text(node->op)].first += load_.work.at(node->origin);
+      ++totals[to_text(node->op)].second;
     }
     std::vector<std::pair<std::string, std::pair<double, int>>> ops(totals.begin(), totals.end());
     std::ranges::stable_sort(ops, std::greater(), [](const auto& op) { return op.second; });

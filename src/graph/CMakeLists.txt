@@ -1,1 +1,17 @@
 onnxfit_layer(graph onnxfit_support)
+
+# The names of the ops are collected from the registry, so that adding an op touches one file.
+file(GLOB families CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/src/ops/*.cpp)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${families})
+foreach(family IN LISTS families)
+  file(READ ${family} text)
+  string(REGEX MATCHALL "ops\\.define\\(([ \n]*\"[^\"]*\")+" lists "${text}")
+  string(REPLACE "ops.define(" "" lists "${lists}")
+  string(REGEX MATCHALL "[A-Za-z0-9_.:]+" found "${lists}")
+  list(APPEND names ${found})
+endforeach()
+list(REMOVE_DUPLICATES names)
+list(SORT names)
+list(JOIN names "\",\n    \"" names)
+configure_file(op_names.h.in generated/graph/op_names.h @ONLY)
+target_include_directories(onnxfit_graph PUBLIC ${CMAKE_CURRENT_BINARY_DIR}/generated)

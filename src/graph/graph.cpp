@@ -10,7 +10,7 @@ namespace onnxfit {
 
 bool Value::is_stored() const { return kind_ == Kind::Initializer || (producer_ && producer_->is("Constant")); }
 
-std::string_view Value::producer_op() const { return producer_ ? std::string_view(producer_->op) : ""; }
+Op Value::producer_op() const { return producer_ ? producer_->op : Op(); }
 
 Lookups::Lookups() : outer_(std::exchange(current, this)), newest_graph_(Graph::count_) {}
 
@@ -133,11 +133,11 @@ Value& Graph::add_initializer(TensorPtr tensor, std::string name) {
   return value;
 }
 
-Node& Graph::add_node(std::string op, int opset, Node* before) {
+Node& Graph::add_node(Op op, int opset, Node* before) {
   const auto position = nodes_.emplace(before && !before->is_sink() ? before->position_ : nodes_.end());
   position->position_ = position;
   position->graph_ = this;
-  position->op = std::move(op);
+  position->op = op;
   position->opset = opset;
   return *position;
 }

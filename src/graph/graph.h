@@ -14,6 +14,7 @@
 
 #include "graph/attribute.h"
 #include "graph/facts.h"
+#include "graph/op.h"
 
 namespace onnxfit {
 
@@ -73,8 +74,8 @@ class Value {
     if (Lookups::current && producer_) Lookups::current->add(*producer_);
     return producer_;
   }
-  /// The op that computes it, or "". Unlike `producer`, this is no lookup.
-  std::string_view producer_op() const;
+  /// The op that computes it, if any. Unlike `producer`, this is no lookup.
+  Op producer_op() const;
   Graph& graph() const { return *graph_; }
   /// In no particular order. Reads from subgraphs count, and so does being an output of a graph (see `Graph::sink`).
   const std::vector<Use>& uses() const { return uses_; }
@@ -107,8 +108,8 @@ class Node {
   Node& operator=(const Node&) = delete;
   ~Node();
 
-  /// Whether it is this op of the standard domain.
-  bool is(std::string_view standard_op) const { return op == standard_op && domain.empty(); }
+  /// Whether it is one of these: `node.is("Cast CastLike")`.
+  bool is(const OpSet& ops) const { return ops.contains(op); }
   Graph& graph() const { return *graph_; }
   bool is_sink() const;
 
@@ -137,8 +138,7 @@ class Node {
   void unset(std::string_view name);
   std::vector<Graph*> subgraphs() const;
 
-  std::string op;
-  std::string domain;  ///< Empty for the standard one, however the file spells it.
+  Op op;
   std::string name;
   int opset = 0;  ///< The version of its domain in which it is spelled. Nodes can differ in mid-rewrite.
   Attributes attributes;
@@ -181,7 +181,7 @@ class Graph {
   Value& add_input(std::string name);
   Value& add_initializer(TensorPtr tensor, std::string name = "");
   /// A node without inputs or outputs, ahead of `before` or else at the end.
-  Node& add_node(std::string op, int opset, Node* before = nullptr);
+  Node& add_node(Op op, int opset, Node* before = nullptr);
 
   /// Its outputs must be unused.
   void erase(Node& node);

@@ -122,8 +122,7 @@ class Reader {
       const onnx::NodeProto& source = proto.node(i);
       const std::string_view domain = plain_domain(source.domain());
       const auto opset = opsets_.find(domain);
-      Node& node = graph.add_node(source.op_type(), opset == opsets_.end() ? 0 : opset->second);
-      node.domain = domain;
+      Node& node = graph.add_node(Op::named(source.op_type(), domain), opset == opsets_.end() ? 0 : opset->second);
       node.name = source.name();
       for (const std::string& name : source.output()) {
         if (name.empty()) {

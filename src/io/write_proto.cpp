@@ -23,8 +23,8 @@ class Writer {
 
   void write(const Node& node, onnx::NodeProto& proto) const {
     restore(node.extra, proto);
-    proto.set_op_type(node.op);
-    if (!node.domain.empty()) proto.set_domain(node.domain);
+    proto.set_op_type(node.op.name());
+    if (!node.op.domain().empty()) proto.set_domain(node.op.domain());
     if (!node.name.empty()) proto.set_name(node.name);
     for (const Value* input : node.inputs()) proto.add_input(input ? input->name : "");
     for (const Value* output : node.outputs()) proto.add_output(output ? output->name : "");

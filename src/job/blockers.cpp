@@ -163,8 +163,8 @@ Blocker to_blocker(const Finding& finding) {
   blocker.silently_wrong = finding.silently_wrong && !finding.undecided;
   if (finding.value) blocker.tensor = finding.value->name;
   if (const Node* node = finding.node) {
-    blocker.op = node->op;
-    blocker.domain = node->domain;
+    blocker.op = node->op.name();
+    blocker.domain = node->op.domain();
     blocker.node = label(*node);
     blocker.node_index = node->origin;
     blocker.graph_path = graph_path(*node);

@@ -44,7 +44,7 @@ const Target& Targets::find(const std::string& name, bool strict) {
   Target target = Target::find(name);
   for (const std::string& op : ops_in(allowed_)) target.allow(op);
   for (const std::string& op : ops_in(denied_)) {
-    if (strict || op_exists(op) || target.has_op(op)) target.deny(op);
+    if (strict || op_exists(Op::named(op)) || target.has_op(Op::named(op))) target.deny(op);
   }
   return found_.emplace(name, std::move(target)).first->second;
 }

@@ -1,10 +1,8 @@
 #include "opset/changelog.h"
 
-#include <map>
-#include <string>
+#include <algorithm>
 
 #include "opset/changes/steps.h"
-#include "support/text.h"
 
 namespace onnxfit {
 namespace {
@@ -150,26 +148,14 @@ constexpr Change kChanges[] = {
      nullptr},
 };
 
-using Index = std::map<std::string, std::map<int, const Change*>, std::less<>>;
-
-Index make_index() {
-  Index index;
-  for (const Change& change : kChanges) {
-    for (const std::string& op : split(change.ops, ' ')) index[op][change.version] = &change;
-  }
-  return index;
-}
-
 }  // namespace
 
 std::span<const Change> changelog() { return kChanges; }
 
-const Change* find_change(std::string_view op, int version) {
-  static const Index index = make_index();
-  const auto versions = index.find(op);
-  if (versions == index.end()) return nullptr;
-  const auto found = versions->second.find(version);
-  return found == versions->second.end() ? nullptr : found->second;
+const Change* find_change(Op op, int version) {
+  const auto* found = std::ranges::find_if(
+      kChanges, [&](const Change& change) { return change.version == version && change.ops.contains(op); });
+  return found == std::end(kChanges) ? nullptr : found;
 }
 
 }  // namespace onnxfit

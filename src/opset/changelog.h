@@ -2,7 +2,8 @@
 #pragma once
 
 #include <span>
-#include <string_view>
+
+#include "graph/op.h"
 
 namespace onnxfit {
 
@@ -10,7 +11,7 @@ class Spelling;
 
 struct Change {
   int version;
-  std::string_view ops;  ///< With spaces between.
+  OpSet ops;
   /// Takes a node across the change, in either direction. Null where only the types or the wording changed.
   void (*step)(Spelling&);
 };
@@ -18,6 +19,6 @@ struct Change {
 std::span<const Change> changelog();
 
 /// The change that brought in this version of the op. Null for its first version, and for one that is not classified.
-const Change* find_change(std::string_view op, int version);
+const Change* find_change(Op op, int version);
 
 }  // namespace onnxfit

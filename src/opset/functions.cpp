@@ -178,8 +178,9 @@ std::string overload_of(const Node& call) {
 
 const LocalFunction* find_function(const Model& model, const Node& call) {
   const auto found = std::ranges::find_if(model.functions, [&](const LocalFunction& function) {
-    if (function.name != call.op) return false;
-    const bool same_domain = function.domain == call.domain || (call.domain.empty() && function.domain == "ai.onnx");
+    if (function.name != call.op.name()) return false;
+    const bool same_domain =
+        function.domain == call.op.domain() || (call.op.domain().empty() && function.domain == "ai.onnx");
     return same_domain && function.overload == overload_of(call);
   });
   return found == model.functions.end() ? nullptr : &*found;
@@ -203,7 +204,8 @@ FunctionBody local_function_body(const Model& model, const Node& call) {
 }
 
 FunctionBody standard_function_body(const Node& call) {
-  const onnx::OpSchema* schema = onnx::OpSchemaRegistry::Schema(call.op, call.opset, call.domain);
+  const onnx::OpSchema* schema =
+      onnx::OpSchemaRegistry::Schema(to_text(call.op), call.opset, std::string(call.op.domain()));
   if (!schema || (!schema->HasFunction() && !schema->HasContextDependentFunction())) {
     return none("the standard does not define it in simpler ops");
   }
@@ -212,7 +214,7 @@ FunctionBody standard_function_body(const Node& call) {
     const NodeProto proto = call_proto(call);
     FunctionProto function =
         schema->HasFunction() ? fixed_function(*schema, call.opset) : tailored_function(*schema, proto, call);
-    for (const FormalAttribute& formal : find_signature(call.op, call.opset, call.domain)->attributes) {
+    for (const FormalAttribute& formal : find_signature(call.op, call.opset)->attributes) {
       if (formal.fallback) *function.add_attribute_proto() = to_proto(*formal.fallback);
     }
     return instantiate(std::move(function), proto, call);

@@ -7,7 +7,6 @@
 
 #include "opset/schema.h"
 #include "opset/signature.h"
-#include "support/hash_table.h"
 
 namespace onnxfit {
 namespace {
@@ -95,19 +94,12 @@ std::vector<Signature> read_history(const std::string& op, const std::string& do
   return history;
 }
 
-template <typename Item>
-using ByName = std::map<std::string, Item, std::less<>>;
-
-std::span<const Signature> shared_history(std::string_view op, std::string_view domain) {
+std::span<const Signature> shared_history(Op op) {
   static std::mutex mutex;
-  static ByName<ByName<std::vector<Signature>>> domains;
+  static std::map<std::size_t, std::vector<Signature>> histories;
   const std::scoped_lock lock(mutex);
-  auto in_domain = domains.find(domain);
-  if (in_domain == domains.end()) in_domain = domains.try_emplace(std::string(domain)).first;
-  auto& ops = in_domain->second;
-  auto found = ops.find(op);
-  if (found == ops.end()) found = ops.emplace(op, read_history(std::string(op), in_domain->first)).first;
-  return found->second;
+  if (!histories.contains(op.id())) histories[op.id()] = read_history(std::string(op.name()), std::string(op.domain()));
+  return histories[op.id()];
 }
 
 }  // namespace
@@ -117,11 +109,11 @@ int newest_opset() {
   return newest;
 }
 
-std::span<const Signature> op_history(std::string_view op, std::string_view domain) {
-  if (!domain.empty()) return shared_history(op, domain);
-  thread_local HashMap<std::string, std::span<const Signature>> standard;  // It needs no lock.
-  const auto found = standard.find(op);
-  return (found == standard.end() ? standard.emplace(op, shared_history(op, domain)).first : found)->second;
+std::span<const Signature> op_history(Op op) {
+  thread_local std::vector<std::optional<std::span<const Signature>>> seen;  // By id. It needs no lock.
+  if (op.id() >= seen.size()) seen.resize(op.id() + 1);
+  if (!seen[op.id()]) seen[op.id()] = shared_history(op);
+  return *seen[op.id()];
 }
 
 std::vector<std::string> op_names(std::string_view domain) {

@@ -46,7 +46,7 @@ bool has_types_of(const std::vector<Value*>& values, const Formals& formals) {
 }  // namespace
 
 std::optional<std::string> respell(Node& node, int opset) {
-  if (!node.domain.empty()) return "it is not in the standard domain";
+  if (!node.op.domain().empty()) return "it is not in the standard domain";
   for (const int version : {node.opset, opset}) {
     if (version < 1 || version > newest_opset()) return cat("onnxfit does not know opset ", version);
   }

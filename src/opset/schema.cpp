@@ -8,13 +8,13 @@
 namespace onnxfit {
 namespace {
 
-const Signature* signature_of(const Node& node) { return find_signature(node.op, node.opset, node.domain); }
+const Signature* signature_of(const Node& node) { return find_signature(node.op, node.opset); }
 
 /// The names in the list that `list_of` picks from each of the op's versions.
 template <typename Pick>
-std::vector<std::string> names_in_history(std::string_view op, std::string_view domain, Pick list_of) {
+std::vector<std::string> names_in_history(Op op, Pick list_of) {
   std::set<std::string> names;
-  for (const Signature& signature : op_history(op, domain)) {
+  for (const Signature& signature : op_history(op)) {
     for (const auto& item : list_of(signature)) names.insert(item.name);
   }
   return {names.begin(), names.end()};
@@ -26,17 +26,6 @@ std::string_view formal_name(const Node& node, Formals Signature::* side, std::s
   return formal ? formal->name : std::string_view();
 }
 
-bool may_be_training(const Node& dropout) {
-  if (dropout.opset < 7) {
-    const auto* is_test = dropout.get<std::int64_t>("is_test");
-    return !is_test || *is_test == 0;
-  }
-  const Value* training = dropout.input(2);
-  if (!training) return false;
-  const TensorPtr& flag = training->facts.constant;
-  return !flag || flag->type() != DataType::Bool || flag->size() != 1 || flag->integer(0) != 0;
-}
-
 }  // namespace
 
 int ir_version_for(int opset) {
@@ -45,23 +34,23 @@ int ir_version_for(int opset) {
   return 4 + static_cast<int>(std::ranges::count_if(kFirstOpsets, [&](int first) { return first <= opset; }));
 }
 
-int op_version(std::string_view op, int opset, std::string_view domain) {
-  const Signature* signature = find_signature(op, opset, domain);
+int op_version(Op op, int opset) {
+  const Signature* signature = find_signature(op, opset);
   return signature && !signature->removed ? signature->version : 0;
 }
 
-bool op_exists(std::string_view op, std::string_view domain) { return !op_history(op, domain).empty(); }
+bool op_exists(Op op) { return !op_history(op).empty(); }
 
-std::vector<std::string> attribute_names(std::string_view op, std::string_view domain) {
-  return names_in_history(op, domain, [](const Signature& signature) -> auto& { return signature.attributes; });
+std::vector<std::string> attribute_names(Op op) {
+  return names_in_history(op, [](const Signature& signature) -> auto& { return signature.attributes; });
 }
 
-std::vector<std::string> input_names(std::string_view op, std::string_view domain) {
-  return names_in_history(op, domain, [](const Signature& signature) -> auto& { return signature.inputs.list; });
+std::vector<std::string> input_names(Op op) {
+  return names_in_history(op, [](const Signature& signature) -> auto& { return signature.inputs.list; });
 }
 
-std::vector<std::string> output_names(std::string_view op, std::string_view domain) {
-  return names_in_history(op, domain, [](const Signature& signature) -> auto& { return signature.outputs.list; });
+std::vector<std::string> output_names(Op op) {
+  return names_in_history(op, [](const Signature& signature) -> auto& { return signature.outputs.list; });
 }
 
 std::string_view input_name(const Node& node, std::size_t index) {
@@ -75,14 +64,6 @@ std::string_view output_name(const Node& node, std::size_t index) {
 std::optional<int> input_index(const Node& node, std::string_view name) {
   const Signature* signature = signature_of(node);
   return signature ? signature->inputs.index_of(name) : std::nullopt;
-}
-
-// libonnx's own flag will not do: it is also set for If, Loop, AffineGrid and the window functions.
-bool is_random(const Node& node) {
-  if (node.is("Dropout")) return may_be_training(node);
-  if (std::ranges::any_of(kRandomOps, [&](std::string_view op) { return node.is(op); })) return true;
-  return std::ranges::any_of(node.subgraphs(),
-                             [](const Graph* graph) { return std::ranges::any_of(graph->nodes(), is_random); });
 }
 
 const Attribute* attribute_or_default(const Node& node, std::string_view name) {

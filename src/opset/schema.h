@@ -16,26 +16,22 @@ int newest_opset();
 int ir_version_for(int opset);
 
 /// The opset that brought in the version of `op` which is in force at `opset`. 0 if there is none, or it was removed.
-int op_version(std::string_view op, int opset, std::string_view domain = "");
+int op_version(Op op, int opset);
 
 /// Whether any opset has or had the op.
-bool op_exists(std::string_view op, std::string_view domain = "");
+bool op_exists(Op op);
 /// The ops of a domain over all opsets, sorted.
 std::vector<std::string> op_names(std::string_view domain = "");
 /// The names that any version of the op gives to an attribute, an input or an output, sorted.
-std::vector<std::string> attribute_names(std::string_view op, std::string_view domain = "");
-std::vector<std::string> input_names(std::string_view op, std::string_view domain = "");
-std::vector<std::string> output_names(std::string_view op, std::string_view domain = "");
+std::vector<std::string> attribute_names(Op op);
+std::vector<std::string> input_names(Op op);
+std::vector<std::string> output_names(Op op);
 
 /// What the node's version calls the input or output at `index`. Empty if it has none there.
 std::string_view input_name(const Node& node, std::size_t index);
 std::string_view output_name(const Node& node, std::size_t index);
 /// Where the node's version has the input of this name, whether or not the node omits it.
 std::optional<int> input_index(const Node& node, std::string_view name);
-
-/// Whether the same inputs may give other outputs on another run. That includes a Dropout that may be training, and
-/// a node with a random one in a subgraph.
-bool is_random(const Node& node);
 
 /// The node's attribute, or else the default that the standard gives for it at the node's opset, or else null.
 const Attribute* attribute_or_default(const Node& node, std::string_view name);

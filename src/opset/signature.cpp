@@ -31,9 +31,9 @@ const FormalAttribute* Signature::attribute(std::string_view name) const {
   return found == attributes.end() ? nullptr : &*found;
 }
 
-const Signature* find_signature(std::string_view op, int opset, std::string_view domain) {
+const Signature* find_signature(Op op, int opset) {
   const Signature* in_force = nullptr;
-  for (const Signature& signature : op_history(op, domain)) {
+  for (const Signature& signature : op_history(op)) {
     if (signature.version <= opset) in_force = &signature;
   }
   return in_force;

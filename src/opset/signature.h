@@ -11,6 +11,7 @@
 
 #include "graph/attribute.h"
 #include "graph/facts.h"
+#include "graph/op.h"
 
 namespace onnxfit {
 
@@ -63,14 +64,10 @@ struct Signature {
   const FormalAttribute* attribute(std::string_view name) const;
 };
 
-/// The ops that draw random numbers whatever their inputs are.
-inline constexpr std::array<std::string_view, 6> kRandomOps = {
-    "Bernoulli", "Multinomial", "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike"};
-
 /// Every version of the op, oldest first. Empty if the standard has no such op.
-std::span<const Signature> op_history(std::string_view op, std::string_view domain = "");
+std::span<const Signature> op_history(Op op);
 
 /// The version that is in force at `opset`, even if it is a removed one. Null before the op's first.
-const Signature* find_signature(std::string_view op, int opset, std::string_view domain = "");
+const Signature* find_signature(Op op, int opset);
 
 }  // namespace onnxfit

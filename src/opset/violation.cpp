@@ -13,7 +13,7 @@ using Violation = std::optional<std::string>;
 /// "at opset 11 " if another version of the op passes the test that the node's own has failed.
 template <typename Test>
 std::string at_this_opset(const Node& node, Test passes) {
-  return std::ranges::any_of(op_history(node.op, node.domain), passes) ? cat("at opset ", node.opset, " ") : "";
+  return std::ranges::any_of(op_history(node.op), passes) ? cat("at opset ", node.opset, " ") : "";
 }
 
 Violation check_count(const Node& node, const Signature& signature, Formals Signature::* side, int count,
@@ -145,9 +145,9 @@ Violation check_types(const Node& node, const Signature& signature) {
 }  // namespace
 
 std::optional<std::string> unknown_part(const Node& node, std::size_t inputs, std::string_view attributes) {
-  const Signature* signature = find_signature(node.op, node.opset, node.domain);
+  const Signature* signature = find_signature(node.op, node.opset);
   // Exporters also write an op in an opset that is too old for it.
-  if (const auto history = op_history(node.op, node.domain); !signature && !history.empty()) signature = &history[0];
+  if (const auto history = op_history(node.op); !signature && !history.empty()) signature = &history[0];
   for (const Attribute& attribute : node.attributes) {
     if ((signature && signature->attribute(attribute.name)) || attribute.name.starts_with("__")) continue;
     if (std::ranges::count(split(attributes, ' '), attribute.name) == 0) return cat("attribute '", attribute.name, "'");
@@ -158,17 +158,17 @@ std::optional<std::string> unknown_part(const Node& node, std::size_t inputs, st
   return std::nullopt;
 }
 
-bool is_opaque(const Node& node) { return op_exists(node.op, node.domain) && unknown_part(node); }
+bool is_opaque(const Node& node) { return op_exists(node.op) && unknown_part(node); }
 
 std::optional<std::string> form_violation(const Node& node) {
-  const Signature* signature = find_signature(node.op, node.opset, node.domain);
+  const Signature* signature = find_signature(node.op, node.opset);
   if (!signature) return std::nullopt;
   if (auto violation = check_arity(node, *signature)) return violation;
   return check_attributes(node, *signature);
 }
 
 std::optional<std::string> schema_violation(const Node& node) {
-  const Signature* signature = find_signature(node.op, node.opset, node.domain);
+  const Signature* signature = find_signature(node.op, node.opset);
   if (!signature) return std::nullopt;
   if (auto violation = form_violation(node)) return violation;
   return check_types(node, *signature);

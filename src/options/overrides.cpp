@@ -78,7 +78,7 @@ std::optional<Note> read_as_newest_opset(Model& model) {
     if (import.is_standard()) import.version = newest_opset();
   }
   for_each_node(*model.graph, [](Node& node) {
-    if (node.domain.empty()) node.opset = newest_opset();
+    if (node.op.domain().empty()) node.opset = newest_opset();
   });
   return Note{"known-opset", cat("The model's ops mean in opset ", written, " what they mean in opset ", newest_opset(),
                                  ", the newest that onnxfit knows.")};

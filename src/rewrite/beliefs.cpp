@@ -4,11 +4,10 @@
 #include <map>
 #include <set>
 
-#include "opset/schema.h"
+#include "ops/traits.h"
 #include "rewrite/patch.h"
 #include "support/text.h"
 #include "support/wording.h"
-#include "target/notation.h"
 
 namespace onnxfit {
 namespace {
@@ -19,7 +18,7 @@ Note equal_sizes(const std::string& name) {
 
 Note declared(std::string_view what, const Node& node) {
   return {cat("declared-", what),
-          cat("the results of ", qualified(node.op, node.domain), " have the ", what, " that the file declares")};
+          cat("the results of ", node.op.qualified(), " have the ", what, " that the file declares")};
 }
 
 bool has_declared_shape(const Value* value) {
@@ -27,7 +26,7 @@ bool has_declared_shape(const Value* value) {
 }
 
 bool rests_on_declarations(const Node& node) {
-  return std::ranges::any_of(node.outputs(), has_declared_shape) && op_version(node.op, node.opset, node.domain) == 0;
+  return std::ranges::any_of(node.outputs(), has_declared_shape) && !is_inferred(node);
 }
 
 bool may_copy_a_size(const Node& node) {

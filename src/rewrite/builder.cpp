@@ -50,12 +50,12 @@ Value* Builder::read(Val input) {
   return store ? constant(input.facts().constant).value() : input.value();
 }
 
-Node& Builder::emit(std::string_view op, int opset, const Vals& inputs, Attributes attributes) {
+Node& Builder::emit(Op op, int opset, const Vals& inputs, Attributes attributes) {
   std::vector<Value*> values;
   for (const Val input : inputs) values.push_back(read(input));
   while (!values.empty() && !values.back()) values.pop_back();
 
-  Node& node = patch_.graph.add_node(std::string(op), opset);
+  Node& node = patch_.graph.add_node(op, opset);
   node.set_inputs(std::move(values));
   node.attributes = std::move(attributes);
   node.name = label(replaced_);
@@ -66,7 +66,6 @@ Node& Builder::emit(std::string_view op, int opset, const Vals& inputs, Attribut
 
 Node& Builder::emit_like(const Node& model, const Vals& inputs) {
   Node& node = emit(model.op, model.opset, inputs, model.attributes);
-  node.domain = model.domain;
   node.trust = model.trust;
   node.opaque = model.opaque;
   for (const Value* output : model.outputs()) {
@@ -94,23 +93,23 @@ Vals Builder::settle(Node& node, bool fold) {
   return outputs;
 }
 
-Val Builder::op(std::string_view op, const Vals& inputs, Attributes attributes) {
+Val Builder::op(Op op, const Vals& inputs, Attributes attributes) {
   return op_at(newest_opset(), op, inputs, std::move(attributes));
 }
 
-Val Builder::op_at(int opset, std::string_view op, const Vals& inputs, Attributes attributes) {
+Val Builder::op_at(int opset, Op op, const Vals& inputs, Attributes attributes) {
   Node& node = emit(op, opset, inputs, std::move(attributes));
   node.add_output();
   return settle(node)[0];
 }
 
-Val Builder::unfolded(std::string_view op, const Vals& inputs, Attributes attributes) {
+Val Builder::unfolded(Op op, const Vals& inputs, Attributes attributes) {
   Node& node = emit(op, newest_opset(), inputs, std::move(attributes));
   node.add_output();
   return settle(node, false)[0];
 }
 
-Vals Builder::ops(std::string_view op, const Vals& inputs, Attributes attributes, std::size_t outputs) {
+Vals Builder::ops(Op op, const Vals& inputs, Attributes attributes, std::size_t outputs) {
   Node& node = emit(op, newest_opset(), inputs, std::move(attributes));
   for (std::size_t i = 0; i < outputs; ++i) node.add_output();
   return settle(node);

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "ops/traits.h"
 #include "rewrite/match.h"
 #include "rewrite/rule.h"
 #include "rewrite/val.h"
@@ -43,14 +44,14 @@ class Builder {
 
   // Nodes and constants.
 
-  Val op(std::string_view op, const Vals& inputs, Attributes attributes = {});
-  Vals ops(std::string_view op, const Vals& inputs, Attributes attributes, std::size_t outputs);
+  Val op(Op op, const Vals& inputs, Attributes attributes = {});
+  Vals ops(Op op, const Vals& inputs, Attributes attributes, std::size_t outputs);
   /// The matched op once more, in its own opset, on other inputs and with these attributes changed.
   Vals again(const Match& match, const Vals& inputs, const Attributes& changes = {});
   /// An op as an older opset defines it.
-  Val op_at(int opset, std::string_view op, const Vals& inputs, Attributes attributes = {});
+  Val op_at(int opset, Op op, const Vals& inputs, Attributes attributes = {});
   /// An op that stays a node although its inputs are constant.
-  Val unfolded(std::string_view op, const Vals& inputs, Attributes attributes = {});
+  Val unfolded(Op op, const Vals& inputs, Attributes attributes = {});
   /// Copies the nodes of a function body or a subgraph, with `arguments` for its inputs. Returns its outputs.
   Vals inline_graph(const Graph& body, const Vals& arguments);
 
@@ -81,7 +82,7 @@ class Builder {
   Val tanh(Val x) { return op("Tanh", {x}); }
   Val sigmoid(Val x) { return op("Sigmoid", {x}); }
   /// `op` is "ReduceSum" or a sibling. With no axes it reduces over none, where ONNX would take all.
-  Val reduce(std::string_view op, Val x, const Ints& axes, bool keep_dims = true);
+  Val reduce(Op op, Val x, const Ints& axes, bool keep_dims = true);
 
   // Sizes: constants where they are static, and looked up at run time otherwise.
 
@@ -152,7 +153,7 @@ class Builder {
   friend Draft draft(const Rule& rule, std::size_t variant, const Node& node, const Setting& setting);
 
   Value* read(Val input);
-  Node& emit(std::string_view op, int opset, const Vals& inputs, Attributes attributes);
+  Node& emit(Op op, int opset, const Vals& inputs, Attributes attributes);
   Node& emit_like(const Node& model, const Vals& inputs);
   Vals settle(Node& node, bool fold = true);
   Val reshape_by_facts(Val x, const Shape& sizes);

@@ -24,7 +24,7 @@ Val Builder::where(Val condition, const Operand& yes, const Operand& no) {
   return op("Where", {condition, yes.as(*this, type), no.as(*this, type)});
 }
 
-Val Builder::reduce(std::string_view op, Val x, const Ints& axes, bool keep_dims) {
+Val Builder::reduce(Op op, Val x, const Ints& axes, bool keep_dims) {
   if (axes.empty()) return x;
   // ONNX Runtime passes over a negative axis when the tensor is empty.
   Ints resolved = axes;

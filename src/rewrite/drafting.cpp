@@ -12,7 +12,7 @@ namespace {
 
 /// Whether the copy is now a valid node of the newest opset. Our own nodes may have types that their op lacks.
 bool make_canonical(Node& copy, const Node& node) {
-  if (!copy.domain.empty()) return true;
+  if (!copy.op.domain().empty()) return true;
   if (form_violation(copy) || respell(copy, newest_opset())) return false;
   return !node.made_by.empty() || !schema_violation(copy);
 }

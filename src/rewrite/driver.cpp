@@ -114,7 +114,7 @@ void Driver::record(const Record& record, const std::vector<int>& erased) {
 bool Driver::is_faulty(const Node& node) const { return node.made_by.empty() && faulty_.contains(node.origin); }
 
 bool Driver::is_refused(const Node& node) const {
-  if (is_faulty(node) || (node.domain.empty() && node.opset != setting_.opset)) return true;
+  if (is_faulty(node) || (node.op.domain().empty() && node.opset != setting_.opset)) return true;
   return std::ranges::any_of(review(node, setting_.target),
                              [&](const Finding& finding) { return blocks(finding, setting_); });
 }

@@ -84,7 +84,7 @@ class Attempt {
       fitted_.obstacles.push_back({std::move(finding), std::move(why)});
     }
     for_each_node(*fitted_.model.graph, [&](Node& node) {
-      if (!node.domain.empty() || node.opset == setting_.opset || listed.contains(&node)) return;
+      if (!node.op.domain().empty() || node.opset == setting_.opset || listed.contains(&node)) return;
       if (auto finding = spell(node, setting_.opset, Reach::OwnGraph))
         fitted_.obstacles.push_back({std::move(*finding), driver_.why(node)});
     });

@@ -93,8 +93,8 @@ void stamp(Model& model, int opset, const Target& target) {
   const std::int64_t least = std::max<std::int64_t>(kLeastIrVersion, target.lowest_ir_version());
   model.ir_version = std::min<std::int64_t>(std::max(wanted, least), target.highest_ir_version());
 
-  std::set<std::string> used;
-  for_each_node(*model.graph, [&](const Node& node) { used.insert(node.domain); });
+  std::set<std::string_view> used;
+  for_each_node(*model.graph, [&](const Node& node) { used.insert(node.op.domain()); });
   std::erase_if(model.imports, [&](const OpsetImport& import) {
     return import.is_standard() || !(functions || used.contains(import.domain));
   });

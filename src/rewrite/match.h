@@ -20,7 +20,8 @@ class Match {
   const Node& node() const { return node_; }
   /// As the file spells it.
   const Node& original() const { return original_; }
-  const std::string& op() const { return node_.op; }
+  Op op() const { return node_.op; }
+  bool is(const OpSet& ops) const { return node_.is(ops); }
   int opset() const { return node_.opset; }
 
   /// Empty if it is omitted.

@@ -24,7 +24,7 @@ void describe_readers(const Value& value, Key& key) {
   key.add_number(static_cast<std::int64_t>(std::min(value.uses().size(), kMostReadersListed + 1)));
   if (value.uses().size() > kMostReadersListed) return;
   std::size_t sum = 0;
-  for (const Use& use : value.uses()) sum += std::hash<std::string>()(use.node->op);
+  for (const Use& use : value.uses()) sum += Hash()(use.node->op.id());
   key.add_number(static_cast<std::int64_t>(sum));
 }
 
@@ -45,14 +45,13 @@ bool describe(const Value* value, Key& key) {
   describe(facts.shape, key);
   describe(facts.elements, key);
   if (facts.constant) key.add_tensor(*facts.constant);
-  key.add_text(value->producer_op());
+  key.add_number(static_cast<std::int64_t>(value->producer_op().id()));
   describe_readers(*value, key);
   return !facts.items;
 }
 
 bool describe(const Node& node, Key& key) {
-  key.add_text(node.domain);
-  key.add_text(node.op);
+  key.add_number(static_cast<std::int64_t>(node.op.id()));
   for (const std::int64_t number : std::initializer_list<std::int64_t>{
            node.opset, node.made_by.empty(), node.opaque, static_cast<int>(node.trust), std::ssize(node.attributes),
            std::ssize(node.inputs()), std::ssize(node.outputs())}) {

@@ -14,7 +14,7 @@ namespace onnxfit {
 /// A rule at work on an op. None may appear twice in a chain, which ends every cycle.
 struct ChainStep {
   const Rule* rule;
-  std::string op;
+  Op op;
 
   bool operator==(const ChainStep&) const = default;
 };

@@ -78,7 +78,6 @@ bool Record::approximates() const {
 
 Node& copy_into(Graph& graph, const Node& node) {
   Node& copy = graph.add_node(node.op, node.opset);
-  copy.domain = node.domain;
   copy.trust = node.trust;
   copy.opaque = node.opaque;
   copy.attributes = node.attributes;

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "graph/op.h"
 
 namespace onnxfit {
 
@@ -27,10 +28,19 @@ enum class Stage {
   Lower,  ///< Replaces one refused node.
 };
 
+/// What a rule starts from: "[DOMAIN::]OP" with spaces between, or "*" for any standard op.
+struct RuleOps {
+  consteval RuleOps(const char* names = "") : text(names), is_any(text == "*"), set(is_any ? "" : names) {}
+
+  std::string_view text;
+  bool is_any;
+  OpSet set;
+};
+
 /// A rewrite, with its manual page. Rules have no state, and name no backend.
 struct Rule {
   std::string_view name;
-  std::string_view ops;  ///< What it starts from: "[DOMAIN::]OP" with spaces between, or "*" for any standard op.
+  RuleOps ops;
   Fidelity fidelity = Fidelity::Exact;
   Stage stage = Stage::Lower;
   /// By default a rule sees only valid nodes, respelled in the newest opset. With this, it also gets those that are

@@ -20,11 +20,9 @@ constexpr std::size_t kLongestChain = 14;
 constexpr double kNotableGrowth = 32;
 constexpr double kMostElements = 1 << 28;
 
-std::string full_name(const Node& node) { return node.domain.empty() ? node.op : cat(node.domain, "::", node.op); }
-
 bool applies_to(const Rule& rule, const Node& node) {
-  if (rule.ops == "*") return node.domain.empty() && op_exists(node.op);
-  return std::ranges::count(split(rule.ops, ' '), full_name(node)) > 0;
+  if (rule.ops.is_any) return node.op.domain().empty() && op_exists(node.op);
+  return node.is(rule.ops.set);
 }
 
 std::string without_full_stop(std::string sentence) {
@@ -35,7 +33,7 @@ std::string without_full_stop(std::string sentence) {
 /// A rule for the op itself explains more than a general one, and a short chain more than a long one.
 /// Returns whether `failure` is the clearest now.
 bool keep_clearest(Failure& clearest, Failure failure, const Rule& rule) {
-  if (rule.ops == "*") failure.length += kLongestChain;
+  if (rule.ops.is_any) failure.length += kLongestChain;
   if (failure.why.empty() || (!clearest.why.empty() && failure.length >= clearest.length)) return false;
   clearest = std::move(failure);
   return true;
@@ -58,7 +56,7 @@ bool is_refused_alike(Patch& patch, Node& node, const Setting& setting) {
 }  // namespace
 
 std::optional<Finding> spell(Node& node, int opset, Reach reach) {
-  if (!node.domain.empty() || node.opset == opset) return std::nullopt;
+  if (!node.op.domain().empty() || node.opset == opset) return std::nullopt;
   if (op_version(node.op, node.opset) == op_version(node.op, opset)) {
     node.opset = opset;
     return std::nullopt;
@@ -99,7 +97,7 @@ Search::Search(const Setting& setting, const RuleBook& rules, Trace trace)
     : setting_(setting), rules_(rules), trace_(std::move(trace)) {}
 
 const RuleBook& Search::rules_for(const Node& node, Stage stage) {
-  const auto [entry, is_new] = (stage == Stage::Idiom ? idioms_ : lowerings_).try_emplace(full_name(node));
+  const auto [entry, is_new] = (stage == Stage::Idiom ? idioms_ : lowerings_).try_emplace(node.op.id());
   if (is_new) {
     std::ranges::copy_if(rules_, std::back_inserter(entry->second),
                          [&](const Rule* rule) { return rule->stage == stage && applies_to(*rule, node); });
@@ -170,18 +168,18 @@ Outcome Search::try_all(Node& node, MemoEntry& entry) {
   bool has_own_rule = false;
   for (const Rule* rule : rules_for(node, Stage::Lower)) {
     if (const ChainStep step{rule, node.op}; in_chain(step)) {
-      has_own_rule = has_own_rule || rule->ops != "*";
+      has_own_rule = has_own_rule || !rule->ops.is_any;
       bar(step);
       continue;
     }
     for (std::size_t variant = 0, variants = 1; variant < variants && budget_ > 0; ++variant) {
       Draft drafted = draft(*rule, variant, node, setting_);
       variants = drafted.variants;
-      has_own_rule = has_own_rule || (drafted.patch && rule->ops != "*");
+      has_own_rule = has_own_rule || (drafted.patch && !rule->ops.is_any);
       // Legalizing hardly ever makes a patch cheaper, so one that loses as it stands is not worth the search.
       if (result.patch && drafted.patch && cost_of(*drafted.patch) >= *entry.cost) continue;
       // The op's own rules have had their turn. Giving them another in every other type multiplies the search.
-      if (has_own_rule && rule->ops == "*" && drafted.patch && is_refused_alike(*drafted.patch, node, setting_))
+      if (has_own_rule && rule->ops.is_any && drafted.patch && is_refused_alike(*drafted.patch, node, setting_))
         continue;
       Outcome outcome = legalize(std::move(drafted), *rule, node);
       if (!outcome.patch) {
@@ -242,7 +240,7 @@ std::optional<Failure> Search::legalize_nodes(Patch& patch, const Rule& rule) {
       failure = {cat("Rule ", rule.name, " would need ", node.op, ". ", without_full_stop(cause), "."),
                  outcome.failure.length % static_cast<int>(kLongestChain) + 2};
       // That a general rule ends at the very op that it started from explains nothing.
-      if (rule.ops == "*" && node.op == chain_.back().op) failure = Failure{};
+      if (rule.ops.is_any && node.op == chain_.back().op) failure = Failure{};
       return std::nullopt;
     }
     const std::size_t added = outcome.patch->graph.nodes().size();

@@ -50,7 +50,7 @@ class Search {
   Outcome match_idiom(Node& node, const std::function<bool(const Node&)>& is_refused);
 
  private:
-  using Index = std::unordered_map<std::string, RuleBook>;
+  using Index = std::unordered_map<std::size_t, RuleBook>;  // By the op's id.
 
   Outcome find(Node& node);
   std::optional<Outcome> replay(MemoEntry entry, Node& node);

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "ops/traits.h"
 #include "opset/schema.h"
 #include "support/hash_table.h"
 #include "support/text.h"
@@ -51,13 +52,13 @@ bool try_to_share(Value& duplicate, Value& kept, const Target& target) {
 }
 
 void share_nodes(Graph& graph, const Target& target) {
-  HashMap<std::tuple<std::string, std::string, int, std::vector<Value*>>, std::vector<Node*>> earlier;
+  HashMap<std::tuple<std::size_t, int, std::vector<Value*>>, std::vector<Node*>> earlier;
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
     const bool ours = !node.made_by.empty();
     if (!(ours || node.is("Shape")) || node.outputs().size() != 1 || !node.output() || is_random(node)) continue;
 
-    std::vector<Node*>& alike = earlier[{node.domain, node.op, node.opset, node.inputs()}];
+    std::vector<Node*>& alike = earlier[{node.op.id(), node.opset, node.inputs()}];
     const auto twin = std::ranges::find(alike, node.attributes, &Node::attributes);
     if (twin == alike.end()) {
       alike.push_back(&node);
@@ -98,7 +99,7 @@ void name_nodes(Graph& graph) {
   for_each_node(graph, [&](Node& node) {
     if (!node.made_by.empty() || !names.take(node.name)) pending.push_back(&node);
   });
-  for (Node* node : pending) names.give(node->name, cat(node->name, node->made_by.empty() ? "" : "/" + node->op));
+  for (Node* node : pending) names.give(node->name, cat(node->name, node->made_by.empty() ? "" : cat("/", node->op)));
 }
 
 /// Adds the values in and under `graph` that bear the name of one which is `visible` where they are defined.

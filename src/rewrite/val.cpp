@@ -27,10 +27,10 @@ bool is_just(Val operand, double number, Val other) {
   return operand.is(number) && operand.rank() <= other.facts().rank().value_or(0);
 }
 
-Val emit(std::string_view op, const Pair& operands) { return operands.a.builder().op(op, {operands.a, operands.b}); }
+Val emit(Op op, const Pair& operands) { return operands.a.builder().op(op, {operands.a, operands.b}); }
 
 /// And or Or, where `neutral` is the operand that leaves the other as it is.
-Val logic(std::string_view op, Val a, Val b, double neutral) {
+Val logic(Op op, Val a, Val b, double neutral) {
   if (is_just(a, neutral, b)) return b;
   return is_just(b, neutral, a) ? a : emit(op, {a, b});
 }
@@ -79,7 +79,7 @@ double Val::number(std::string_view what) const {
   return tensor().real(0);
 }
 
-Node* Val::produced_by(std::string_view op) const { return onnxfit::produced_by(value_, op); }
+Node* Val::produced_by(const OpSet& ops) const { return onnxfit::produced_by(value_, ops); }
 
 Val Operand::as(Builder& builder, DataType type) const {
   if (val_) return val_;
@@ -87,7 +87,7 @@ Val Operand::as(Builder& builder, DataType type) const {
   return builder.constant(is_real_ ? Tensor::of_reals(type, {}, {real_}) : Tensor::of_ints(type, {}, {integer_}));
 }
 
-Val binary(std::string_view op, const Operand& a, const Operand& b) { return emit(op, resolve(a, b)); }
+Val binary(Op op, const Operand& a, const Operand& b) { return emit(op, resolve(a, b)); }
 
 Val operator+(const Operand& a, const Operand& b) {
   const auto [x, y] = resolve(a, b);

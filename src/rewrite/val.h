@@ -50,8 +50,8 @@ class Val {
   Ints ints(std::string_view what = "an input") const { return tensor(what).integers(); }
   double number(std::string_view what = "an input") const;
 
-  /// The node that computes it, if that is this op of the standard domain.
-  Node* produced_by(std::string_view op) const;
+  /// The node that computes it, if that is one of these ops.
+  Node* produced_by(const OpSet& ops) const;
 
  private:
   Builder* builder_ = nullptr;
@@ -80,7 +80,7 @@ class Operand {
 };
 
 /// An op that takes two operands of one type, and broadcasts them.
-Val binary(std::string_view op, const Operand& a, const Operand& b);
+Val binary(Op op, const Operand& a, const Operand& b);
 
 // These emit nothing where an operand changes nothing (`x * 1`, `index + 0`). Integer division truncates.
 Val operator+(const Operand& a, const Operand& b);

@@ -107,7 +107,6 @@ class Extraction {
 
   void copy(const Node& source, Graph& graph) {
     Node& node = graph.add_node(source.op, source.opset);
-    node.domain = source.domain;
     node.name = source.name;
     node.extra = source.extra;
     node.origin = source.origin;
@@ -150,7 +149,7 @@ class Extraction {
 /// A function's body may need any import.
 std::vector<OpsetImport> used_imports(const Model& model, const Graph& graph) {
   std::unordered_set<std::string> used;
-  for_each_node(graph, [&](const Node& node) { used.insert(node.domain); });
+  for_each_node(graph, [&](const Node& node) { used.emplace(node.op.domain()); });
   std::vector<OpsetImport> imports = model.imports;
   std::erase_if(imports, [&](const OpsetImport& import) {
     return model.functions.empty() && !import.is_standard() && !used.contains(import.domain);

@@ -6,8 +6,8 @@
 #include <tuple>
 
 #include "analysis/selection.h"
-#include "analysis/shape_values.h"
 #include "graph/queries.h"
+#include "ops/traits.h"
 #include "opset/schema.h"
 #include "target/habits.h"
 
@@ -37,7 +37,7 @@ Passage passage_for(DataType type, int rank, bool is_static, const Target& targe
 }
 
 bool is_invalid(const Node& node) {
-  return !op_exists(node.op, node.domain) || schema_violation(node) || is_broken_masked_where(node);
+  return !op_exists(node.op) || schema_violation(node) || is_broken_masked_where(node);
 }
 
 bool is_vague(const Value* value) { return value && (value->facts.type == DataType::Undefined || !value->facts.shape); }
@@ -53,7 +53,7 @@ Restrictions::Restrictions(const Model& model, const Fitted& fitted, const Targe
     for (const Graph* subgraph : node.subgraphs()) {
       for_each_node(*subgraph, [&](const Node& inner) { by_origin_[inner.origin] = &node; });
     }
-    if (!op_exists(node.op, node.domain) && !fitted.traces.contains(node.origin)) plugins_.insert(&node);
+    if (!op_exists(node.op) && !fitted.traces.contains(node.origin)) plugins_.insert(&node);
   }
   bar_by_facts(*model.graph, target);
   keep_repairs_whole(*model.graph, fitted);
@@ -144,8 +144,8 @@ bool Restrictions::refuse_readers_of_sizes(const Graph& graph, ValueSet sources)
   const std::size_t before = refused_.size();
   const auto is_source = [&](const Value* value) { return sources.contains(value); };
   for_each_node(graph, [&](const Node& node) {
-    if (std::ranges::any_of(analysis::size_operands(node), is_source)) refuse(node);
-    if (node.is("Shape") || node.is("Size") || std::ranges::none_of(node.inputs(), is_source)) return;
+    if (std::ranges::any_of(size_operands(node), is_source)) refuse(node);
+    if (node.is("Shape Size") || std::ranges::none_of(node.inputs(), is_source)) return;
     for (const Value* output : node.outputs()) {
       if (output && output->feeds_shape) sources.insert(output);
     }

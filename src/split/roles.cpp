@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <ranges>
 
-#include "analysis/shape_values.h"
 #include "graph/queries.h"
+#include "ops/traits.h"
 #include "opset/schema.h"
 
 namespace onnxfit {
 
 bool measures(const Node& node) {
-  return (node.is("Shape") || node.is("Size")) && node.input(0) && node.output() && node.outputs().size() == 1;
+  return (node.is("Shape Size")) && node.input(0) && node.output() && node.outputs().size() == 1;
 }
 
 Roles::Roles(const Graph& graph, const Restrictions& restrictions) : restrictions_(restrictions) {
@@ -42,7 +42,7 @@ void Roles::find_sizes() {
   for (const Role& role : std::views::reverse(roles_)) {
     const Node& node = *role.node;
     if (restrictions_.is_refused(node)) continue;
-    for (const Value* operand : analysis::size_operands(node)) sizes_.insert(operand);
+    for (const Value* operand : size_operands(node)) sizes_.insert(operand);
     const bool passes_on = !measures(node) && std::ranges::any_of(node.outputs(), [&](const Value* output) {
       return sizes_.contains(output);
     });

@@ -3,12 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/op_table.h"
-
 namespace onnxfit {
 namespace {
-
-using analysis::OpTable;
 
 constexpr double kNominalSize = 100;
 constexpr double kNominalTrips = 16;
@@ -17,7 +13,7 @@ constexpr double kMostWork = 1e30;
 /// Next to nothing, so that no tensor is made larger on the target just to give it the work.
 constexpr double kCostOfMoving = 1.0 / 256;
 
-class Estimator {
+class Estimator final : public Measure {
  public:
   /// Call it for the nodes in running order.
   double work_of(const Node& node) {
@@ -31,27 +27,14 @@ class Estimator {
     return std::min(work, kMostWork);
   }
 
-  double elements(const Value* value) const {
-    if (!value) return 0;
-    if (!value->facts.shape) return nominal_size(value);
-    double count = 1;
-    for (int axis = 0; axis < value->facts.rank(); ++axis) count = std::min(count * size(value, axis), kMostWork);
-    return count;
-  }
-
  private:
   double nominal_size(const Value* value) const {
     const auto found = nominal_sizes_.find(value);
     return found == nominal_sizes_.end() ? kNominalSize : found->second;
   }
 
-  /// Counts a negative axis from the end. It is 1 for an axis that the value does not have.
-  double size(const Value* value, int axis) const {
-    const int rank = value ? value->facts.rank().value_or(0) : 0;
-    if (axis < -rank || axis >= rank) return 1;
-    const std::optional<std::int64_t> known = (*value->facts.shape)[axis < 0 ? axis + rank : axis].value();
-    return known ? static_cast<double>(*known) : nominal_size(value);
-  }
+  double dynamic_size(const Value& value, const Dim&) const override { return nominal_size(&value); }
+  double elements_without_rank(const Value& value) const override { return nominal_size(&value); }
 
   /// What is picked from a small tensor stays small.
   void choose_nominal_size(const Node& node) {
@@ -77,42 +60,9 @@ class Estimator {
   }
 
   double own_work(const Node& node) const {
-    enum class Formula { Conv, QuantizedConv, ConvTranspose, MatMul, Contraction, Recurrent, Attention };
-    static const OpTable<Formula> formulas = {
-        {"Conv ConvInteger DeformConv", Formula::Conv},
-        {"QLinearConv", Formula::QuantizedConv},
-        {"ConvTranspose", Formula::ConvTranspose},
-        {"MatMul MatMulInteger QLinearMatMul", Formula::MatMul},
-        {"Gemm Einsum", Formula::Contraction},
-        {"RNN GRU LSTM", Formula::Recurrent},
-        {"Attention", Formula::Attention},
-    };
     double made = 0;
     for (const Value* output : node.outputs()) made += output && output->facts.from_data ? elements(output) : 0;
-    if (is_movement(node) || made == 0) return made * kCostOfMoving;
-
-    const Value* first = node.input(0);
-    const Value* second = node.input(1);
-    const auto per_channel = [&](const Value* weights) { return elements(weights) / std::max(size(weights, 0), 1.0); };
-    const Formula* formula = formulas.find(node);
-    if (!formula) return std::max(made, elements(first));
-    switch (*formula) {
-      case Formula::Conv:
-        return made * per_channel(second);
-      case Formula::QuantizedConv:
-        return made * per_channel(node.input(3));
-      case Formula::ConvTranspose:
-        return elements(first) * per_channel(second);
-      case Formula::MatMul:
-        return made * size(first, -1);
-      case Formula::Contraction:  // Each of a matrix product's three sizes occurs in two of its three tensors.
-        return std::max(made, std::sqrt(made * elements(first) * elements(second)));
-      case Formula::Recurrent:
-        return size(first, 0) * size(first, 1) * (elements(second) + elements(node.input(2)));
-      case Formula::Attention:
-        return 2 * elements(first) * size(second, -2);
-    }
-    return made;
+    return is_movement(node) || made == 0 ? made * kCostOfMoving : onnxfit::work_of(node, *this);
   }
 
   std::unordered_map<const Value*, double> nominal_sizes_;
@@ -130,15 +80,6 @@ Workload estimate_workload(const Graph& graph) {
     }
   }
   return load;
-}
-
-bool is_movement(const Node& node) {
-  static const OpTable<bool> moving = {
-      {"Cast CastLike Concat Constant ConstantOfShape Dropout Expand Flatten Gather GatherElements GatherND Identity "
-       "Pad "
-       "Reshape SequenceAt SequenceConstruct Shape Size Slice Split Squeeze Tile Transpose Unsqueeze",
-       true}};
-  return moving.find(node) != nullptr;
 }
 
 }  // namespace onnxfit

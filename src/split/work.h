@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "graph/graph.h"
+#include "ops/traits.h"
 
 namespace onnxfit {
 
@@ -16,8 +17,5 @@ struct Workload {
 
 /// `graph` is analysed. A size that is still dynamic gets a nominal one.
 Workload estimate_workload(const Graph& graph);
-
-/// Whether the node only moves, picks, converts or measures elements.
-bool is_movement(const Node& node);
 
 }  // namespace onnxfit

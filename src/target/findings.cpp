@@ -46,9 +46,9 @@ std::string doubt_sentence(const Doubt& doubt, const Subject& subject) {
 /// Where a huge number just means "no bound", so that the largest of a narrower type does as well.
 bool is_read_as_bound(const Value& value, const Node* reader) {
   if (!reader || value.feeds_shape) return true;
-  if (reader->is("Slice") || reader->is("Clip")) return reader->input(0) != &value;
+  if (reader->is("Slice Clip")) return reader->input(0) != &value;
   if (reader->is("Loop")) return reader->input(0) == &value;
-  return reader->is("Min") || reader->is("NonMaxSuppression");
+  return reader->is("Min NonMaxSuppression");
 }
 
 bool fits(const Value& value, DataType type) {
@@ -62,11 +62,11 @@ bool fits(const Value& value, DataType type) {
 
 bool is_allowed(const Node& node, const Table& table) {
   return !table.allowed.empty() &&
-         (table.allowed.contains(node.op) || table.allowed.contains(qualified(node.op, node.domain)));
+         (table.allowed.contains(node.op.name()) || table.allowed.contains(node.op.qualified()));
 }
 
 bool is_custom_plugin(const Node& node, const Table& table) {
-  return table.plugins.contains(node.op) && op_version(node.op, node.opset, node.domain) == 0;
+  return table.plugins.contains(node.op.name()) && op_version(node.op, node.opset) == 0;
 }
 
 std::optional<Finding> limit_finding(const Limit& limit, const Subject& subject) {
@@ -75,7 +75,7 @@ std::optional<Finding> limit_finding(const Limit& limit, const Subject& subject)
   const bool only_warns = limit.kind == Limit::Kind::Warning || limit.kind == Limit::Kind::Avoided;
   if (hit == false || (!hit && only_warns)) return std::nullopt;
   Finding finding{.code = limit.id, .node = subject.node, .value = subject.value};
-  finding.message = with_op(limit.message, subject.node ? subject.node->op : "the model");
+  finding.message = with_op(limit.message, subject.node ? subject.node->op.name() : "the model");
   finding.silently_wrong = limit.kind == Limit::Kind::Wrong || limit.kind == Limit::Kind::RunTime;
   finding.dynamic_size = outcome.doubt.dynamic_size || limit.hit_for_dynamic_size(subject);
   if (hit) {

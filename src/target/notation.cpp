@@ -141,21 +141,17 @@ std::string role_of(const Value* value, const Node& node) {
   return "a related value";
 }
 
-std::string qualified(std::string_view op, std::string_view domain) {
-  return domain.empty() ? std::string(op) : cat(domain, "::", op);
-}
-
 std::string lower_case(std::string_view text) {
   std::string lower(text);
   for (char& letter : lower) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   return lower;
 }
 
-OpName OpName::parse(std::string_view text) {
+Op parse_op(std::string_view text) {
   const std::size_t colons = text.find("::");
-  if (colons == std::string_view::npos) return {"", std::string(text)};
+  if (colons == std::string_view::npos) return Op::named(text);
   const std::string_view domain = text.substr(0, colons);
-  return {std::string(domain == "ai.onnx" ? "" : domain), std::string(text.substr(colons + 2))};
+  return Op::named(text.substr(colons + 2), domain == "ai.onnx" ? "" : domain);
 }
 
 }  // namespace onnxfit

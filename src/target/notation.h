@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graph/graph.h"
+#include "graph/op.h"
 
 namespace onnxfit {
 
@@ -60,17 +61,9 @@ std::string to_text(const Slot& slot);
 /// What `value` is to the node: "input 1", "output 0".
 std::string role_of(const Value* value, const Node& node);
 
-/// "com.microsoft::Gelu", or just the op in the standard domain.
-std::string qualified(std::string_view op, std::string_view domain);
-
 std::string lower_case(std::string_view text);
 
-struct OpName {
-  /// "ai.onnx::" is dropped.
-  static OpName parse(std::string_view text);
-
-  std::string domain;
-  std::string op;
-};
+/// "[DOMAIN::]OP", where "ai.onnx" is the standard domain.
+Op parse_op(std::string_view text);
 
 }  // namespace onnxfit

@@ -17,9 +17,8 @@ using Opsets = std::map<std::string, int>;
 
 bool is_exempt(const onnx::NodeProto& proto, const Opsets& opsets, const Table& table) {
   Node node;
-  node.op = proto.op_type();
-  node.domain = proto.domain();
-  if (const auto opset = opsets.find(node.domain); opset != opsets.end()) node.opset = opset->second;
+  node.op = Op::named(proto.op_type(), proto.domain());
+  if (const auto opset = opsets.find(proto.domain()); opset != opsets.end()) node.opset = opset->second;
   return is_allowed(node, table) || is_custom_plugin(node, table);
 }
 

@@ -47,8 +47,7 @@ void Precedent::remember(std::vector<const Limit*> open_limits) {
 bool Precedent::describe(const Node& node) {
   const std::vector<Value*>& inputs = node.inputs();
   if (inputs.size() + node.outputs().size() > kMostValues) return false;
-  add_bytes(node.op);
-  add_bytes(node.domain);
+  add_number(static_cast<std::int64_t>(node.op.id()));
   add_number(node.opset);
   add_number(node.made_by.empty());
   for (const std::vector<Value*>* values : {&inputs, &node.outputs()}) {

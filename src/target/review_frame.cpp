@@ -82,7 +82,7 @@ class FrameReview {
     const Node* found = nullptr;
     for_each_node(std::as_const(*model_.graph), [&](const Node& node) {
       if (found || is_allowed(node, table_) || is_custom_plugin(node, table_)) return;
-      if (find_function(model_, node) || (node.domain.empty() && !reads_alike(node, opset))) found = &node;
+      if (find_function(model_, node) || (node.op.domain().empty() && !reads_alike(node, opset))) found = &node;
     });
     return found;
   }

@@ -30,7 +30,7 @@ class ModelReview {
 
   /// A backend prefers an op of its own to a function of that name.
   bool is_call(const Node& node) const {
-    return find_function(model_, node) && !target_.has_op(node.op, node.domain) && !is_exempt(node);
+    return find_function(model_, node) && !target_.has_op(node.op) && !is_exempt(node);
   }
 
   void examine(Node& node) {

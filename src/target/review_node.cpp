@@ -23,8 +23,8 @@ std::optional<std::string> value_violation(const Node& node) {
 
 std::optional<std::string> violation(const Node& node) {
   if (node.opset == 0) return "the model does not import its domain";
-  if (op_version(node.op, node.opset, node.domain) == 0) {
-    if (!op_exists(node.op, node.domain)) return std::nullopt;
+  if (op_version(node.op, node.opset) == 0) {
+    if (!op_exists(node.op)) return std::nullopt;
     return cat("opset ", node.opset, " has no such op");
   }
   if (auto broken = schema_violation(node)) return broken;
@@ -53,10 +53,11 @@ bool passes_closer_look(const Node& node, const std::vector<const Limit*>& limit
 class NodeReview {
  public:
   NodeReview(const Node& node, const Target& target)
-      : node_(node), target_(target), table_(target.table()), name_(qualified(node.op, node.domain)) {}
+      : node_(node), target_(target), table_(target.table()), name_(node.op.qualified()) {}
 
   std::vector<Finding> run() {
-    if (table_.denied.contains(name_) || (table_.plugins.contains(node_.op) && table_.denied.contains(node_.op))) {
+    if (table_.denied.contains(name_) ||
+        (table_.plugins.contains(node_.op.name()) && table_.denied.contains(node_.op.name()))) {
       add("denied-op", cat(name_, " is ruled out by --deny-op."));
     } else if (!is_allowed(node_, table_)) {
       check_op();
@@ -71,8 +72,8 @@ class NodeReview {
   void check_op() {
     const bool is_plugin = is_custom_plugin(node_, table_);
     const auto entry = table_.ops.find(name_);
-    const bool is_present = entry != table_.ops.end() || table_.plugins.contains(node_.op);
-    if (!is_plugin && (is_present || op_exists(node_.op, node_.domain))) {
+    const bool is_present = entry != table_.ops.end() || table_.plugins.contains(node_.op.name());
+    if (!is_plugin && (is_present || op_exists(node_.op))) {
       if (const auto fault = violation(node_)) add_finding(findings_, invalid_node(node_, *fault));
     }
     if (!is_present) return add("unsupported-op", cat(table_.backend(), " has no ", name_, "."));
@@ -83,7 +84,7 @@ class NodeReview {
   }
 
   void check_kernels(const std::vector<Kernel>& kernels) {
-    const int opset = node_.domain.empty() ? table_.reads_as(node_.opset) : node_.opset;
+    const int opset = node_.op.domain().empty() ? table_.reads_as(node_.opset) : node_.opset;
     const Value* first_misfit = nullptr;
     bool always_same = true;
     for (const Kernel& kernel : kernels) {
@@ -100,7 +101,7 @@ class NodeReview {
                          Finding{.code = "op-type", .message = message, .node = &node_, .undecided = undecided});
     }
     // An opset that the backend does not take at all is the frame's finding.
-    if (node_.opset == 0 || (node_.domain.empty() && !target_.takes_opset(opset))) return;
+    if (node_.opset == 0 || (node_.op.domain().empty() && !target_.takes_opset(opset))) return;
     add("op-opset", cat(table_.backend(), " has ", name_, " only at opset ", covered_opsets(kernels), "."));
   }
 
@@ -163,7 +164,7 @@ class NodeReview {
     // What a plugin makes is its own affair. The nodes that read it still answer for what is not known.
     for (const Limit* limit : table_.general_limits) check_limit(*limit, is_plugin);
     check_limits_of(name_);
-    if (is_plugin && name_ != node_.op) check_limits_of(node_.op);
+    if (is_plugin && name_ != node_.op.name()) check_limits_of(to_text(node_.op));
   }
 
   void check_limits_of(const std::string& op) {

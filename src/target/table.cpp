@@ -37,13 +37,13 @@ void intersect_ops(const Table& a, const Table& b, Table& common) {
   for (const auto& [name, kernels] : a.ops) {
     const auto other = b.ops.find(name);
     if (other == b.ops.end()) {
-      if (b.plugins.contains(OpName::parse(name).op)) common.ops[name] = kernels;
+      if (b.plugins.contains(parse_op(name).name())) common.ops[name] = kernels;
     } else if (std::vector<Kernel> shared = intersect(kernels, other->second); !shared.empty()) {
       common.ops[name] = std::move(shared);
     }
   }
   for (const auto& [name, kernels] : b.ops) {
-    if (!a.ops.contains(name) && a.plugins.contains(OpName::parse(name).op)) common.ops[name] = kernels;
+    if (!a.ops.contains(name) && a.plugins.contains(parse_op(name).name())) common.ops[name] = kernels;
   }
   std::erase_if(common.plugins, [&](const std::string& name) { return !b.plugins.contains(name); });
 }

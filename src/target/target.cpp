@@ -12,12 +12,12 @@
 namespace onnxfit {
 namespace {
 
-OpName parse_op_option(std::string_view option, std::string_view text) {
-  OpName name = OpName::parse(text);
-  if (name.op.empty()) {
+Op parse_op_option(std::string_view option, std::string_view text) {
+  const Op op = parse_op(text);
+  if (op.name().empty()) {
     throw InputError(cat(option, " ", toml_string(text), " names no op. Write it as OP or DOMAIN::OP."));
   }
-  return name;
+  return op;
 }
 
 }  // namespace
@@ -83,9 +83,7 @@ std::string Target::narrowing_note(DataType type) const {
 
 bool Target::stores(DataType type) const { return !has_type(table_->absent | table_->not_stored, type); }
 
-bool Target::has_op(std::string_view op, std::string_view domain) const {
-  return table_->ops.contains(qualified(op, domain)) || table_->plugins.contains(op);
-}
+bool Target::has_op(Op op) const { return table_->ops.contains(op.qualified()) || table_->plugins.contains(op.name()); }
 
 bool Target::takes_functions() const { return table_->takes(Feature::Functions); }
 
@@ -98,15 +96,15 @@ Target Target::without_caches() const {
 bool Target::caches() const { return table_->caches; }
 
 void Target::allow(std::string_view op) {
-  const OpName name = parse_op_option("--allow-op", op);
+  const Op name = parse_op_option("--allow-op", op);
   Table table = *table_;
-  table.allowed.insert(qualified(name.op, name.domain));
+  table.allowed.emplace(name.qualified());
   *this = Target(std::move(table));
 }
 
 void Target::deny(std::string_view op) {
-  const OpName name = parse_op_option("--deny-op", op);
-  if (!op_exists(name.op, name.domain) && !has_op(name.op, name.domain)) {
+  const Op name = parse_op_option("--deny-op", op);
+  if (!op_exists(name) && !has_op(name)) {
     std::set<std::string> known(table_->plugins.begin(), table_->plugins.end());
     for (const auto& [listed, kernels] : table_->ops) known.insert(listed);
     for (std::string& standard : op_names()) known.insert(std::move(standard));
@@ -114,7 +112,7 @@ void Target::deny(std::string_view op) {
                          suggestion(op, {known.begin(), known.end()})));
   }
   Table table = *table_;
-  table.denied.insert(qualified(name.op, name.domain));
+  table.denied.emplace(name.qualified());
   *this = Target(std::move(table));
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "graph/data_type.h"
+#include "graph/op.h"
 
 namespace onnxfit {
 
@@ -68,7 +69,7 @@ class Target {
   /// Whether nodes may read an initializer of this type.
   bool stores(DataType type) const;
   /// Whether the backend has this op at any opset, or a plugin of its name, whatever the limits on it.
-  bool has_op(std::string_view op, std::string_view domain = "") const;
+  bool has_op(Op op) const;
   /// Whether the backend expands calls to the model's own functions.
   bool takes_functions() const;
 

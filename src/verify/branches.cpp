@@ -42,7 +42,7 @@ bool same_graph(const Graph& a, const Graph& b) {
     return x.name == y.name && same_graph(**x.as<GraphPtr>(), **y.as<GraphPtr>());
   };
   const auto same_node = [&](const Node& x, const Node& y) {
-    return x.op == y.op && x.domain == y.domain && std::ranges::equal(x.inputs(), y.inputs(), same_value) &&
+    return x.op == y.op && std::ranges::equal(x.inputs(), y.inputs(), same_value) &&
            std::ranges::equal(x.outputs(), y.outputs(), same_value) &&
            std::ranges::equal(x.attributes, y.attributes, same_attribute);
   };

@@ -16,7 +16,6 @@ Value& Copier::add_input(const Value& source, const std::string& name, const Fac
 
 Node& Copier::copy(const Node& source, Graph& graph, const std::string& name) {
   Node& node = graph.add_node(source.op, source.opset);
-  node.domain = source.domain;
   node.name = name;
   node.extra = source.extra;
   for (std::size_t i = 0; i < source.inputs().size(); ++i) node.set_input(i, read(source.input(i)));
@@ -27,7 +26,7 @@ Node& Copier::copy(const Node& source, Graph& graph, const std::string& name) {
     if (const auto* subgraph = attribute.as<GraphPtr>()) attribute.payload = copy(**subgraph, name);
     node.set(std::move(attribute));
   }
-  if (opset_ > 0 && node.domain.empty() && op_version(node.op, node.opset) != op_version(node.op, opset_)) {
+  if (opset_ > 0 && node.op.domain().empty() && op_version(node.op, node.opset) != op_version(node.op, opset_)) {
     respelled = true;
     const auto why = respell(node, opset_);
     if (why && obstacle.empty())
@@ -76,7 +75,7 @@ GraphPtr Copier::copy(const Graph& source, const std::string& node_name) {
   return graph;
 }
 
-Value* add_op(Graph& graph, Node* before, const std::string& op, std::vector<Value*> inputs, Attributes attributes) {
+Value* add_op(Graph& graph, Node* before, Op op, std::vector<Value*> inputs, Attributes attributes) {
   constexpr int kSpelling = 11;
   Node& node = graph.add_node(op, kSpelling, before);
   node.set_inputs(std::move(inputs));

@@ -38,7 +38,6 @@ class Copier {
 };
 
 /// Adds a node with one unnamed output to a copy, ahead of `before` or else at the end. It is spelled as in opset 11.
-Value* add_op(Graph& graph, Node* before, const std::string& op, std::vector<Value*> inputs,
-              Attributes attributes = {});
+Value* add_op(Graph& graph, Node* before, Op op, std::vector<Value*> inputs, Attributes attributes = {});
 
 }  // namespace onnxfit::verify

@@ -7,6 +7,7 @@
 #include <ranges>
 
 #include "analysis/selection.h"
+#include "ops/traits.h"
 #include "opset/schema.h"
 #include "opset/signature.h"
 #include "verify/inputs.h"
@@ -19,15 +20,16 @@ using ValueSet = std::unordered_set<const Value*>;
 
 const LocalFunction* called_function(const Model& model, const Node& node) {
   for (const LocalFunction& function : model.functions) {
-    if (function.name == node.op && function.domain == node.domain) return &function;
+    if (Op::named(function.name, function.domain) == node.op) return &function;
   }
   return nullptr;
 }
 
 bool calls_random_op(const Model& model, const Node& node) {
   const LocalFunction* called = called_function(model, node);
-  return called && std::ranges::any_of(
-                       kRandomOps, [&](std::string_view op) { return called->proto.find(op) != std::string::npos; });
+  return called && std::ranges::any_of(kOpNames, [&](std::string_view op) {
+           return has_trait(Op::named(op), kRandom) && called->proto.find(op) != std::string::npos;
+         });
 }
 
 std::optional<std::string> why_unrepeatable(const Model& model, const Node& node) {
@@ -123,8 +125,8 @@ std::vector<Hole> unrepeatable_nodes(const Model& model) {
 std::vector<Hole> evident_holes(const Model& model) {
   return holes_by(model, [&](const Node& node) -> std::optional<std::string> {
     if (auto why = why_unrepeatable(model, node)) return why;
-    if (node.domain.starts_with("com.microsoft") || called_function(model, node)) return std::nullopt;
-    if (op_version(node.op, node.opset, node.domain) == 0) return "ONNX Runtime has no such op";
+    if (node.op.domain().starts_with("com.microsoft") || called_function(model, node)) return std::nullopt;
+    if (op_version(node.op, node.opset) == 0) return "ONNX Runtime has no such op";
     return schema_violation(node);
   });
 }

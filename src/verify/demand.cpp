@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "analysis/selection.h"
+#include "ops/traits.h"
 #include "opset/schema.h"
 
 namespace onnxfit::verify {
@@ -17,10 +18,6 @@ constexpr std::int64_t kMostPlaces = 64;  // Along a longer axis, it does not ma
 constexpr std::size_t kMostThresholds = 64;
 
 using Lead = Tracer::Lead;
-
-bool is_any(const Node& node, std::initializer_list<std::string_view> ops) {
-  return node.domain.empty() && std::ranges::find(ops, node.op) != ops.end();
-}
 
 std::int64_t integer_attribute(const Node& node, std::string_view name) {
   const Attribute* attribute = attribute_or_default(node, name);
@@ -35,12 +32,9 @@ std::optional<double> scalar_of(const Value* value) {
 
 bool moves_elements(const Use& use) {
   const Node& node = *use.node;
-  if (node.is("Concat")) return true;
-  if (node.is("Where")) return use.index > 0;
-  return use.index == 0 &&
-         (aten_operator(node) == "to" ||
-          is_any(node, {"Cast", "CastLike", "Identity", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose",
-                        "Expand", "Tile", "Slice", "Split", "Gather", "GatherND", "GatherElements"}));
+  if (node.is("Pad") || has_trait(node, kScatters)) return false;
+  return moves_input(node, use.index) ||
+         (use.index == 0 && (aten_operator(node) == "to" || has_trait(node, kConverts)));
 }
 
 /// What the nodes that read one value need of it, and where they take its elements.
@@ -71,18 +65,16 @@ class Readers {
 
   void visit(const Use& use, const Lead& lead) {
     const Node& node = *use.node;
-    if ((node.is_sink() && !node.graph().owner) || is_any(node, {"Shape", "Size", "IsNaN", "IsInf"})) return;
+    if ((node.is_sink() && !node.graph().owner) || node.is("Shape Size IsNaN IsInf")) return;
     if (moves_elements(use)) return follow_move(use, lead);
     demand_.computed_with = true;
     if (add_index_use(use, lead)) return;
     if (!lead.shifted) add_parameter_use(use, lead);
-    if (is_any(node, {"Add", "Sub", "Mul", "Mod"}) && lead.value->facts.type == DataType::Int32)
-      demand_.may_wrap = true;
+    if (node.is("Add Sub Mul Mod") && lead.value->facts.type == DataType::Int32) demand_.may_wrap = true;
     if (node.is("NonZero") && !lead.shifted) demand_.thresholds.push_back(0);
 
     const std::optional<double> other = scalar_of(node.input(use.index == 0 ? 1 : 0));
-    if (other && !lead.shifted &&
-        is_any(node, {"Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual", "Min", "Max"})) {
+    if (other && !lead.shifted && (has_trait(node, kCompares) || node.is("Min Max"))) {
       demand_.thresholds.push_back(*other);
     } else if (node.is("Clip") && use.index == 0) {
       for (const auto bound : {scalar_of(node.input(1)), scalar_of(node.input(2))}) {
@@ -90,7 +82,7 @@ class Readers {
       }
     } else if (node.is("Sub") && use.index == 1 && other == 1 && is_float(lead.value->facts.type)) {
       demand_.mask = true;
-    } else if (is_any(node, {"Add", "Mul"}) && !is_float(lead.value->facts.type)) {
+    } else if (node.is("Add Mul") && !is_float(lead.value->facts.type)) {
       const auto added = static_cast<std::int64_t>(node.is("Add") ? std::max(0.0, other.value_or(0)) : 0);
       follow({node.output(), 0, 0, std::max(lead.added, added), true});
     }
@@ -119,7 +111,7 @@ class Readers {
   /// Moves `lead` to where the node puts the elements.
   void place(const Use& use, Lead& lead) const {
     const Node& node = *use.node;
-    if (is_any(node, {"Cast", "CastLike", "Identity"})) return;
+    if (node.is("Cast CastLike Identity")) return;
     const Ints before = dims_at(lead.value, sizes_).value_or(Ints());
     const Ints after = dims_at(node.output(), sizes_).value_or(Ints());
     const std::int64_t axis = node.is("Concat") ? integer_attribute(node, "axis") : 0;
@@ -187,12 +179,12 @@ class Readers {
     if (use.index != 1) return add_leftover_use(use, lead);
 
     const auto* reduction = node.get<std::string>("reduction");
-    const bool overwrites = node.op.starts_with("Scatter") && (!reduction || *reduction == "none") && !lead.shifted;
-    if (is_any(node, {"GatherND", "ScatterND"})) {
+    const bool overwrites = has_trait(node, kScatters) && (!reduction || *reduction == "none") && !lead.shifted;
+    if (node.is("GatherND ScatterND")) {
       demand_.distinct_rows = demand_.distinct_rows || overwrites;
       return add_indexer(node, lead, component_tables(node, lead), true);
     }
-    if (is_any(node, {"Gather", "GatherElements", "Scatter", "ScatterElements"})) {
+    if (node.is("Gather GatherElements Scatter ScatterElements")) {
       if (overwrites) demand_.distinct_axis = integer_attribute(node, "axis");
       return add_indexer(node, lead, {length(node, integer_attribute(node, "axis"))}, node.opset >= 11);
     }
@@ -200,7 +192,7 @@ class Readers {
       demand_.distinct_rows = true;
       return add_indexer(node, lead, {element_count(dims_at(lead.value, sizes_).value_or(Ints())).value_or(1)}, false);
     }
-    if (is_any(node, {"NegativeLogLikelihoodLoss", "SoftmaxCrossEntropyLoss"})) {
+    if (node.is("NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss")) {
       return add_indexer(node, lead, {length(node, 1)}, false);
     }
     return add_leftover_use(use, lead);

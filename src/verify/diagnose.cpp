@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/naming.h"
+#include "ops/traits.h"
 #include "support/text.h"
 #include "verify/runtime_faults.h"
 
@@ -14,10 +15,7 @@ using Status = Verification::Status;
 
 /// Whether the least change in a float that the node reads can make its result jump.
 bool can_jump(const Node& node) {
-  constexpr auto kJumping = std::to_array<std::string_view>({"Floor", "Ceil", "Round", "Sign", "Mod", "Hardmax", "TopK",
-                                                             "Shrink", "ThresholdedRelu", "DynamicQuantizeLinear"});
-  if (std::ranges::find(kJumping, node.op) != kJumping.end()) return true;
-  return node.output() && !is_float(node.output()->facts.type);
+  return has_trait(node, kJumps) || (node.output() && !is_float(node.output()->facts.type));
 }
 
 bool computes(const Part& part, const Value* value) {

@@ -58,8 +58,7 @@ std::string uncovered(const Cut& cut) {
 
 bool same_kernel(const Node& a, const Node& b) {
   const auto type = [](const Value* value) { return value ? value->facts.type : DataType::Undefined; };
-  return a.op == b.op && a.domain == b.domain && a.attributes == b.attributes &&
-         std::ranges::equal(a.inputs(), b.inputs(), {}, type, type);
+  return a.op == b.op && a.attributes == b.attributes && std::ranges::equal(a.inputs(), b.inputs(), {}, type, type);
 }
 
 /// For a fault that names no node: the last node of the shortest beginning of the part that fails.

@@ -30,10 +30,13 @@ void add_sources(std::vector<const Value*> pending, std::unordered_set<const Val
 }
 
 /// The sources of one input of each node that has one of these ops.
-std::unordered_set<const Value*> sources_of(const Graph& graph, const std::map<std::string_view, std::size_t>& inputs) {
+std::unordered_set<const Value*> sources_of(const Graph& graph,
+                                            std::initializer_list<std::pair<Op, std::size_t>> inputs) {
   std::vector<const Value*> operands;
   for_each_node(graph, [&](const Node& node) {
-    if (inputs.contains(node.op)) operands.push_back(node.input(inputs.at(node.op)));
+    for (const auto& [op, index] : inputs) {
+      if (node.op == op) operands.push_back(node.input(index));
+    }
   });
   std::unordered_set<const Value*> sources;
   add_sources(std::move(operands), sources);
@@ -46,7 +49,7 @@ std::unordered_set<const Value*> attention_masks(const Graph& graph,
   std::unordered_set<const Value*> masks = sources_of(graph, {{"Softmax", 0}, {"LogSoftmax", 0}});
   std::erase_if(masks, [&](const Value* value) { return selecting.contains(value); });
   for_each_node(graph, [&](const Node& node) {
-    if (node.op.ends_with("Attention")) add_sources({node.inputs().begin(), node.inputs().end()}, masks);
+    if (node.op.name().ends_with("Attention")) add_sources({node.inputs().begin(), node.inputs().end()}, masks);
   });
   return masks;
 }

@@ -5,22 +5,22 @@
 #include <cctype>
 #include <map>
 
-#include "analysis/operands.h"
+#include "ops/support/operands.h"
 #include "verify/needs.h"
 
 namespace onnxfit::verify {
 
 /// Collects the needs of one node. A rank that is unknown or wrong ends that early, by throwing CannotRun.
-class Needs : public analysis::Operands {
+class Needs : public inference::Operands {
  public:
   using Operands::Operands;
 
   const Shape& shape(std::size_t input) const {
-    analysis::require((*this)[input].shape.has_value());
+    inference::require((*this)[input].shape.has_value());
     return *(*this)[input].shape;
   }
   Dim size(std::size_t input, std::int64_t axis) const {
-    return shape(input)[analysis::resolve_axis(axis, shape(input).size())];
+    return shape(input)[inference::resolve_axis(axis, shape(input).size())];
   }
 
   void equal(const Dim& have, const Dim& want) { all.push_back({Need::Kind::Equal, have, want}); }

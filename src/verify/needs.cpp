@@ -2,15 +2,14 @@
 
 #include <algorithm>
 
-#include "analysis/op_table.h"
 #include "analysis/selection.h"
 #include "verify/need_list.h"
 
 namespace onnxfit::verify {
 namespace {
 
-using analysis::require;
-using analysis::resolve_axis;
+using inference::require;
+using inference::resolve_axis;
 
 Shape leading_axes(const Shape& shape, std::int64_t count) {
   return {shape.begin(), shape.begin() + std::clamp<std::int64_t>(count, 0, std::ssize(shape))};
@@ -168,7 +167,7 @@ void pad_needs(Needs& n) {
 /// The length of an axis that the indices in input 1 need: those from `first` on, in steps of `stride`.
 Dim index_reach(const Needs& n, std::int64_t first = 0, std::int64_t stride = 1) {
   const TensorPtr& indices = n[1].constant;
-  if (!indices || !is_integer(indices->type()) || indices->size() > analysis::kMostConstantElements)
+  if (!indices || !is_integer(indices->type()) || indices->size() > inference::kMostConstantElements)
     return Dim::unknown();
   std::int64_t reach = 0;
   for (std::int64_t i = first; i < indices->size(); i += stride) {
@@ -279,51 +278,48 @@ void top_k_needs(Needs& n) {
   n.at_least(n.size(0, n.integer("axis", -1)), n.has(1) ? n.element(1).value_or(1) : n.integer("k", 1));
 }
 
-const analysis::OpTable<void (*)(Needs&)>& needs_table() {
-  static const analysis::OpTable<void (*)(Needs&)> table = {
-      {"MatMul MatMulInteger QLinearMatMul", matmul_needs},
-      {"Gemm", gemm_needs},
-      {"Conv ConvInteger QLinearConv", conv_needs},
-      {"MaxPool AveragePool LpPool", pool_needs},
-      {"Concat", concat_needs},
-      {"Reshape", reshape_needs},
-      {"Split", split_needs},
-      {"Squeeze", squeeze_needs},
-      {"Expand", expand_needs},
-      {"Pad", pad_needs},
-      {"TopK", top_k_needs},
-      {"Gather", gather_needs},
-      {"GatherElements Scatter ScatterElements", elements_needs},
-      {"GatherND GatherV2", gather_nd_needs},
-      {"ScatterND", scatter_nd_needs},
-      {"Attention", attention_needs},
-      {"RotaryEmbedding", rotary_needs},
-      {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", loss_needs},
-      {"LayerNormalization RMSNormalization PRelu", scale_needs},
-      {"QuantizeLinear DequantizeLinear", quantize_needs},
-      {"DepthToSpace SpaceToDepth", blocks_needs},
-      {"ConvTranspose", conv_transpose_needs},
-      {"DeformConv", deform_conv_needs},
-      {"Col2Im", col2im_needs},
-      {"AffineGrid", affine_grid_needs},
-      {"BatchNormalization InstanceNormalization", [](Needs& n) { n.match({".c*", "c", "c", "c", "c"}); }},
-      {"GroupNormalization", [](Needs& n) { n.match({n.node.opset < 21 ? "" : ".c*", "c", "c"}); }},
-      {"LSTM GRU RNN", recurrent_needs},
-      {"GridSample", [](Needs& n) { n.match({"b*", "b*"}); }},
-      {"RoiAlign", [](Needs& n) { n.match({"", "k4", "k"}); }},
-      {"NonMaxSuppression", [](Needs& n) { n.match({"bn4", "b.n"}); }},
-      {"Det", [](Needs& n) { n.match({"*nn"}); }},
-      {"TensorScatter", [](Needs& n) { n.match({"b*", "b*", "b"}); }},
-      {"MaxUnpool", [](Needs& n) { n.equal(n.shape(1), n.shape(0)); }},
-      {"ReverseSequence", [](Needs& n) { n.equal(n.size(1, 0), n.size(0, n.integer("batch_axis", 1))); }},
-      {"STFT", [](Needs& n) { n.at_least(n.size(0, 1), n.has(2) ? n.size(2, 0) : n.element(3).value_or(1)); }},
-      {"Compress",
-       [](Needs& n) {
-         n.at_least(n.node.attribute("axis") ? n.size(0, n.integer("axis", 0)) : product(n.shape(0)), n.size(1, 0));
-       }},
-  };
-  return table;
-}
+constexpr auto kNeeds = std::to_array<std::pair<OpSet, void (*)(Needs&)>>({
+    {"MatMul MatMulInteger QLinearMatMul", matmul_needs},
+    {"Gemm", gemm_needs},
+    {"Conv ConvInteger QLinearConv", conv_needs},
+    {"MaxPool AveragePool LpPool", pool_needs},
+    {"Concat", concat_needs},
+    {"Reshape", reshape_needs},
+    {"Split", split_needs},
+    {"Squeeze", squeeze_needs},
+    {"Expand", expand_needs},
+    {"Pad", pad_needs},
+    {"TopK", top_k_needs},
+    {"Gather", gather_needs},
+    {"GatherElements Scatter ScatterElements", elements_needs},
+    {"GatherND GatherV2", gather_nd_needs},
+    {"ScatterND", scatter_nd_needs},
+    {"Attention", attention_needs},
+    {"RotaryEmbedding", rotary_needs},
+    {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", loss_needs},
+    {"LayerNormalization RMSNormalization PRelu", scale_needs},
+    {"QuantizeLinear DequantizeLinear", quantize_needs},
+    {"DepthToSpace SpaceToDepth", blocks_needs},
+    {"ConvTranspose", conv_transpose_needs},
+    {"DeformConv", deform_conv_needs},
+    {"Col2Im", col2im_needs},
+    {"AffineGrid", affine_grid_needs},
+    {"BatchNormalization InstanceNormalization", [](Needs& n) { n.match({".c*", "c", "c", "c", "c"}); }},
+    {"GroupNormalization", [](Needs& n) { n.match({n.node.opset < 21 ? "" : ".c*", "c", "c"}); }},
+    {"LSTM GRU RNN", recurrent_needs},
+    {"GridSample", [](Needs& n) { n.match({"b*", "b*"}); }},
+    {"RoiAlign", [](Needs& n) { n.match({"", "k4", "k"}); }},
+    {"NonMaxSuppression", [](Needs& n) { n.match({"bn4", "b.n"}); }},
+    {"Det", [](Needs& n) { n.match({"*nn"}); }},
+    {"TensorScatter", [](Needs& n) { n.match({"b*", "b*", "b"}); }},
+    {"MaxUnpool", [](Needs& n) { n.equal(n.shape(1), n.shape(0)); }},
+    {"ReverseSequence", [](Needs& n) { n.equal(n.size(1, 0), n.size(0, n.integer("batch_axis", 1))); }},
+    {"STFT", [](Needs& n) { n.at_least(n.size(0, 1), n.has(2) ? n.size(2, 0) : n.element(3).value_or(1)); }},
+    {"Compress",
+     [](Needs& n) {
+       n.at_least(n.node.attribute("axis") ? n.size(0, n.integer("axis", 0)) : product(n.shape(0)), n.size(1, 0));
+     }},
+});
 
 }  // namespace
 
@@ -347,11 +343,11 @@ bool Need::is_met() const {
 
 std::vector<Need> needs_of(const Node& node) {
   Needs needs(node);
-  const auto* add = needs_table().find(node);
+  const auto* add = find_row(kNeeds, node.op);
   try {
     if (add) (*add)(needs);
     if (!add && node.inputs().size() > 1 && node.opset >= 7 && is_elementwise(node)) elementwise_needs(needs);
-  } catch (const analysis::CannotRun&) {
+  } catch (const inference::CannotRun&) {
     return std::move(needs.all);
   }
   return std::move(needs.all);

@@ -43,8 +43,7 @@ Causes causes_of(const Value& condition, const Ports& ports) {
         if (std::abs(number) < 0x1p31) add_once(causes.constants, number, kMostConstants);
       }
     } else if (node) {
-      for (const Value* input : node->inputs())
-        queue.emplace_back(input, measured || node->is("Shape") || node->is("Size"));
+      for (const Value* input : node->inputs()) queue.emplace_back(input, measured || node->is("Shape Size"));
       for (const Graph* graph : node->subgraphs()) {
         for (const Value* output : graph->outputs()) queue.emplace_back(output, measured);
       }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "ops/traits.h"
 #include "verify/demand.h"
 
 namespace onnxfit::verify {
@@ -16,7 +17,7 @@ constexpr Range kInsideOne{-0.96875, 0.96875};
 constexpr std::int64_t kLongestRecipe = 1024;
 
 struct Domain {
-  std::string_view op;
+  Op op;
   int input;
   Range range;
 };
@@ -51,8 +52,8 @@ Ints listed(std::int64_t count, const At& at) {
 }
 
 bool reads_axes(const Node& node, int input) {
-  if (input == 3) return node.is("Slice") || node.is("Pad");
-  return input == 1 && (node.op.starts_with("Reduce") || node.is("CumSum") || node.is("Unsqueeze"));
+  if (input == 3) return node.is("Slice Pad");
+  return input == 1 && (has_trait(node, kReduces) || node.is("CumSum Unsqueeze"));
 }
 
 /// The size of `dims` that lies under place `i` when a list of `count` is aligned with its end.
@@ -72,7 +73,7 @@ std::optional<Ints> recipe_for(const Node& node, int input, std::int64_t count, 
   if (reads_axes(node, input)) {
     return listed(count, [&](std::int64_t i) { return i == 0 && count < std::ssize(data) ? -1 : i; });
   }
-  if (node.is("Resize") || node.is("Upsample")) {
+  if (node.is("Resize Upsample")) {
     const auto scale = [&](std::int64_t i) { return i + 2 >= count ? 2 : 1; };
     if (input == 3) return listed(count, [&](std::int64_t i) { return aligned(data, i, count) * scale(i); });
     if (input == (node.opset < 11 ? 1 : 2)) return listed(count, scale);
@@ -108,7 +109,7 @@ std::vector<Ints> reshape_recipes(std::int64_t count, const Ints& data) {
 std::optional<std::int64_t> count_limit(const Node& node, int input, const Ints& data) {
   if (node.is("TopK") && input == 1) return length_along(node, data, "axis", -1);
   if (node.is("ReverseSequence") && input == 1) return length_along(node, data, "time_axis", 0);
-  if ((node.is("LSTM") || node.is("GRU") || node.is("RNN")) && input == 4) return length_along(node, data, "layout", 0);
+  if ((node.is("LSTM GRU RNN")) && input == 4) return length_along(node, data, "layout", 0);
   return std::nullopt;
 }
 
@@ -124,7 +125,7 @@ bool has_whole_exponent(const Node& pow) {
 void add_parameter_demand(Demand& demand, const Use& use, const Sizes& sizes) {
   const Node& node = *use.node;
   const auto keep_within = [&](const Range& range) { demand.range = demand.range.intersect(range); };
-  if (!node.domain.empty()) {
+  if (!node.op.domain().empty()) {
     // The integers that such an op reads may be positions, which its kernel need not check.
     const DataType type = node.input(use.index)->facts.type;
     if (type == DataType::Int32 || type == DataType::Int64) keep_within({0, 1});
@@ -135,7 +136,7 @@ void add_parameter_demand(Demand& demand, const Use& use, const Sizes& sizes) {
     if (domain.op == node.op && domain.input == use.index) keep_within(domain.range);
   }
   if (node.is("Pow") && use.index == 0 && !has_whole_exponent(node)) keep_within(kPositive);
-  if (node.is("Reciprocal") || (use.index == 1 && (node.is("Div") || node.is("Mod")))) demand.nonzero = true;
+  if (node.is("Reciprocal") || (use.index == 1 && (node.is("Div Mod")))) demand.nonzero = true;
 
   const Ints data = dims_at(node.input(0), sizes).value_or(Ints());
   if (const auto most = count_limit(node, use.index, data)) keep_within({1, static_cast<double>(*most)});

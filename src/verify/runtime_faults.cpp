@@ -43,7 +43,7 @@ std::optional<std::string> runtime_fault(const Node& node) {
 
 /// Where an op has its second operand, and that operand's zero point.
 struct IntegerProduct {
-  std::string_view op;
+  Op op;
   std::size_t weights;
   std::size_t zero_point;
 };
@@ -54,10 +54,10 @@ const IntegerProduct* saturating_product(const Node& node) {
       {"ConvInteger", 1, 3},
       {"QLinearMatMul", 3, 5},
       {"QLinearConv", 3, 5},
-      {"DynamicQuantizeMatMul", 1, 3},
-      {"MatMulIntegerToFloat", 1, 5},
-      {"QGemm", 3, 5},
-      {"QAttention", 1, 7},
+      {"com.microsoft::DynamicQuantizeMatMul", 1, 3},
+      {"com.microsoft::MatMulIntegerToFloat", 1, 5},
+      {"com.microsoft::QGemm", 3, 5},
+      {"com.microsoft::QAttention", 1, 7},
   });
   const auto* product = std::ranges::find(kProducts, node.op, &IntegerProduct::op);
   if (product == kProducts.end() || !node.input(0) || !node.input(product->weights)) return nullptr;

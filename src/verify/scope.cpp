@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "analysis/op_table.h"
 #include "support/text.h"
 
 namespace onnxfit::verify {
@@ -12,7 +11,7 @@ namespace {
 bool is_empty(const Datum& datum) { return datum.tensor() && datum.tensor()->size() == 0; }
 
 bool needs_elements(const Node& node) {
-  return node.is("ReduceMean") || ((node.is("ReduceMax") || node.is("ReduceMin")) && node.opset < 18);
+  return node.is("ReduceMean") || ((node.is("ReduceMax ReduceMin")) && node.opset < 18);
 }
 
 double largest_magnitude(const Tensor& tensor) {
@@ -25,16 +24,16 @@ double largest_magnitude(const Tensor& tensor) {
 using Growth = double (*)(double, double, double);
 
 const Growth* integer_growth(const Node& node) {
-  static const analysis::OpTable<Growth> table = {
+  static constexpr auto kGrowth = std::to_array<std::pair<OpSet, Growth>>({
       {"Add Sub", [](double a, double b, double) { return a + b; }},
       {"Mul", [](double a, double b, double) { return a * b; }},
       {"Pow", [](double a, double b, double) { return std::pow(a, b); }},
       {"ReduceSum CumSum", [](double a, double, double count) { return a * count; }},
       {"ReduceProd", [](double a, double, double count) { return std::pow(a, count); }},
       {"MatMul", [](double a, double b, double count) { return a * b * count; }},
-  };
+  });
   const bool of_integers = node.output() && is_integer(node.output()->facts.type) && node.output()->facts.from_data;
-  return of_integers && node.input(0) ? table.find(node) : nullptr;
+  return of_integers && node.input(0) ? find_row(kGrowth, node.op) : nullptr;
 }
 
 /// The tensors that a run has shown.

@@ -1,4 +1,5 @@
 #include "verify/size_plans.h"
+#include "ops/traits.h"
 
 #include <algorithm>
 #include <array>
@@ -40,7 +41,7 @@ bool is_list(const Value& value) {
     const Node& node = *use.node;
     if (node.is("Cast")) return node.output() && !value.producer() && is_list(*node.output());
     if (node.is("Attention")) return use.index == 4 || use.index == 5;
-    const bool picks = node.is("RoiAlign") || node.op.starts_with("Gather") || node.op.starts_with("Scatter");
+    const bool picks = node.is("RoiAlign") || has_trait(node, kGathers | kScatters);
     return (node.is("Concat") && node.inputs().size() > 1) ||
            (picks && use.index > 0 && node.input(0) && node.input(0)->facts.from_data);
   });

@@ -11,13 +11,14 @@ constexpr std::size_t kGuessedRank = 2;
 
 bool slides_windows(const Graph& graph) {
   return std::ranges::any_of(graph.nodes(), [](const Node& node) {
-    return node.op.starts_with("Conv") || node.is("QLinearConv") || node.attribute("kernel_shape") != nullptr;
+    return node.is("Conv ConvInteger ConvTranspose QLinearConv") || node.attribute("kernel_shape") != nullptr;
   });
 }
 
 bool is_kernel(const Value& value) {
-  return std::ranges::any_of(
-      value.uses(), [](const Use& use) { return use.index > 0 && use.node->op.find("Conv") != std::string::npos; });
+  return std::ranges::any_of(value.uses(), [](const Use& use) {
+    return use.index > 0 && use.node->op.name().find("Conv") != std::string::npos;
+  });
 }
 
 std::optional<Dim> size_of(const Value* value, std::size_t rank, std::size_t position) {

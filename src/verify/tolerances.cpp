@@ -30,7 +30,7 @@ void spread(const Graph& graph, const std::function<Rounding(const Value&)>& own
   };
   for (const Value* input : fed_inputs(graph)) settle(*input, {}, by_type(*input));
   for (const Node& node : graph.nodes()) {
-    if (node.is("Shape") || node.is("Size")) continue;
+    if (node.is("Shape Size")) continue;
     Rounding inherited;
     for (const Value* value : reads(node)) coarsen(inherited, found[value]);
     for (const Graph* subgraph : node.subgraphs()) {
@@ -44,7 +44,7 @@ void spread(const Graph& graph, const std::function<Rounding(const Value&)>& own
   }
 }
 
-bool is_fourier_transform(const Node& node) { return node.is("DFT") || node.is("STFT"); }
+bool is_fourier_transform(const Node& node) { return node.is("DFT STFT"); }
 
 }  // namespace
 

@@ -114,7 +114,7 @@ void check_case(Model& model, const fs::path& folder, Told told, Tally& tally) {
       inputs[i]->facts = told_facts(tensor, told);
   }
   for (Node& node : model.graph->nodes()) {
-    ASSERT_EQ(infer(node), std::nullopt) << node.op;
+    ASSERT_EQ(infer(node), std::nullopt) << node.op.name();
     const std::optional<std::vector<TensorPtr>> tensors = evaluate(node, 1 << 16);
     for (std::size_t i = 0; tensors && i < tensors->size(); ++i) {
       if (node.output(i)) node.output(i)->facts = Facts::of((*tensors)[i]);

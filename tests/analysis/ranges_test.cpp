@@ -28,7 +28,7 @@ TensorPtr random_operand(std::mt19937& random, DataType type) {
 bool check_range(std::mt19937& random, const std::string& op, int arity) {
   const DataType type = kTypes[random() % kTypes.size()];
   Graph graph;
-  Node& node = graph.add_node(op, 18);
+  Node& node = graph.add_node(Op::named(op), 18);
   for (int i = 0; i < arity; ++i) node.set_input(i, &graph.add_initializer(random_operand(random, type)));
   if (op == "Cast") node.set({"to", kTypes[random() % kTypes.size()]});
   if (op == "Mod") node.set({"fmod", is_float(type) || random() % 2 == 0});

@@ -12,7 +12,7 @@ namespace {
 using testing::ElementsAre;
 
 Value& apply(Graph& graph, const std::string& op, std::vector<Value*> inputs) {
-  Node& node = graph.add_node(op, 13);
+  Node& node = graph.add_node(Op::named(op), 13);
   node.set_inputs(std::move(inputs));
   return node.add_output();
 }

@@ -1,1 +1,1 @@
-onnxfit_suite(opset onnxfit_opset)
+onnxfit_suite(opset onnxfit_ops)

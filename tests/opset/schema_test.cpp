@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "ops/traits.h"
 #include "opset/changelog.h"
 #include "opset/functions.h"
 #include "opset/signature.h"
@@ -24,9 +25,9 @@ TEST(Schema, KnowsVersionsAndNames) {
   EXPECT_EQ(op_version("Squeeze", 12), 11);
   EXPECT_EQ(op_version("Gelu", 19), 0);
   EXPECT_EQ(op_version("Upsample", 10), 0);
-  EXPECT_EQ(op_version("ZipMap", 3, "ai.onnx.ml"), 1);
+  EXPECT_EQ(op_version("ai.onnx.ml::ZipMap", 3), 1);
   EXPECT_TRUE(op_exists("Upsample"));
-  EXPECT_FALSE(op_exists("ZipMap"));
+  EXPECT_FALSE(op_exists(Op::named("ZipMap")));
   EXPECT_THAT(attribute_names("Split"), ElementsAre("axis", "num_outputs", "split"));
   EXPECT_THAT(input_names("Pad"), Contains("constant_value"));
   EXPECT_THAT(output_names("MaxPool"), ElementsAre("Indices", "Y"));
@@ -93,14 +94,31 @@ TEST(Violation, OfTypes) {
   EXPECT_EQ(schema_violation(first_node(cast)), "at opset 9 it cannot produce bfloat16");
 }
 
+std::vector<std::string> ops_of(const Change& change) {
+  std::vector<std::string> ops = op_names();
+  std::erase_if(ops, [&](const std::string& op) { return !change.ops.contains(Op::named(op)); });
+  return ops;
+}
+
+TEST(Registry, HasEveryOpOfTheStandard) {
+  for (const std::string& op : op_names()) EXPECT_LT(Op::named(op).id(), Op::kRegistered) << op;
+}
+
+TEST(Registry, KeepsUnknownOpsApart) {
+  EXPECT_EQ(Op::named("Novel", "toy"), Op::named("Novel", "toy"));
+  EXPECT_NE(Op::named("Gelu", "toy"), Op::named("Gelu"));
+  EXPECT_NE(Op::named("com.microsoft::Gelu"), Op::named("Gelu", "com.microsoft"));
+  EXPECT_EQ(Op::named("Novel", "toy").qualified(), "toy::Novel");
+}
+
 TEST(Changelog, ClassifiesEveryVersionOfEveryOpOnce) {
   std::multiset<std::string> listed;
   for (const Change& change : changelog()) {
-    for (const std::string& op : split(change.ops, ' ')) listed.insert(cat(op, "-", change.version));
+    for (const std::string& op : ops_of(change)) listed.insert(cat(op, "-", change.version));
   }
   std::multiset<std::string> in_libonnx;
   for (const std::string& op : op_names()) {
-    for (const Signature& later : op_history(op).subspan(1)) in_libonnx.insert(cat(op, "-", later.version));
+    for (const Signature& later : op_history(Op::named(op)).subspan(1)) in_libonnx.insert(cat(op, "-", later.version));
   }
   EXPECT_THAT(listed, testing::ContainerEq(in_libonnx));
 }
@@ -122,8 +140,9 @@ std::string form_of(const Signature& signature) {
 TEST(Changelog, HasAStepWhereverTheFormChanged) {
   for (const Change& change : changelog()) {
     if (change.step) continue;
-    for (const std::string& op : split(change.ops, ' ')) {
-      EXPECT_EQ(form_of(*find_signature(op, change.version - 1)), form_of(*find_signature(op, change.version)))
+    for (const std::string& op : ops_of(change)) {
+      EXPECT_EQ(form_of(*find_signature(Op::named(op), change.version - 1)),
+                form_of(*find_signature(Op::named(op), change.version)))
           << op << "-" << change.version;
     }
   }

@@ -42,7 +42,7 @@ std::string outcome_of(const Fitted& fitted) {
   for (const Obstacle& obstacle : fitted.obstacles) lines.insert(obstacle.finding.code + ": " + obstacle.why);
   for (const Note& note : fitted.assumptions) lines.insert(note.code);
   std::map<std::string, int> counts;
-  for_each_node(std::as_const(*fitted.model.graph), [&](const Node& node) { ++counts[std::string(node.op)]; });
+  for_each_node(std::as_const(*fitted.model.graph), [&](const Node& node) { ++counts[to_text(node.op)]; });
   for (const auto& [op, count] : counts) lines.insert(cat(count, " ", op));
   return join(lines, "\n");
 }

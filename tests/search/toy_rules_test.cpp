@@ -16,7 +16,7 @@ using testing::IsEmpty;
 int drafts = 0;
 
 /// A rule that replaces any node by `Times` nodes of the op kOps[Index].
-constexpr std::array kOps = {"Abs", "Neg", "Relu", "Tanh", "Exp"};
+constexpr std::array<Op, 5> kOps = {"Abs", "Neg", "Relu", "Tanh", "Exp"};
 template <int Index, int Times = 1>
 Replacement as_op(Builder& b, const Match& node) {
   ++drafts;
@@ -54,7 +54,7 @@ const Rule kExpAssuming = {.name = "exp-assuming", .ops = "Exp", .rewrite = as_a
 const Rule kExpAfterCeil = {.name = "exp-after-ceil", .ops = "Exp", .rewrite = as_abs_after_ceil};
 const Rule kSquareExp = {.name = "square-exp", .ops = "Exp", .rewrite = as_abs_if_square};
 const Rule kMatrixExp = {.name = "matrix-exp", .ops = "Exp", .rewrite = as_abs_of_matrix};
-const Rule kCustom = {.name = "custom", .ops = "toy::Custom", .inputs = 1, .attributes = "known", .rewrite = as_op<0>};
+const Rule kCustom = {.name = "custom", .ops = "GatherV2", .inputs = 1, .attributes = "known", .rewrite = as_op<0>};
 
 Fitted fit_toy(const std::string& graph, const RuleBook& rules, const FitOptions& options = {}) {
   Target target = Target::parse("title = 'Toy'\nopsets = '13'\nops = ['Abs', 'Ceil', 'Floor']\n");
@@ -65,7 +65,7 @@ Fitted fit_toy(const std::string& graph, const RuleBook& rules, const FitOptions
 
 std::vector<std::string> ops_of(const Fitted& fitted) {
   std::vector<std::string> ops;
-  for (const Node& node : fitted.model.graph->nodes()) ops.emplace_back(node.op);
+  for (const Node& node : fitted.model.graph->nodes()) ops.emplace_back(node.op.name());
   return ops;
 }
 
@@ -118,9 +118,9 @@ TEST(Driver, KeepsRulesFromAttributesAndInputsThatTheyDoNotKnow) {
   EXPECT_EQ(why("y = Tanh(x)"), "fits");
   EXPECT_THAT(why("y = Tanh<steep = 2>(x)"), HasSubstr("attribute 'steep'"));
   EXPECT_THAT(why("y = Tanh(x, x)"), HasSubstr("input 1"));
-  EXPECT_EQ(why("y = toy.Custom<known = 1>(x)"), "fits");
-  EXPECT_THAT(why("y = toy.Custom<novel = 1>(x)"), HasSubstr("attribute 'novel'"));
-  EXPECT_THAT(why("y = toy.Custom(x, x)"), HasSubstr("input 1"));
+  EXPECT_EQ(why("y = GatherV2<known = 1>(x)"), "fits");
+  EXPECT_THAT(why("y = GatherV2<novel = 1>(x)"), HasSubstr("attribute 'novel'"));
+  EXPECT_THAT(why("y = GatherV2(x, x)"), HasSubstr("input 1"));
 }
 
 TEST(Driver, MindsABackendThatFailsWhenNothingIsSelected) {

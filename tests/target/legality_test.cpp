@@ -265,7 +265,7 @@ TEST(Types, AnAbsentOneBelongsToItsNodesAndToTheFrame) {
   const std::vector<Finding> found = findings(model, cat(kAll, "types.only = 'int32'"));
   ASSERT_THAT(codes_of(found), ElementsAre("input-type", "output-type", "unsupported-type"));
   EXPECT_EQ(found[0].value->name, "x");
-  EXPECT_EQ(found[2].node->op, "Relu");
+  EXPECT_EQ(found[2].node->op.name(), "Relu");
   EXPECT_THAT(codes(kRelu, cat(kAll, "types.not_output = 'float'")), ElementsAre("output-type"));
 }
 
@@ -274,7 +274,7 @@ TEST(Types, AConstantThatCannotBeStoredBelongsToItsReaders) {
   const std::vector<Finding> found = findings(model, cat(kAll, "types.not_stored = 'bool'"));
   ASSERT_THAT(codes_of(found), ElementsAre("initializer-type", "initializer-type", "initializer-type"));
   EXPECT_TRUE(!found[0].node && found[0].value->name == "unused");
-  EXPECT_EQ(found[2].node->op, "Or");
+  EXPECT_EQ(found[2].node->op.name(), "Or");
 }
 
 TEST(Types, ClampingIsHarmlessOnlyToABound) {

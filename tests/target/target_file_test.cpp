@@ -138,7 +138,7 @@ TEST(BuiltinTargets, OpsetTargetsCapTheOpsetAndTheIrVersion) {
   const Target nine = Target::find("opset-9");
   EXPECT_THAT(nine.preferred_opsets(), ElementsAre(9, 8, 7));
   EXPECT_EQ(nine.highest_ir_version(), 4);
-  EXPECT_FALSE(nine.has_op("Gelu", "com.microsoft"));
+  EXPECT_FALSE(nine.has_op("com.microsoft::Gelu"));
   EXPECT_TRUE(nine.has_op("Where"));   // From opset 9.
   EXPECT_FALSE(nine.has_op("Range"));  // From opset 11.
   EXPECT_EQ(Target::find("opset-13").highest_ir_version(), 7);

@@ -85,7 +85,7 @@ std::string identity(const Limit& limit) { return cat(limit.ops, "\n", limit.spe
 bool is_cause_of(const Limit& limit, const Finding& finding) {
   if (limit.id != finding.code) return false;
   if (!finding.node) return true;
-  return (limit.ops.empty() || std::ranges::count(limit.ops, finding.node->op) > 0) &&
+  return (limit.ops.empty() || std::ranges::count(limit.ops, finding.node->op.name()) > 0) &&
          limit.is_hit({.node = finding.node}).truth() != false;
 }
 

@@ -6,6 +6,7 @@ Each has nodes that TensorRT refuses, so that converting it is real work.
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -16,6 +17,12 @@ from onnx.numpy_helper import from_array
 ROWS = 4
 NARROW, WIDE = 4, 2048  # A wide layer has 16 MiB of weights.
 MOST_MIB_INSIDE = 2000
+UNARY = (
+    "Acos Acosh Asin Asinh Atan Atanh Ceil Cos Cosh Elu Erf Exp Floor HardSigmoid Identity LeakyRelu Log Reciprocal "
+    "Relu Selu Sigmoid Sin Sinh Softplus Softsign Sqrt Tan Tanh ThresholdedRelu"
+)
+BINARY = "Add Div Max Mean Min Mul Pow Sub Sum"
+REDUCING = "ReduceL1 ReduceL2 ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum ReduceSumSquare"
 
 
 def floats(name: str, width: int = NARROW, rows: int = ROWS) -> onnx.ValueInfoProto:
@@ -80,6 +87,56 @@ def nodes(count: int, _: Path) -> onnx.ModelProto:
     return perceptron(count * 435 // 1000, NARROW, 10)  # A layer has 2.3 nodes on average.
 
 
+def varied(count: int, _: Path) -> onnx.ModelProto:
+    """Blocks of more than 60 op types, in a random order, at sizes that change from block to block."""
+    random = np.random.default_rng(0)
+    made: list[onnx.NodeProto] = []
+    stored: list[onnx.TensorProto] = []
+
+    def node(op: str, *inputs: str | np.ndarray, **attributes: Any) -> str:
+        names = [each if isinstance(each, str) else f"c{len(made)}_{i}" for i, each in enumerate(inputs)]
+        stored.extend(
+            from_array(each, name) for each, name in zip(inputs, names, strict=True) if not isinstance(each, str)
+        )
+        made.append(make_node(op, names, [f"v{len(made)}"], f"block/{op}_{len(made)}", **attributes))
+        return made[-1].output[0]
+
+    def ints(*numbers: int) -> np.ndarray:
+        return np.array(numbers, np.int64)
+
+    last = "x"
+    while len(made) < count:
+        rows, columns = (int(size) for size in random.integers(2, 65, 2))
+        x = node("Resize", last, np.zeros(0, np.float32), np.zeros(0, np.float32), ints(1, 2, rows, columns))
+        for op in random.choice(UNARY.split(), 6):
+            x = node(op, x)
+        for op in random.choice(BINARY.split(), 3):
+            x = node(op, x, random.random(columns, np.float32))
+        x = node("Sub", x, node(random.choice(REDUCING.split()), x, axes=[int(random.integers(2, 4))]))
+        x = node("Where", node("Not", node(random.choice(["Less", "Greater"]), x, node("Neg", x))), x, node("Abs", x))
+        match random.integers(5):
+            case 0:
+                x = node("Conv", x, random.random((2, 2, 3, 3), np.float32), pads=[1] * 4)
+                x = node(random.choice(["MaxPool", "AveragePool"]), x, kernel_shape=[2, 2])
+            case 1:
+                x = node("MatMul", node("Transpose", x, perm=[0, 1, 3, 2]), random.random((rows, 3), np.float32))
+                x = node("InstanceNormalization", x, *random.random((2, 2), np.float32))
+            case 2:
+                x = node("Concat", x, node("Slice", x, ints(1), ints(rows), ints(2)), axis=2)
+                x = node("Gather", node("Pad", x, ints(0, 0, 1, 1, 0, 0, 1, 1)), ints(1, 0), axis=1)
+            case 3:
+                x = node("Reshape", node("Softmax", node("Flatten", x, axis=3)), node("Shape", x))
+                x = node("Squeeze", node("Unsqueeze", x, axes=[0]), axes=[0])
+            case _:
+                hot = node("OneHot", node("ArgMax", x, axis=3, keepdims=0), np.array(columns, np.int64), "off_on")
+                x = node("Tile", node("Mul", x, hot), ints(1, 1, 2, 1))
+        last = x
+    x_info = helper.make_tensor_value_info("x", TensorProto.FLOAT, [1, 2, 8, 8])
+    model = model_of(made, [x_info], [helper.make_tensor_value_info(last, TensorProto.FLOAT, [1, 2, None, None])])
+    model.graph.initializer.extend(stored)
+    return model
+
+
 def width(branches: int, _: Path) -> onnx.ModelProto:
     """Branches that each have an input and an output of their own, share one tensor, and meet in one node."""
     numbers = range(branches)
@@ -119,7 +176,7 @@ def blockers(count: int, _: Path) -> onnx.ModelProto:
 
 
 KINDS: dict[str, Callable[[int, Path], onnx.ModelProto]] = {
-    make.__name__: make for make in (weights, nodes, width, subgraphs, blockers)
+    make.__name__: make for make in (weights, nodes, varied, width, subgraphs, blockers)
 }
 
 if __name__ == "__main__":

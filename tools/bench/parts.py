@@ -70,6 +70,10 @@ class Bench:
         path = model("nodes", 100_000)
         return self.table("100,000 nodes, 8,700 of them refused", [self.convert(path), *self.others(path)])
 
+    def varied(self) -> Iterator[str]:
+        path = model("varied", 100_000)
+        return self.table("100,000 nodes of 68 op types", [self.convert(path), rivals.graphsurgeon(path)])
+
     def growth(self) -> Iterator[str]:
         def task(kind: str, size: int) -> Task:
             convert = self.convert(model(kind, size), "tensorrt-8.2" if kind == "subgraphs" else "tensorrt-7.2")
@@ -94,5 +98,6 @@ class Bench:
 
 
 PARTS = {
-    part.__name__: part for part in (Bench.weights, Bench.nodes, Bench.growth, Bench.startup, Bench.zoo, Bench.huge)
+    part.__name__: part
+    for part in (Bench.weights, Bench.nodes, Bench.varied, Bench.growth, Bench.startup, Bench.zoo, Bench.huge)
 }

@@ -160,7 +160,7 @@ Term results_of(Arguments x) {
   if (x[0].graph->nodes().size() > kMostNodes) return Term::unknown({"the outcome of a condition on so many nodes"});
   std::vector<Term> results;
   for (const Node& node : x[0].graph->nodes()) {
-    if (node.is(x[1].text)) results.push_back(Term::of_value(node.output()));
+    if (node.op.qualified() == x[1].text) results.push_back(Term::of_value(node.output()));
   }
   return Term::of_list(std::move(results));
 }

@@ -26,7 +26,7 @@ struct NodeTerm {
 };
 
 constexpr auto kNodeTerms = std::to_array<NodeTerm>({
-    {"op", [](const Node& node, Self) { return Term::of_text(node.op); }, true},
+    {"op", [](const Node& node, Self) { return Term::of_text(to_text(node.op)); }, true},
     {"opset", [](const Node& node, Self) { return Term::number(node.opset); }, true},
     {"inputs", [](const Node& node, Self) { return present_values(node.inputs()); }, true},
     {"outputs", [](const Node& node, Self) { return present_values(node.outputs()); }, true},

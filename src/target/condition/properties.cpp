@@ -90,7 +90,7 @@ Term readers_of(const Value& value) {
     // A rewrite that is only being tried would otherwise count beside the node that it replaces.
     const Graph& graph = use.node->graph();
     const bool is_tentative = &graph != &value.graph() && !graph.owner;
-    if (!use.node->is_sink() && !is_tentative) ops.push_back(Term::of_text(use.node->op));
+    if (!use.node->is_sink() && !is_tentative) ops.push_back(Term::of_text(to_text(use.node->op)));
   }
   return Term::of_list(std::move(ops));
 }
@@ -120,8 +120,7 @@ constexpr auto kProperties = std::to_array<Property>({
     {"is_tensor", [](const Value& x) { return Term::flag(x.facts.container == Container::Tensor); }, true},
     {"is_input", [](const Value& x) { return Term::flag(x.kind() == Value::Kind::Input); }, true},
     {"is_output", [](const Value& x) { return Term::flag(x.is_graph_output()); }, true},
-    {"producer",
-     [](const Value& x) { return x.producer_op().empty() ? Term() : Term::of_text(std::string(x.producer_op())); }},
+    {"producer", [](const Value& x) { return !x.producer_op() ? Term() : Term::of_text(to_text(x.producer_op())); }},
     {"operands", [](const Value& x) { return x.producer() ? present_values(x.producer()->inputs()) : Term(); }},
     {"readers", readers_of},
 });

@@ -50,19 +50,20 @@ Slot read_slot(const Setting& setting, const std::string& name) {
 }
 
 std::string read_op_name(const Setting& setting, const std::string& name) {
-  const auto [domain, op] = OpName::parse(name);
+  const Op op = parse_op(name);
   const auto is_blank = [](unsigned char letter) { return letter <= ' ' || letter == ','; };
-  if (op.empty() || op.find("::") != std::string::npos || std::ranges::any_of(name, is_blank)) {
+  if (op.name().empty() || op.name().find("::") != std::string::npos || std::ranges::any_of(name, is_blank)) {
     setting.fail(cat(toml_string(name), R"( is no op's name. Write each as "Relu" or "com.microsoft::Gelu".)"));
   }
-  return qualified(op, domain);
+  return std::string(op.qualified());
 }
 
 void check_op_exists(const Setting& setting, const std::string& name) {
-  const auto [domain, op] = OpName::parse(name);
-  if (op_exists(op, domain)) return;
-  const std::vector<std::string> known = op_names(domain);
-  if (!known.empty()) setting.fail_unknown("op", op, known, "An op that ONNX does not define belongs in plugins.");
+  const Op op = parse_op(name);
+  if (op_exists(op)) return;
+  const std::vector<std::string> known = op_names(op.domain());
+  if (!known.empty())
+    setting.fail_unknown("op", to_text(op), known, "An op that ONNX does not define belongs in plugins.");
 }
 
 }  // namespace onnxfit

@@ -140,10 +140,12 @@ std::pair<std::string, Interval> read_listed_op(const Setting& item) {
 
 void add_listed_op(const Setting& item, Table& table) {
   const auto [name, opsets] = read_listed_op(item);
-  const auto [domain, op] = OpName::parse(name);
+  const std::string domain(parse_op(name).domain());
+  const std::string op(parse_op(name).name());
   const std::vector<std::string> ops = op == "*" ? op_names(domain) : std::vector{op};
   if (ops.empty()) item.fail(cat("ONNX does not define the domain ", toml_string(domain), ", so list its ops."));
-  for (const std::string& each : ops) table.ops[qualified(each, domain)] = {Kernel{.opsets = opsets}};
+  for (const std::string& each : ops)
+    table.ops[std::string(Op::named(each, domain).qualified())] = {Kernel{.opsets = opsets}};
 }
 
 Kernel read_kernel(const Setting& setting, const TypeSets& sets) {
@@ -167,7 +169,7 @@ void add_ops(const Setting& layer, Table& table) {
     table.ops[read_op_name(entry, entry.key)] = std::move(kernels);
   }
   for (const Setting& plugin : layer.list("plugins")) {
-    table.plugins.insert(OpName::parse(read_op_name(plugin, plugin.as_text())).op);
+    table.plugins.emplace(parse_op(read_op_name(plugin, plugin.as_text())).name());
   }
 }
 
@@ -226,7 +228,7 @@ void apply_layer(const Setting& layer, const std::optional<Version>& version, Ta
 void check_layer_names(const Setting& layer, const std::optional<Version>& version, const Table& table) {
   for (const Setting& item : layer.list("ops")) {
     const std::string name = read_listed_op(item).first;
-    if (OpName::parse(name).op != "*") check_op_exists(item, name);
+    if (parse_op(name).name() != "*") check_op_exists(item, name);
   }
   for (const Setting& entry : layer.table("kernels")) check_op_exists(entry, entry.key);
   for (const Setting& op : layer.list("remove_ops")) check_op_exists(op, op.text);

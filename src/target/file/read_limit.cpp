@@ -169,10 +169,10 @@ void check_attribute_names(const Setting& setting, const Limit& limit) {
   std::vector<std::string> attributes;
   std::vector<std::string> parameters;
   for (const std::string& name : limit.ops) {
-    const auto [domain, op] = OpName::parse(name);
-    if (!op_exists(op, domain)) return;
-    std::ranges::copy(attribute_names(op, domain), std::back_inserter(attributes));
-    std::ranges::copy(input_names(op, domain), std::back_inserter(parameters));
+    const Op op = parse_op(name);
+    if (!op_exists(op)) return;
+    std::ranges::copy(attribute_names(op), std::back_inserter(attributes));
+    std::ranges::copy(input_names(op), std::back_inserter(parameters));
   }
   for (const Requirement& requirement : limit.requirements) {
     if (requirement.attribute.empty()) continue;

@@ -53,7 +53,7 @@ Table opset_table(const std::string& version) {
   table.opsets = {kOldestOpset, opset};
   table.ir_versions.max = ir_version_for(opset);
   std::erase_if(table.ops, [&](const auto& entry) {
-    return OpName::parse(entry.first).domain.empty() && !find_signature(entry.first, opset);
+    return parse_op(entry.first).domain().empty() && !find_signature(parse_op(entry.first), opset);
   });
   return table;
 }

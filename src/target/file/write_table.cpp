@@ -134,7 +134,7 @@ std::string type_lines(const Table& table) {
 /// A limit can outlive a plugin that it names, and that name would read back as a typo.
 std::vector<std::string> known_ops(std::vector<std::string> ops, const Table& table) {
   std::erase_if(ops, [&](const std::string& name) {
-    return OpName::parse(name).domain.empty() && !op_exists(name) && !table.plugins.contains(name);
+    return parse_op(name).domain().empty() && !op_exists(parse_op(name)) && !table.plugins.contains(name);
   });
   return ops;
 }

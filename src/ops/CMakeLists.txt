@@ -1,0 +1,1 @@
+onnxfit_layer(ops onnxfit_opset)

@@ -1,0 +1,84 @@
+#include "rewrite/carriers.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace onnxfit {
+namespace {
+
+Val remainder(Val x, std::int64_t modulus) { return x - x / modulus * modulus; }
+
+}  // namespace
+
+bool is_finite_constant(Val x) {
+  return x.is_constant() && std::ranges::all_of(x.tensor().reals(), [](double each) { return std::isfinite(each); });
+}
+
+Range bounds_of(Val x) {
+  // A constant can be too large for the target, and one of many elements has no known range.
+  if (x.is_constant() && bit_width(x.type()) > 16 && x.tensor().size() > 0) {
+    const auto [least, most] = std::ranges::minmax(x.tensor().reals());
+    return {least, most};
+  }
+  return x.range().intersect(integer_range(x.builder().computes_in(x.type()).value_or(x.type())));
+}
+
+bool fits(Val x, DataType carrier) {
+  if (holds_every(carrier, x.type())) return true;
+  return is_integer(x.type()) && bounds_of(x).within(integer_range(carrier));
+}
+
+void assume_fit(Builder& b, DataType carrier) {
+  if (carrier == DataType::Float) {
+    b.assume("float-exact-integers", "integers that pass through a float are at most 2^24 in magnitude");
+  } else if (carrier == DataType::Double) {
+    b.assume("double-exact-integers", "integers that pass through a double are at most 2^53 in magnitude");
+  } else {
+    b.assume(cat(carrier, "-range"), cat("the integers that are computed as ", carrier, " fit in it"));
+  }
+}
+
+void mind_fp16(Builder& b, DataType carrier, Range integers) {
+  if (carrier != DataType::Float || integers.within(integer_range(DataType::Float16))) return;
+  b.unsafe_in_fp16("Integers are computed as floats, and float16 holds them only up to 2048.");
+}
+
+Val wrap_around(Builder& b, Val x, DataType narrow) {
+  const Range goal = integer_range(narrow);
+  if (bounds_of(x).within(goal)) return x;
+  const std::int64_t modulus = std::int64_t{1} << bit_width(narrow);
+  const auto lowest = static_cast<std::int64_t>(goal.min);
+  // Division truncates, so x is lifted above zero first, by a multiple of the modulus. That must not overflow.
+  Range range = bounds_of(x);
+  const double room = integer_range(b.computes_in(x.type()).value_or(x.type())).max / 4;
+  if (!range.within({-room, room})) {
+    x = remainder(x, modulus);
+    range.min = -static_cast<double>(modulus);
+  }
+  const auto lifts = std::llround(std::ceil(std::max(goal.min - range.min, 0.0) / static_cast<double>(modulus)));
+  return b.promise(remainder(x + (lifts * modulus - lowest), modulus) + lowest, goal);
+}
+
+Val mend_empty_extreme(Builder& b, const Node& node, Val result, DataType narrow) {
+  const Range limits = integer_range(narrow);
+  if (!node.is("ReduceMax ReduceMin") || bit_width(narrow) > 32 || bounds_of(result).within(limits)) return result;
+  return node.is("ReduceMax") ? b.max(result, limits.min) : b.min(result, limits.max);
+}
+
+Val truncate(Builder& b, Val x) {
+  if (x.produced_by("Round") || x.produced_by("Floor") || x.produced_by("Ceil")) return x;
+  if (x.range().min >= 0) return b.floor(x);
+  return b.floor(b.relu(x)) - b.floor(b.relu(-x));
+}
+
+Val pick(Builder& b, Val bits, double for_zero, double for_one, DataType type) {
+  return b.gather(b.constant(Tensor::of_reals(type, {2}, {for_zero, for_one})), bits, 0);
+}
+
+Val above_zero(Builder& b, Val x) {
+  // ArgMax takes the first of a tie, and of two NaNs.
+  const Val pair = b.unsqueeze(x, {x.rank()}) * b.constant(Tensor::of_ints(x.type(), {2}, {-1, 1}));
+  return b.op("ArgMax", {pair}, {{"axis", x.rank()}, {"keepdims", 0}});
+}
+
+}  // namespace onnxfit
