@@ -37,7 +37,7 @@ bool cast_input(PassContext& context) {
   for (Value* input : fed_inputs(*context.model.graph)) {
     const std::optional<Flow> flow = flow_into_casts(*input);
     if (!flow ||
-        std::ranges::none_of(flow->casts, [&](const Node* cast) { return context.troubled.contains(cast->origin); }))
+        std::ranges::none_of(flow->casts, [&](const Node* cast) { return context.flawed.contains(cast->origin); }))
       continue;
     const DataType type = flow->casts[0]->output()->facts.type;
     const auto agrees = [&](const Node* cast) { return cast->output()->facts.type == type; };

@@ -27,11 +27,11 @@ std::vector<Node*> dead_nodes(Graph& graph) {
 }
 
 void erase_dead_code(PassContext& context, Graph& graph) {
-  const auto is_refused = [&](const Node* node) {
+  const auto is_in_the_way = [&](const Node* node) {
     const bool at_home = !node->op.domain().empty() || node->opset == context.setting.opset;
-    return !at_home || !std::ranges::all_of(review(*node, context.setting.target), &Finding::warning);
+    return !at_home || is_refused(*node, context.setting.target);
   };
-  if (const std::vector<Node*> dead = dead_nodes(graph); std::ranges::any_of(dead, is_refused)) {
+  if (const std::vector<Node*> dead = dead_nodes(graph); std::ranges::any_of(dead, is_in_the_way)) {
     std::vector<Value*> constants;
     for (Node* node : dead) {
       std::ranges::copy_if(node->inputs(), std::back_inserter(constants),

@@ -53,7 +53,7 @@ class Inliner {
       *output = &identity.add_output();
     }
     patch.set_results(outputs);
-    erase_unused(patch.graph);
+    erase_unused(patch);
     for_each_node(patch.graph, [&](Node& node) { adopt(node, call); });
 
     const std::ptrdiff_t added = std::ssize(patch.graph.nodes());

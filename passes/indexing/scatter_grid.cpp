@@ -21,11 +21,6 @@ struct Grid {
   Val updates;
 };
 
-Val unreshaped(Builder& b, Val x) {
-  const Node* view = x.produced_by("Reshape") ? x.produced_by("Reshape") : x.produced_by("Unsqueeze");
-  return view ? b.val(view->input(0)) : x;
-}
-
 /// Where `places` starts, if it is a Range with a step of 1, or a piece of one, and not negative.
 Val first_of_range(Builder& b, Val places) {
   Val offset = b.scalar(0, DataType::Int64);
@@ -43,7 +38,7 @@ Val first_of_range(Builder& b, Val places) {
 
 Line line_of(Builder& b, Val indices, Val size) {
   const Val places = b.wrap(b.merge(indices, 0, indices.rank()), size);
-  if (!places.is_constant()) return {places, first_of_range(b, unreshaped(b, indices))};
+  if (!places.is_constant()) return {places, first_of_range(b, indices.behind("Reshape Unsqueeze"))};
   const Ints numbers = places.ints();
   const std::int64_t first = numbers.empty() ? 0 : numbers[0];
   return {places, numbers == axes_from(first, first + std::ssize(numbers)) ? b.scalar(first, DataType::Int64) : Val()};
@@ -51,10 +46,7 @@ Line line_of(Builder& b, Val indices, Val size) {
 
 /// A component of the indices, with a size of 1 on the axes along which it is known to repeat.
 Val unrepeated(Builder& b, Val component) {
-  if (!component.is_constant()) {
-    const Node* expand = component.produced_by("Expand");
-    return expand ? b.val(expand->input(0)) : component;
-  }
+  if (!component.is_constant()) return component.behind("Expand");
   for (int axis = 0; axis < component.rank(); ++axis) {
     const Val front = b.slice(component, axis, 0, 1);
     const Val same = b.equal(front, component);
@@ -78,33 +70,33 @@ Vals components_of(Builder& b, Val indices) {
   return components;
 }
 
-/// None unless each component varies along at most one axis of the indices, and these follow each other.
+/// Whether a component varies along just this axis of the indices, and along all of it.
+bool spans(Val component, Val indices, std::int64_t axis) {
+  const std::int64_t own = axis - (indices.rank() - 1 - component.rank());  // Components are aligned at the end.
+  return component.long_axes() == Ints{own} && component.dim(own) == indices.dim(axis);
+}
+
+/// None unless the components that vary do so along the long axes of the indices, one each and in order.
 std::optional<Grid> grid_of(Builder& b, const Match& node) {
   const Val indices = node.input(1);
-  const int rank = indices.rank() - 1;
-  Ints varied = axes_from(0, rank);
-  Ints units = varied;
-  std::erase_if(varied, [&](std::int64_t axis) { return indices.dim(axis) == 1; });
-  std::erase_if(units, [&](std::int64_t axis) { return indices.dim(axis) != 1; });
-
-  Grid grid;
-  Ints single;
-  auto next = varied.begin();
+  Ints varied = indices.long_axes();
+  Ints units = indices.unit_axes();
+  for (Ints* axes : {&varied, &units}) std::erase(*axes, indices.rank() - 1);  // That one holds the components.
+  std::vector<Line> lines;
+  Ints single;  // The lines of one place.
+  auto axis = varied.begin();
   for (const Val whole : components_of(b, indices)) {
     const Val component = unrepeated(b, whole);
-    const auto varying = component.rank() - std::ranges::count(component.shape(), Dim(1));
-    if (varying == 0) {
-      single.push_back(std::ssize(grid.lines));
-    } else {
-      if (varying > 1 || next == varied.end() || rank - *next > component.rank()) return std::nullopt;
-      if (component.dim(*next - rank) != indices.dim(*next)) return std::nullopt;
-      ++next;
+    if (component.long_axes().empty()) {
+      single.push_back(std::ssize(lines));
+    } else if (axis == varied.end() || !spans(component, indices, *axis++)) {
+      return std::nullopt;
     }
-    grid.lines.push_back(line_of(b, component, b.dim(node.input(0), std::ssize(grid.lines))));
+    lines.push_back(line_of(b, component, b.dim(node.input(0), std::ssize(lines))));
   }
-  if (grid.lines.empty() || next != varied.end()) return std::nullopt;
-  grid.updates = units == single ? node.input(2) : b.unsqueeze(b.squeeze(node.input(2), units), single);
-  return grid;
+  if (lines.empty() || axis != varied.end()) return std::nullopt;
+  const Val updates = node.input(2);
+  return Grid{lines, units == single ? updates : b.unsqueeze(b.squeeze(updates, units), single)};
 }
 
 bool is_distinct(const Line& line) {

@@ -33,7 +33,7 @@ class Comparer {
   }
 
   Val is_nan(Val x) {
-    if (threshold_ == Threshold::Clip) decline("");
+    if (threshold_ == Threshold::Clip) does_not_apply();
     return 1 - positive(b_.abs(x) + 1);
   }
 

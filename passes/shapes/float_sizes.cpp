@@ -50,7 +50,7 @@ class Fractions {
     const Fraction a = of(step.input(0));
     const Fraction d = of(step.input(1));
     noted(a.denominator * d.denominator);
-    if (d.numerator.range().min < 0) decline("");
+    if (d.numerator.range().min < 0) does_not_apply();
     if (d.numerator.range().min == 0) b_.assume("nonzero-divisor", "no size is computed by dividing by 0");
     return {a.numerator * d.denominator, d.numerator * a.denominator};
   }
@@ -61,10 +61,10 @@ class Fractions {
  private:
   Fraction of(Val x) {
     if (const auto found = known_.find(x.value()); found != known_.end()) return found->second;
-    if (is_half(x.type()) || !is_plain(x.type())) decline("");
+    if (is_half(x.type()) || !is_plain(x.type())) does_not_apply();
     if (is_integer(x.type())) return {b_.cast(x, DataType::Int64)};
     if (x.is_constant()) return of_numbers(x.tensor().dims(), x.tensor().reals());
-    if (!x.value()->producer() || !is_float(x.type())) decline("");
+    if (!x.value()->producer() || !is_float(x.type())) does_not_apply();
     return known_[x.value()] = of_result(enter(*x.value()->producer()));
   }
 
@@ -95,7 +95,7 @@ class Fractions {
     if (step.is("Add Sub Min Max")) return combined(step.op(), of_each(step.inputs()));
     if (step.is("Concat")) return combined("Concat", of_each(step.inputs()), {{"axis", step.integer("axis")}});
     if (step.is("Clip")) return clipped(step);
-    if (!step.is("Gather Neg Reshape Slice Squeeze Unsqueeze")) decline("");
+    if (!step.is("Gather Neg Reshape Slice Squeeze Unsqueeze")) does_not_apply();
     const auto [numerator, denominator] = of(x);
     if (step.is("Neg")) return {0 - numerator, denominator};
     Vals inputs = step.inputs();
@@ -109,11 +109,11 @@ class Fractions {
 
   /// Of powers of two.
   Fraction reciprocal(Val divisor) {
-    if (!divisor.is_constant()) decline("");
+    if (!divisor.is_constant()) does_not_apply();
     std::vector<double> numbers = divisor.tensor().reals();
     for (double& number : numbers) {
       int exponent = 0;
-      if (std::abs(std::frexp(number, &exponent)) != 0.5) decline("");
+      if (std::abs(std::frexp(number, &exponent)) != 0.5) does_not_apply();
       number = 1 / number;
     }
     return of_numbers(divisor.tensor().dims(), numbers);
@@ -138,13 +138,13 @@ class Fractions {
   }
 
   Match enter(const Node& step) {
-    if (++steps_ > kMostSteps || step.attribute("broadcast")) decline("");
+    if (++steps_ > kMostSteps || step.attribute("broadcast")) does_not_apply();
     b_.covers(step);
     return {b_, step};
   }
 
   std::int64_t noted(std::int64_t denominator) {
-    if (denominator > kFinestDenominator) decline("");
+    if (denominator > kFinestDenominator) does_not_apply();
     finest_ = std::max(finest_, denominator);
     return denominator;
   }

@@ -45,6 +45,14 @@ std::unique_ptr<Patch> spelled_out(const PassContext& context, const Node& node)
   return nullptr;
 }
 
+bool casts_float(const Node& node) { return node.is("Cast CastLike") && is_float(node.input(0)->facts.type); }
+
+/// Whether the node's result can lie outside `range` once nothing wraps it. A float that is cast must fit.
+bool may_leave(const Node& node, Range range) {
+  if (!has_trait(node, kMayOverflow) || only_moves(node) || casts_float(node)) return false;
+  return !node.is("Cast") || !node.input(0)->facts.range.within(range);
+}
+
 class Remover {
  public:
   Remover(PassContext& context, const Removal& removal)
@@ -153,19 +161,15 @@ class Remover {
 
   /// Makes a value in a wider type behave as the integer `type` that it was.
   Value& keep_in_range(Value& value, DataType type) {
-    const Node& node = *value.producer();
+    Node& node = *value.producer();
     const DataType carrier = value.facts.type;
-    const bool from_float = node.is("Cast CastLike") && is_float(node.input(0)->facts.type);
     // What was promised of the narrow value need not hold before it has wrapped around.
     const Range promised = std::exchange(value.promised, {}).intersect(integer_range(type));
-    const bool overflows = has_trait(node, kMayOverflow) && !only_moves(node) && !from_float &&
-                           holds_every(context_.setting.target.narrowed_to(carrier), type) &&
-                           !(node.is("Cast") && node.input(0)->facts.range.within(promised));
-    if (has_trait(node, kMayOverflow) || node.is("ReduceMax ReduceMin")) infer(*value.producer());
+    if (has_trait(node, kMayOverflow) || node.is("ReduceMax ReduceMin")) infer(node);
     Value& result = interpose_(value, value.uses(), [&](Builder& b, Val x) {
-      if (from_float && is_float(carrier)) return is_whole(*node.input(0)) ? x : truncate(b, x);
-      if (overflows) return wrap_around(b, x, type);
-      return holds_every(context_.setting.target.narrowed_to(carrier), type) ? mend_empty_extreme(b, node, x, type) : x;
+      if (casts_float(node) && is_float(carrier)) return is_whole(*node.input(0)) ? x : truncate(b, x);
+      if (!holds_every(context_.setting.target.narrowed_to(carrier), type)) return x;
+      return may_leave(node, promised) ? wrap_around(b, x, type) : mend_empty_extreme(b, node, x, type);
     });
     result.promised = promised;
     result.facts.range = result.facts.range.intersect(promised);

@@ -69,10 +69,6 @@ std::vector<TypeRegion> find_regions(Graph& graph, TypeTest belongs) {
   return regions;
 }
 
-bool is_refused(const Node& node, const Target& target) {
-  return std::ranges::any_of(review(node, target), [](const Finding& finding) { return !finding.warning; });
-}
-
 std::vector<Use> uses_as_output(const Value& value) {
   std::vector<Use> uses;
   if (!value.is_graph_output()) return uses;
@@ -95,7 +91,8 @@ std::set<const Value*> refused_edges(const PassContext& context) {
 
 Interposer::Interposer(PassContext& context, const Rule& rule) : context_(context), rule_(rule) {}
 
-Value& Interposer::operator()(Value& value, std::vector<Use> readers, const std::function<Val(Builder&, Val)>& build) {
+Value& Interposer::operator()(Value& value, std::span<const Use> uses, const std::function<Val(Builder&, Val)>& build) {
+  const std::vector<Use> readers(uses.begin(), uses.end());
   Graph& graph = value.graph();
   const Node* producer = value.producer();
   if (producer && !places_.contains(producer)) {
@@ -114,7 +111,7 @@ Value& Interposer::operator()(Value& value, std::vector<Use> readers, const std:
   if (&result == &value) return value;
 
   patch.set_results({&result});
-  erase_unused(patch.graph);
+  erase_unused(patch);
   patch.set_results({});
   graph.splice(next == graph.nodes().end() ? graph.sink() : *next, patch.graph);
   for (const Use& use : readers) use.node->set_input(use.index, &result);

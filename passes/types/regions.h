@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "rewrite/pass.h"
+#include "target/legality.h"
 
 namespace onnxfit {
 
@@ -21,7 +22,6 @@ struct TypeRegion {
 
 std::vector<TypeRegion> find_regions(Graph& graph, TypeTest belongs);
 
-bool is_refused(const Node& node, const Target& target);
 /// Whether it is an input or an output of the main graph.
 bool is_edge(const Value& value);
 /// The inputs and outputs whose types the target refuses.
@@ -33,7 +33,7 @@ class Interposer {
   Interposer(PassContext& context, const Rule& rule);
 
   /// Those of `readers` get what `build` makes of `value` instead. If one is a graph output, that takes over the name.
-  Value& operator()(Value& value, std::vector<Use> readers, const std::function<Val(Builder&, Val)>& build);
+  Value& operator()(Value& value, std::span<const Use> uses, const std::function<Val(Builder&, Val)>& build);
 
  private:
   PassContext& context_;

@@ -12,8 +12,8 @@ extern const Rule kRetypeOutput;
 
 namespace {
 
-/// Whether a troubled node reads this bool, or another that is computed from it.
-bool leads_to_trouble(const Value& input, const std::set<int>& troubled) {
+/// Whether a flawed node reads this bool, or another that is computed from it.
+bool leads_to_flaw(const Value& input, const std::set<int>& flawed) {
   std::vector<const Value*> pending = {&input};
   std::unordered_set<const Value*> seen;
   while (!pending.empty()) {
@@ -21,7 +21,7 @@ bool leads_to_trouble(const Value& input, const std::set<int>& troubled) {
     pending.pop_back();
     for (const Use& use : value->uses()) {
       if (use.node->is_sink()) continue;
-      if (troubled.contains(use.node->origin) && use.node->subgraphs().empty()) return true;
+      if (flawed.contains(use.node->origin) && use.node->subgraphs().empty()) return true;
       for (const Value* next : use.node->outputs()) {
         if (next && next->facts.type == DataType::Bool && seen.insert(next).second) pending.push_back(next);
       }
@@ -35,7 +35,7 @@ bool retype_bool_input(PassContext& context) {
   Interposer interpose(context, kRetypeBoolInput);
   for (Value* input : fed_inputs(*context.model.graph)) {
     if (input->facts.type != DataType::Bool || input->facts.container != Container::Tensor) continue;
-    if (input->is_graph_output() || !leads_to_trouble(*input, context.troubled)) continue;
+    if (input->is_graph_output() || !leads_to_flaw(*input, context.flawed)) continue;
     for (const Use& use : input->uses()) context.rewritten.push_back(use.node->origin);
     redeclare(context, *input, DataType::Int32);
     interpose(*input, input->uses(), [](Builder& b, Val x) { return b.cast(x, DataType::Bool); });

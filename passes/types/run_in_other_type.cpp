@@ -29,7 +29,8 @@ bool all_fit(const Match& node, DataType carrier) {
 }
 
 /// Each answer of `choose` is one of the types that the target really computes in.
-DataType choose_carrier(Builder& b, DataType own, std::vector<DataType> carriers) {
+DataType choose_carrier(Builder& b, DataType own) {
+  std::vector carriers = {DataType::Int32, DataType::Int64, DataType::Double, DataType::Float};
   std::erase_if(carriers, [&](DataType type) {
     return type == own || (b.computes_in(type) != type && type != DataType::Int64) || !b.computes_in(type);
   });
@@ -74,34 +75,42 @@ Replacement move_in_other_type(Builder& b, const Match& node) {
   if (!only_moves(node.node()) && !repeats && !has_trait(node.op(), kSelects)) return {};
   const DataType own = data_type_of(node);
   if (!is_integer(own) && own != DataType::Bool) return {};
-  const DataType carrier =
-      choose_carrier(b, own, {DataType::Int32, DataType::Int64, DataType::Double, DataType::Float});
+  const DataType carrier = choose_carrier(b, own);
   const bool unordered = only_moves(node.node()) || node.op() == "Equal";
   if (!all_fit(node, carrier) && !(unordered && has_same_bits(b, carrier, own))) assume_all_fit(b, node, carrier);
   return run_in(b, node, carrier);
 }
 
-Replacement compute_in_other_type(Builder& b, const Match& node) {
-  if (!has_trait(node.op(), kArithmetic)) return {};
-  const DataType own = data_type_of(node);
-  if (!is_integer(own)) return {};
-  const DataType carrier =
-      choose_carrier(b, own, {DataType::Int32, DataType::Int64, DataType::Double, DataType::Float});
+/// Whether the op means the same in the carrier, for numbers that both types hold.
+bool carries_over(const Match& node, DataType carrier) {
   // The sum behind a mean is larger than both its operands and its result.
-  if (node.op() == "ReduceMean" && carrier == DataType::Float) return {};
-  const Range result = node.output().range.intersect(integer_range(own));
-  // A result whose range is that of its type may have wrapped around, which only integers do.
-  const bool result_fits = result != integer_range(own) && result.within(integer_range(carrier));
+  if (node.is("ReduceMean")) return carrier != DataType::Float;
+  return !node.is("Mod") || is_integer(carrier) || node.integer("fmod") != 0;
+}
+
+Range result_range(const Match& node) { return node.output().range.intersect(integer_range(data_type_of(node))); }
+
+/// Whether it gives the same for all numbers that the node can meet, even if it overflows.
+bool is_exact_in(Builder& b, const Match& node, DataType carrier) {
+  const DataType own = data_type_of(node);
+  if (has_trait(node.op(), kRing) && has_same_bits(b, carrier, own)) return true;
+  const bool may_wrap = result_range(node) == integer_range(own);
   const bool wraps_alike =
       is_integer(carrier) && bit_width(*b.computes_in(carrier)) >= bit_width(b.computes_in(own).value_or(own));
-  const bool exact = (all_fit(node, carrier) && (result_fits || wraps_alike)) ||
-                     (has_trait(node.op(), kRing) && has_same_bits(b, carrier, own));
-  if (!exact && is_small_integer(own)) return {};
-  // Where the carrier holds the whole type, all that can go wrong is an overflow.
-  if (!exact) assume_all_fit(b, node, holds_every(carrier, own) ? own : carrier);
-  mind_fp16(b, carrier, result);
-  // Mod without `fmod` is for integers alone.
-  if (node.op() == "Mod" && is_float(carrier) && node.integer("fmod") == 0) return {};
+  return all_fit(node, carrier) && (wraps_alike || (!may_wrap && result_range(node).within(integer_range(carrier))));
+}
+
+Replacement compute_in_other_type(Builder& b, const Match& node) {
+  if (!has_trait(node.op(), kArithmetic) || !is_integer(data_type_of(node))) return {};
+  const DataType own = data_type_of(node);
+  const DataType carrier = choose_carrier(b, own);
+  if (!carries_over(node, carrier)) return {};
+  if (!is_exact_in(b, node, carrier)) {
+    if (is_small_integer(own)) return {};
+    // Where the carrier holds the whole type, all that can go wrong is an overflow.
+    assume_all_fit(b, node, holds_every(carrier, own) ? own : carrier);
+  }
+  mind_fp16(b, carrier, result_range(node));
   return run_in(b, node, carrier);
 }
 

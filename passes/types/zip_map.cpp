@@ -38,7 +38,7 @@ bool drop_zip_map(PassContext& context) {
   for (std::size_t i = 0; i < graph.outputs().size(); ++i) {
     Value* maps = graph.outputs()[i];
     const Node* zip_map = maps ? zip_map_behind(*maps) : nullptr;
-    if (!zip_map || !(refused.contains(maps) || context.troubled.contains(zip_map->origin))) continue;
+    if (!zip_map || !(refused.contains(maps) || context.flawed.contains(zip_map->origin))) continue;
 
     const std::vector<std::string> labels = class_labels(*zip_map);
     Value& scores = Interposer(context, kDropZipMap)(*maps, uses_as_output(*maps), [&](Builder& b, Val) {

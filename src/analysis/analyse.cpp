@@ -42,6 +42,7 @@ void mark_shape_values(Graph& graph) {
   std::vector<Value*> pending = graph.outputs();
   std::erase_if(pending, [](const Value* output) { return !output || !output->feeds_shape; });
   std::unordered_set<const Graph*> inside;
+  std::unordered_set<Value*> changed;  // A size is taken not to overflow, so this matters to inference.
   const auto enter = [&](Graph& scope) {
     inside.insert(&scope);
     for (Value* input : scope.inputs) input->feeds_shape = false;
@@ -51,7 +52,7 @@ void mark_shape_values(Graph& graph) {
   for_each_node(graph, [&](Node& node) {
     for (Graph* subgraph : node.subgraphs()) enter(*subgraph);
     for (Value* output : node.outputs()) {
-      if (output) output->feeds_shape = false;
+      if (output && std::exchange(output->feeds_shape, false) && node.analysed) changed.insert(output);
     }
     std::ranges::copy(size_operands(node), std::back_inserter(pending));
   });
@@ -60,11 +61,19 @@ void mark_shape_values(Graph& graph) {
     pending.pop_back();
     if (!value || value->feeds_shape || !inside.contains(&value->graph())) continue;
     value->feeds_shape = true;
+    if (changed.erase(value) == 0 && value->producer()) value->producer()->analysed = false;
     std::ranges::copy(sources(*value), std::back_inserter(pending));
   }
+  for (const Value* value : changed) value->producer()->analysed = false;
 }
 
 void analyse(Model& model) { analyse(model, infer); }
+
+void analyse_again(Model& model) { analyse(model, infer_again); }
+
+void forget_analysis(Graph& graph) {
+  for (Node& node : graph.nodes()) node.analysed = false;  // One that has subgraphs never is.
+}
 
 void analyse(Model& model, const std::function<void(Node&)>& step) {
   Graph& graph = *model.graph;

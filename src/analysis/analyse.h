@@ -26,7 +26,11 @@ void mark_shape_values(Graph& graph);
 
 /// `mark_shape_values`, then `infer` on every node in order.
 void analyse(Model& model);
-/// The same with `step` in place of `infer`, for a caller that wants its reasons or knows more of some nodes.
+/// The same, but only for the nodes that are no longer `analysed`, and for those whose inputs change by that.
+void analyse_again(Model& model);
+/// Clears `analysed` throughout, after edits that did not.
+void forget_analysis(Graph& graph);
+/// `analyse` with `step` in place of `infer`, for a caller that wants its reasons or knows more of some nodes.
 void analyse(Model& model, const std::function<void(Node&)>& step);
 
 }  // namespace onnxfit

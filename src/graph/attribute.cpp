@@ -21,7 +21,7 @@ bool Attribute::operator==(const Attribute& other) const {
       [&]<typename Kind>(const Kind& mine) {
         const Kind& theirs = *other.as<Kind>();
         if constexpr (std::is_same_v<Kind, OpaqueAttribute>) {
-          return extra == other.extra;
+          return std::string_view(extra) == std::string_view(other.extra);
         } else if constexpr (std::is_same_v<Kind, TensorPtr>) {
           return *mine == *theirs;
         } else if constexpr (std::is_same_v<Kind, float>) {

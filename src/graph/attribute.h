@@ -8,6 +8,7 @@
 #include <variant>
 #include <vector>
 
+#include "graph/extra.h"
 #include "graph/tensor.h"
 
 namespace onnxfit {
@@ -46,7 +47,7 @@ struct Attribute {
 
   std::string name;
   Payload payload;
-  std::string extra;  ///< The AttributeProto's other fields, serialized.
+  Extra extra;
 };
 
 using Attributes = std::vector<Attribute>;

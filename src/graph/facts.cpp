@@ -13,6 +13,7 @@ constexpr std::int64_t kMostIntegersScanned = 1 << 20;
 
 Range range_of(const Tensor& tensor) {
   if (!is_plain(tensor.type())) return {};
+  if (tensor.recipe()) return tensor.recipe()->range;
   const bool floats = is_float(tensor.type());
   // Narrow integers on disk are quantized weights, and scanning them would load them.
   const bool weights = floats || (tensor.span() && bit_width(tensor.type()) < 32);

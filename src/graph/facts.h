@@ -28,6 +28,9 @@ struct Facts {
   /// Everything that a constant tells about itself. Only a small one is read for its range.
   static Facts of(TensorPtr tensor);
 
+  /// Constants compare by their address.
+  bool operator==(const Facts&) const = default;
+
   std::optional<int> rank() const { return shape ? std::optional(static_cast<int>(shape->size())) : std::nullopt; }
   /// The sizes, if all are static.
   std::optional<Ints> dims() const { return shape ? static_dims(*shape) : std::nullopt; }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <stdexcept>
+#include <unordered_map>
 #include <utility>
 
 #include "support/text.h"
@@ -11,6 +12,17 @@ namespace onnxfit {
 bool Value::is_stored() const { return kind_ == Kind::Initializer || (producer_ && producer_->is("Constant")); }
 
 Op Value::producer_op() const { return producer_ ? producer_->op : Op(); }
+
+void Value::set_facts(Facts other) {
+  if (other == facts) return;
+  facts = std::move(other);
+  for (const Use& use : uses_) use.node->analysed = false;
+}
+
+void Value::outdate() {
+  if (producer_) producer_->analysed = false;
+  for (const Use& use : uses_) use.node->analysed = false;
+}
 
 Lookups::Lookups() : outer_(std::exchange(current, this)), newest_graph_(Graph::count_) {}
 
@@ -29,38 +41,48 @@ void Lookups::add(const Node& node) {
   graphs_.push_back(node.graph().serial_);
 }
 
-Node::~Node() { set_inputs({}); }
+Node::~Node() {
+  for (std::size_t i = 0; i < inputs_.size(); ++i) set_input(i, nullptr);
+}
 
 bool Node::is_sink() const { return this == &graph_->sink_; }
 
 void Node::set_input(std::size_t index, Value* value) {
   if (index >= inputs_.size()) {
     inputs_.resize(index + 1);
-    use_slots_.resize(index + 1);
+    use_slots_.resize(index + 1, kUnlisted);
   }
-  if (Value* old = std::exchange(inputs_[index], value)) {
+  analysed = false;
+  if (Value* old = std::exchange(inputs_[index], value); use_slots_[index] != kUnlisted) {
     const Use moved = old->uses_[use_slots_[index]] = old->uses_.back();
     moved.node->use_slots_[moved.index] = use_slots_[index];
     old->uses_.pop_back();
     if (is_sink()) --old->output_uses_;
+    use_slots_[index] = kUnlisted;
   }
-  if (value) {
-    use_slots_[index] = value->uses_.size();
-    value->uses_.push_back({this, static_cast<int>(index)});
-    if (is_sink()) ++value->output_uses_;
-  }
+  list_use(index);
+}
+
+void Node::list_use(std::size_t index) {
+  Value* value = inputs_[index];
+  if (!value || use_slots_[index] != kUnlisted || (graph_ && value->graph_->serial_ < graph_->floor_)) return;
+  use_slots_[index] = value->uses_.size();
+  value->uses_.push_back({this, static_cast<int>(index)});
+  if (is_sink()) ++value->output_uses_;
 }
 
 void Node::set_inputs(std::vector<Value*> values) {
   for (std::size_t i = 0; i < inputs_.size(); ++i) set_input(i, nullptr);
-  inputs_.assign(values.size(), nullptr);
-  use_slots_.resize(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) set_input(i, values[i]);
+  analysed = false;
+  inputs_ = std::move(values);
+  use_slots_.assign(inputs_.size(), kUnlisted);
+  for (std::size_t i = 0; i < inputs_.size(); ++i) list_use(i);
 }
 
 Value& Node::add_output(std::string name) {
   Value& value = graph_->add_value(Value::Kind::Computed, std::move(name));
   value.producer_ = this;
+  analysed = false;
   outputs_.push_back(&value);
   return value;
 }
@@ -82,6 +104,7 @@ const Attribute* Node::attribute(std::string_view name) const {
 }
 
 void Node::set(Attribute attribute) {
+  analysed = false;
   if (const auto* graph = attribute.as<GraphPtr>()) (*graph)->owner = this;
   const auto found = std::ranges::find(attributes, attribute.name, &Attribute::name);
   if (found == attributes.end()) {
@@ -92,6 +115,7 @@ void Node::set(Attribute attribute) {
 }
 
 void Node::unset(std::string_view name) {
+  analysed = false;
   std::erase_if(attributes, [&](const Attribute& attribute) { return attribute.name == name; });
 }
 
@@ -129,7 +153,7 @@ Value& Graph::add_input(std::string name) {
 
 Value& Graph::add_initializer(TensorPtr tensor, std::string name) {
   Value& value = add_value(Value::Kind::Initializer, std::move(name));
-  value.facts = Facts::of(std::move(tensor));
+  if (tensor) value.facts = Facts::of(std::move(tensor));
   return value;
 }
 
@@ -161,8 +185,32 @@ void Graph::splice(Node& before, Graph& patch) {
     for (Value& value : patch.*list) value.graph_ = this;
     (this->*list).splice((this->*list).end(), patch.*list);
   }
-  for (Node& node : patch.nodes_) node.graph_ = this;
+  for (Node& node : patch.nodes_) take_in(node);
   nodes_.splice(before.is_sink() ? nodes_.end() : before.position_, patch.nodes_);
+}
+
+void Graph::take_in(Node& node) {
+  node.graph_ = this;
+  node.analysed = false;
+  for (std::size_t i = 0; i < node.inputs_.size(); ++i) node.list_use(i);
+  for (Graph* subgraph : node.subgraphs()) {
+    subgraph->floor_ = std::min(subgraph->floor_, floor_);
+    for (Node& inner : subgraph->nodes_) subgraph->take_in(inner);
+    subgraph->take_in(subgraph->sink_);
+  }
+}
+
+void Graph::reorder(std::span<Node* const> order) {
+  std::unordered_map<const Value*, std::size_t> places;
+  for (Node* node : order) {
+    nodes_.splice(nodes_.end(), nodes_, node->position_);
+    for (const Value* input : node->inputs_) {
+      if (input && input->graph_ == this && input->kind_ == Value::Kind::Initializer)
+        places.emplace(input, places.size());
+    }
+  }
+  const auto place = [&](const Value& value) { return places.contains(&value) ? places.at(&value) : places.size(); };
+  initializers_.sort([&](const Value& a, const Value& b) { return place(a) < place(b); });
 }
 
 void replace_uses(Value& from, Value& to) {

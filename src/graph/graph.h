@@ -2,6 +2,7 @@
 // every edit takes constant time.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
 #include <atomic>
 #include <cstdint>
 #include <functional>
@@ -66,7 +67,7 @@ struct Use {
 
 class Value {
  public:
-  enum class Kind { Input, Initializer, Computed, Erased };
+  enum class Kind : std::uint8_t { Input, Initializer, Computed, Erased };
 
   Kind kind() const { return kind_; }
   /// Null unless it is computed.
@@ -78,17 +79,23 @@ class Value {
   Op producer_op() const;
   Graph& graph() const { return *graph_; }
   /// In no particular order. Reads from subgraphs count, and so does being an output of a graph (see `Graph::sink`).
-  const std::vector<Use>& uses() const { return uses_; }
+  /// Reads from a patch do not count until it is spliced in.
+  std::span<const Use> uses() const { return uses_; }
   bool is_graph_output() const { return output_uses_ > 0; }
   /// An initializer or a Constant node's output: what backends mean by "must be an initializer".
   bool is_stored() const;
 
+  /// Sets `facts`, and has the readers analysed again if that changes anything.
+  void set_facts(Facts other);
+  /// Has the nodes that compute or read it analysed again.
+  void outdate();
+
   std::string name;  ///< Empty for a value that we made and have not named yet.
-  Facts facts;       ///< An initializer's tensor is `facts.constant`.
   std::shared_ptr<const Declaration> declared;
-  Range promised;            ///< Bounds that a rule vouches for, which analysis could not derive.
-  bool feeds_shape = false;  ///< It ends up in a size: Reshape's shape, Slice's bounds and the like.
-  std::string extra;         ///< An initializer's other TensorProto fields, serialized.
+  Range promised;                     ///< Bounds that a rule vouches for, which analysis could not derive.
+  Extra extra;                        ///< Of an initializer's TensorProto.
+  [[no_unique_address]] Facts facts;  ///< An initializer's tensor is `facts.constant`.
+  bool feeds_shape = false;           ///< It ends up in a size: Reshape's shape, Slice's bounds and the like.
 
  private:
   friend class Node;
@@ -98,7 +105,7 @@ class Value {
   int output_uses_ = 0;
   Node* producer_ = nullptr;
   Graph* graph_ = nullptr;
-  std::vector<Use> uses_;
+  absl::InlinedVector<Use, 1> uses_;
 };
 
 class Node {
@@ -140,22 +147,28 @@ class Node {
 
   Op op;
   std::string name;
-  int opset = 0;  ///< The version of its domain in which it is spelled. Nodes can differ in mid-rewrite.
   Attributes attributes;
-  std::string extra;  ///< The NodeProto's other fields, serialized.
-
-  int origin = -1;  ///< Numbers the loaded model's nodes. A node that we made has that of the one it replaces.
-  Trust trust = Trust::All;
-  bool opaque = false;       ///< It has an attribute or an input that its op lacks, so its meaning is not known.
+  Extra extra;
   std::string_view made_by;  ///< The rule that made it. Empty for the user's own.
+  int opset = 0;             ///< The version of its domain in which it is spelled. Nodes can differ in mid-rewrite.
+  int origin = -1;           ///< Numbers the loaded model's nodes. A node that we made has that of the one it replaces.
+  Trust trust = Trust::All;
+  bool opaque = false;  ///< It has an attribute or an input that its op lacks, so its meaning is not known.
+  /// The facts of its outputs are what `infer` would find. The functions above clear it, and so must any other edit.
+  bool analysed = false;
 
  private:
   friend class Graph;
 
+  static constexpr std::uint32_t kUnlisted = -1;
+
+  /// Enters the node in the use list of an input, unless that belongs to the surroundings of a patch.
+  void list_use(std::size_t index);
+
   Graph* graph_ = nullptr;
   std::list<Node>::iterator position_;
   std::vector<Value*> inputs_;
-  std::vector<std::uint32_t> use_slots_;  // For each input, where its value's use list holds this node.
+  absl::InlinedVector<std::uint32_t, 4> use_slots_;  // For each input, where its value's use list holds this node.
   std::vector<Value*> outputs_;
 };
 
@@ -166,6 +179,11 @@ class Graph {
   Graph(const Graph&) = delete;
   Graph& operator=(const Graph&) = delete;
   ~Graph();
+
+  /// Makes it a patch: its nodes read the values of older graphs without showing in their use lists.
+  void detach() { floor_ = serial_; }
+  /// Makes it a part of the same patch as `other`, if that is in one.
+  void detach_like(const Graph& other) { floor_ = other.floor_; }
 
   /// For walking and for editing nodes. Add and remove them only through the functions below.
   std::list<Node>& nodes() { return nodes_; }
@@ -179,6 +197,7 @@ class Graph {
 
   /// Also appends it to `inputs`.
   Value& add_input(std::string name);
+  /// Without a tensor, the caller sets the facts.
   Value& add_initializer(TensorPtr tensor, std::string name = "");
   /// A node without inputs or outputs, ahead of `before` or else at the end.
   Node& add_node(Op op, int opset, Node* before = nullptr);
@@ -189,6 +208,8 @@ class Graph {
   void erase(Value& initializer);
   /// Moves all nodes and values of `patch` here, ahead of `before`.
   void splice(Node& before, Graph& patch);
+  /// Puts its nodes into this order, and its initializers into that of their first readers.
+  void reorder(std::span<Node* const> order);
 
   std::string name;
   std::vector<Value*> inputs;  ///< As the file lists them, so initializers can be among them.
@@ -201,6 +222,9 @@ class Graph {
   static inline constinit std::atomic<std::uint64_t> count_ = 0;
 
   std::uint64_t serial_ = ++count_;
+  std::uint64_t floor_ = 0;  // Its nodes leave the use lists of graphs with a lower serial alone.
+
+  void take_in(Node& node);
 
   Value& add_value(Value::Kind kind, std::string name);
 

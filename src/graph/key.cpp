@@ -21,8 +21,10 @@ void Key::add_tensor(const Tensor& tensor) {
   add_number(std::ssize(tensor.dims()));
   for (const std::int64_t size : tensor.dims()) add_number(size);
   for (const std::string& text : tensor.strings()) add_text(text);
-  add_number(tensor.span().has_value());
-  if (tensor.span()) {
+  add_number(tensor.recipe() ? 2 : tensor.span() != nullptr);
+  if (tensor.recipe()) {
+    add_text(tensor.recipe()->key);
+  } else if (tensor.span()) {
     add_text(tensor.span()->path);
     add_number(tensor.span()->offset);
   } else if (tensor.byte_size() <= kMostBytesCopied) {

@@ -19,7 +19,7 @@ class Key {
   }
   void add_real(double number);
   void add_text(std::string_view text);
-  /// A large tensor goes in by its place on disk, or else by a hash.
+  /// A large tensor goes in by its place on disk, by its recipe, or else by a hash.
   void add_tensor(const Tensor& tensor);
   /// Returns false for a subgraph or an opaque attribute, which it cannot spell.
   bool add_attribute(const Attribute& attribute);

@@ -61,4 +61,7 @@ struct Model {
   std::string extra;                 ///< The ModelProto's other fields, serialized.
 };
 
+/// A copy with all facts, which shares the tensors.
+Model clone(const Model& model);
+
 }  // namespace onnxfit

@@ -92,7 +92,13 @@ Number decode(const Tensor& tensor, std::int64_t index) {
 template <typename Number>
 std::vector<Number> decode_all(const Tensor& tensor) {
   std::vector<Number> values(tensor.size());
-  for (std::int64_t i = 0; i < tensor.size(); ++i) values[i] = decode<Number>(tensor, i);
+  if (values.empty()) return values;
+  with_storage(tensor.type(), [&, bytes = tensor.bytes().data()]<typename Stored>(Stored stored) {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      std::memcpy(static_cast<void*>(&stored), bytes + i * sizeof(Stored), sizeof(Stored));
+      values[i] = convert<Number>(stored);
+    }
+  });
   return values;
 }
 
@@ -125,8 +131,19 @@ TensorPtr Tensor::of_bytes(DataType type, Ints dims, std::string bytes) {
 
 TensorPtr Tensor::of_file(DataType type, Ints dims, FileSpan span) {
   auto tensor = make(type, std::move(dims));
-  tensor->span_ = std::move(span);
+  tensor->span_ = std::make_shared<const FileSpan>(std::move(span));
   return tensor;
+}
+
+TensorPtr Tensor::of_recipe(DataType type, Ints dims, Recipe recipe) {
+  auto tensor = make(type, std::move(dims));
+  tensor->recipe_ = std::make_shared<Recipe>(std::move(recipe));
+  return tensor;
+}
+
+std::int64_t Tensor::byte_size() const {
+  if (recipe_) return size_ * (bit_width(type_) / 8);
+  return span_ ? span_->length : std::ssize(bytes_);
 }
 
 TensorPtr Tensor::of_strings(Ints dims, std::vector<std::string> strings) {
@@ -148,6 +165,12 @@ TensorPtr Tensor::list(const Ints& values) {
 }
 
 std::string_view Tensor::bytes() const {
+  if (recipe_ && recipe_->compute) {
+    const TensorPtr computed = recipe_->compute();
+    bytes_ = computed.use_count() == 1 && !computed->span_ && !computed->recipe_ ? std::move(computed->bytes_)
+                                                                                 : std::string(computed->bytes());
+    recipe_->compute = nullptr;  // That lets go of what it was computed from.
+  }
   if (span_ && bytes_.empty()) {
     std::string read(span_->length, '\0');
     std::ifstream file(span_->path, std::ios::binary);
@@ -172,6 +195,7 @@ TensorPtr Tensor::cast(DataType type) const {
 TensorPtr Tensor::reshaped(Ints dims) const {
   if (element_count(dims) != size_) throw std::logic_error(cat("cannot reshape ", dims_, " to ", dims));
   auto tensor = std::make_shared<Tensor>(*this);
+  if (recipe_) tensor->recipe_ = std::make_shared<Recipe>(*recipe_);
   tensor->dims_ = std::move(dims);
   return tensor;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -27,11 +28,20 @@ struct FileSpan {
 class Tensor;
 using TensorPtr = std::shared_ptr<const Tensor>;
 
+/// How to compute a tensor that may never be needed, as the weights of a rewrite that is only being tried.
+struct Recipe {
+  std::string key;  ///< The same for the same op on the same tensors.
+  Range range;      ///< Of the elements.
+  std::function<TensorPtr()> compute;
+};
+
 /// An immutable array of elements, laid out as ONNX's `raw_data`.
 class Tensor {
  public:
   static TensorPtr of_bytes(DataType type, Ints dims, std::string bytes);
   static TensorPtr of_file(DataType type, Ints dims, FileSpan span);
+  /// Of a plain type.
+  static TensorPtr of_recipe(DataType type, Ints dims, Recipe recipe);
   static TensorPtr of_strings(Ints dims, std::vector<std::string> strings);
   /// These two convert as Cast does, to any plain type. Floats beyond an integer type's range saturate.
   static TensorPtr of_ints(DataType type, Ints dims, const Ints& values);
@@ -42,11 +52,13 @@ class Tensor {
   DataType type() const { return type_; }
   const Ints& dims() const { return dims_; }
   std::int64_t size() const { return size_; }
-  std::int64_t byte_size() const { return span_ ? span_->length : static_cast<std::int64_t>(bytes_.size()); }
+  std::int64_t byte_size() const;
 
   /// Where the elements are, if they were left on disk.
-  const std::optional<FileSpan>& span() const { return span_; }
-  /// Reads a tensor that is on disk, and keeps it in memory from then on.
+  const FileSpan* span() const { return span_.get(); }
+  /// Null unless it was made from one.
+  const Recipe* recipe() const { return recipe_.get(); }
+  /// Reads a tensor that is on disk or computes one that has a recipe, and keeps it in memory from then on.
   std::string_view bytes() const;
   const std::vector<std::string>& strings() const { return strings_; }
 
@@ -69,7 +81,8 @@ class Tensor {
   DataType type_ = DataType::Undefined;
   Ints dims_;
   std::int64_t size_ = 0;
-  std::optional<FileSpan> span_;
+  std::shared_ptr<const FileSpan> span_;
+  std::shared_ptr<Recipe> recipe_;
   mutable std::string bytes_;
   std::vector<std::string> strings_;
 };

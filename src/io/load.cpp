@@ -8,34 +8,16 @@
 #include <ranges>
 
 #include "io/external.h"
-#include "io/foreign.h"
 #include "io/limits.h"
 #include "io/mend.h"
 #include "io/messages.h"
 #include "io/naming.h"
+#include "io/thin_file.h"
 #include "io/wire.h"
 #include "support/text.h"
 
 namespace onnxfit {
 namespace {
-
-constexpr std::int64_t kHeadBytes = 1024;
-
-/// Parses all of the model but its large tensors, and returns where those are.
-std::vector<FileSpan> parse_thin(Source& source, onnx::ModelProto& proto) {
-  try {
-    ThinModel thin = lift_tensors(source);
-    if (!proto.ParseFromString(thin.bytes)) {
-      throw InputError("it is no ONNX model, or is damaged or nested too deeply; download or export it again");
-    }
-    if (!proto.has_graph())
-      throw InputError("it has no graph, so it is truncated or no ONNX model; download or export it again");
-    return std::move(thin.spans);
-  } catch (const InputError&) {
-    if (const auto explanation = explain_foreign_file(source.view(0, kHeadBytes))) throw InputError(*explanation);
-    throw;
-  }
-}
 
 /// The imports follow the graph in a file, so one that is cut off between the two still parses.
 void require_imports(onnx::ModelProto& proto) {
@@ -60,10 +42,10 @@ std::optional<FileSpan> find_lifted(const onnx::TensorProto& proto, const std::v
 
 Model read_model_file(const std::string& path, bool mending) {
   const FileStamp stamp = stamp_of(path);
-  Source source = Source::of_file(path);
-  google::protobuf::Arena arena;
-  auto& proto = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
-  std::vector<FileSpan> spans = parse_thin(source, proto);
+  ThinFile file(path);
+  if (mending) file.parse_all();
+  onnx::ModelProto& proto = file.frame();
+  std::vector<FileSpan> spans = file.spans();
   for (FileSpan& span : spans) span.path = stamp.path;
   require_imports(proto);
 
@@ -75,7 +57,7 @@ Model read_model_file(const std::string& path, bool mending) {
                                                                  : find_lifted(tensor, spans);
   };
   const Mends mends = mending ? mend_stored_tensors(*proto.mutable_graph(), locate) : Mends();
-  Model model = read_model(proto, locate);
+  Model model = read_model(proto, locate, {file.nodes(), file.initializers()});
   model.path = path;
   model.typed_halves = typed_halves;
   model.external_data = !external.stamps().empty();
@@ -95,37 +77,7 @@ Model read_model_file(const std::string& path) {
   }
 }
 
-void omit_data(onnx::TensorProto& tensor) {
-  const bool lifted = std::ranges::any_of(std::views::iota(0, tensor.unknown_fields().field_count()), [&](int i) {
-    return tensor.unknown_fields().field(i).number() == kStandInField;
-  });
-  if (!lifted && tensor.data_location() != onnx::TensorProto::EXTERNAL) return;
-  tensor.set_data_location(onnx::TensorProto::EXTERNAL);
-  tensor.clear_external_data();
-  onnx::StringStringEntryProto& entry = *tensor.add_external_data();
-  entry.set_key("location");
-  entry.set_value("#omitted");
-}
-
-void omit_data(onnx::GraphProto& graph) {
-  for (onnx::TensorProto& initializer : *graph.mutable_initializer()) omit_data(initializer);
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_t()) omit_data(*attribute.mutable_t());
-      if (attribute.has_g()) omit_data(*attribute.mutable_g());
-    }
-  }
-}
-
 }  // namespace
-
-void read_without_weights(const std::string& path, onnx::ModelProto& proto) {
-  in_file(path, [&] {
-    Source source = Source::of_file(path);
-    parse_thin(source, proto);
-    omit_data(*proto.mutable_graph());
-  });
-}
 
 Model load_model(const std::string& path) {
   try {

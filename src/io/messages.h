@@ -15,7 +15,7 @@ namespace onnxfit {
 using LocateTensor = std::function<std::optional<FileSpan>(const onnx::TensorProto& proto, std::int64_t bytes)>;
 
 /// Puts the fields of an `extra` string back into their message.
-void restore(const std::string& extra, google::protobuf::Message& message);
+void restore(std::string_view extra, google::protobuf::Message& message);
 
 DataType checked_type(std::int32_t number);
 /// Whether the sizes other than 0 multiply to no more than `kMostElements`.
@@ -36,7 +36,13 @@ std::shared_ptr<const Declaration> read_declaration(onnx::ValueInfoProto& proto,
 /// From what is declared of the value, or else from its facts.
 void write_value_info(const Value& value, onnx::ValueInfoProto& proto);
 
+/// Messages of the main graph that are still serialized.
+struct Unparsed {
+  std::span<const std::string_view> nodes;
+  std::span<const std::string_view> initializers;
+};
+
 /// Leaves `proto` spent.
-Model read_model(onnx::ModelProto& proto, const LocateTensor& locate);
+Model read_model(onnx::ModelProto& proto, const LocateTensor& locate, const Unparsed& unparsed = {});
 
 }  // namespace onnxfit

@@ -35,10 +35,6 @@ Model from_proto(onnx::ModelProto proto);
 
 onnx::ModelProto to_proto(const Model& model);
 
-/// A model file as it is, but for its large and external tensors. Those are marked as external data at a location that
-/// libonnx's checker does not look up.
-void read_without_weights(const std::string& path, onnx::ModelProto& proto);
-
 /// Says in `proto`, which has its type and sizes already, where the elements of a large tensor are.
 using PlaceTensor = std::function<void(const TensorPtr& tensor, onnx::TensorProto& proto, bool is_initializer)>;
 /// Fills an empty message. Without `place`, large tensors are written into it like any other.

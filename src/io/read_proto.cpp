@@ -11,6 +11,7 @@
 #include "io/messages.h"
 #include "io/naming.h"
 #include "io/scope.h"
+#include "io/thin_file.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -32,6 +33,27 @@ onnx::AttributeProto::AttributeType kind_of(const onnx::AttributeProto& proto) {
   if (!proto.floats().empty()) return Proto::FLOATS;
   return proto.strings().empty() ? Proto::UNDEFINED : Proto::STRINGS;
 }
+
+/// A repeated field, whose messages may still be serialized. One of those is valid until the next is asked for.
+template <typename Message>
+class Messages {
+ public:
+  Messages(google::protobuf::RepeatedPtrField<Message>& parsed, std::span<const std::string_view> unparsed)
+      : parsed_(parsed), unparsed_(unparsed) {}
+
+  int size() const { return parsed_.size() + static_cast<int>(unparsed_.size()); }
+
+  Message& operator[](int index) {
+    if (index < parsed_.size()) return parsed_[index];
+    parse_piece(unparsed_[index - parsed_.size()], current_);
+    return current_;
+  }
+
+ private:
+  google::protobuf::RepeatedPtrField<Message>& parsed_;
+  std::span<const std::string_view> unparsed_;
+  Message current_;
+};
 
 class Reader {
  public:
@@ -56,11 +78,13 @@ class Reader {
     return attribute;
   }
 
-  void read(onnx::GraphProto& proto, Graph& graph, Scope* outer) {
-    Scope scope(outer, proto.node_size() + proto.initializer_size() + proto.input_size());
-    read_initializers(proto, graph, scope);
+  void read(onnx::GraphProto& proto, Graph& graph, Scope* outer, const Unparsed& unparsed = {}) {
+    Messages nodes(*proto.mutable_node(), unparsed.nodes);
+    Messages tensors(*proto.mutable_initializer(), unparsed.initializers);
+    Scope scope(outer, nodes.size() + tensors.size() + proto.input_size());
+    read_initializers(tensors, proto, graph, scope);
     for (onnx::ValueInfoProto& input : *proto.mutable_input()) read_input(input, graph, scope);
-    read_nodes(proto, graph, scope);
+    read_nodes(nodes, graph, scope);
     for (onnx::ValueInfoProto& output : *proto.mutable_output()) {
       Value* value = scope.use(output.name());
       if (!value) malformed(cat("the output ", quote(output.name()), " is undefined: no node computes it"));
@@ -99,7 +123,7 @@ class Reader {
         .container = input.declared->container, .type = input.declared->type, .shape = input.declared->shape};
   }
 
-  void read_initializers(onnx::GraphProto& proto, Graph& graph, Scope& scope) {
+  void read_initializers(Messages<onnx::TensorProto>& tensors, onnx::GraphProto& proto, Graph& graph, Scope& scope) {
     const auto add = [&](onnx::TensorProto& named, const auto& read) {
       Value& value = graph.add_initializer(reading("initializer", named.name(), read), named.name());
       scope.define(value);
@@ -107,7 +131,8 @@ class Reader {
       clear_tensor(named);
       value.extra = named.SerializeAsString();
     };
-    for (onnx::TensorProto& tensor : *proto.mutable_initializer()) {
+    for (int i = 0; i < tensors.size(); ++i) {
+      onnx::TensorProto& tensor = tensors[i];
       add(tensor, [&] { return read_tensor(tensor, locate_); });
     }
     for (onnx::SparseTensorProto& sparse : *proto.mutable_sparse_initializer()) {
@@ -116,10 +141,17 @@ class Reader {
     }
   }
 
-  /// All outputs are defined before any input is looked up, since the file may list nodes in any order.
-  void read_nodes(onnx::GraphProto& proto, Graph& graph, Scope& scope) {
-    for (int i = 0; i < proto.node_size(); ++i) {
-      const onnx::NodeProto& source = proto.node(i);
+  /// The file may list nodes in any order, so one that may read a name which is not defined yet waits for all others.
+  void read_nodes(Messages<onnx::NodeProto>& sources, Graph& graph, Scope& scope) {
+    std::vector<std::pair<int, Node*>> waiting;
+    for (int i = 0; i < sources.size(); ++i) {
+      onnx::NodeProto& source = sources[i];
+      std::vector<Value*> inputs(source.input_size());
+      bool waits = std::ranges::any_of(source.attribute(), &onnx::AttributeProto::has_g);
+      scope.enter(i);
+      for (std::size_t k = 0; const std::string& name : source.input()) {
+        if (!(inputs[k++] = scope.use_own(name)) && !name.empty()) waits = true;
+      }
       const std::string_view domain = plain_domain(source.domain());
       const auto opset = opsets_.find(domain);
       Node& node = graph.add_node(Op::named(source.op_type(), domain), opset == opsets_.end() ? 0 : opset->second);
@@ -131,11 +163,12 @@ class Reader {
           scope.define(node.add_output(name), i);
         }
       }
+      waits ? void(waiting.emplace_back(i, &node)) : complete(source, node, std::move(inputs), scope);
     }
-    int index = 0;
-    for (Node& node : graph.nodes()) {
+    for (const auto& [index, node] : waiting) {
       scope.enter(index);
-      connect(*proto.mutable_node(index++), node, scope);
+      onnx::NodeProto& source = sources[index];
+      complete(source, *node, inputs_of(source, *node, scope), scope);
     }
     scope.leave();
     if (scope.is_sorted()) return;
@@ -143,13 +176,17 @@ class Reader {
     scope.sort(graph.nodes());
   }
 
-  void connect(onnx::NodeProto& proto, Node& node, Scope& scope) {
+  static std::vector<Value*> inputs_of(const onnx::NodeProto& proto, const Node& node, Scope& scope) {
     std::vector<Value*> inputs;
     inputs.reserve(proto.input_size());
     for (const std::string& name : proto.input()) {
       if (inputs.emplace_back(scope.use(name)) || name.empty()) continue;
       malformed(cat("the value ", quote(name), ", which node ", quote(label(node)), " reads, is undefined"));
     }
+    return inputs;
+  }
+
+  void complete(onnx::NodeProto& proto, Node& node, std::vector<Value*> inputs, Scope& scope) {
     node.set_inputs(std::move(inputs));
 
     const std::string_view name = node.name.empty() && node.output() ? node.output()->name : node.name;
@@ -287,7 +324,7 @@ void read_metadata(const onnx::ModelProto& proto, Model& model) {
 
 }  // namespace
 
-Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
+Model read_model(onnx::ModelProto& proto, const LocateTensor& locate, const Unparsed& unparsed) {
   check_functions(proto);
   Model model;
   model.ir_version = proto.ir_version();
@@ -296,7 +333,7 @@ Model read_model(onnx::ModelProto& proto, const LocateTensor& locate) {
   read_metadata(proto, model);
 
   Reader reader(model.imports, locate);
-  reader.read(*proto.mutable_graph(), *model.graph, nullptr);
+  reader.read(*proto.mutable_graph(), *model.graph, nullptr, unparsed);
   if (reader.met_disorder()) {
     model.flaws.push_back({"node-order", "The file lists a node ahead of one that it reads from, which ONNX forbids."});
   }

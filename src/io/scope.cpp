@@ -26,8 +26,13 @@ Value* Scope::find_own(std::string_view name) const {
 }
 
 Value* Scope::use(std::string_view name) {
+  Value* own = use_own(name);
+  return own || !outer_ ? own : outer_->use(name);
+}
+
+Value* Scope::use_own(std::string_view name) {
   const auto found = definitions_.find(name);
-  if (found == definitions_.end()) return outer_ ? outer_->use(name) : nullptr;
+  if (found == definitions_.end()) return nullptr;
   if (user_ != kNoNode && found->second.producer != kNoNode) dependencies_.push_back({user_, found->second.producer});
   return found->second.value;
 }
@@ -36,7 +41,8 @@ bool Scope::is_sorted() const {
   return std::ranges::all_of(dependencies_, [](const Dependency& edge) { return edge.used < edge.user; });
 }
 
-void Scope::sort(std::list<Node>& nodes) const {
+void Scope::sort(std::list<Node>& nodes) {
+  std::ranges::stable_sort(dependencies_, {}, &Dependency::user);
   std::vector<std::list<Node>::iterator> places;
   for (auto place = nodes.begin(); place != nodes.end(); ++place) places.push_back(place);
   const Ordering ordering = order_items(std::ssize(places), dependencies_);

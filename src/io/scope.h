@@ -25,9 +25,11 @@ class Scope {
   void leave() { user_ = kNoNode; }
   /// Null if neither this graph nor one around it defines the name.
   Value* use(std::string_view name);
+  /// Null unless this graph defines it.
+  Value* use_own(std::string_view name);
 
   bool is_sorted() const;
-  void sort(std::list<Node>& nodes) const;
+  void sort(std::list<Node>& nodes);
 
  private:
   static constexpr int kNoNode = -1;

@@ -206,6 +206,31 @@ ThinModel lift_tensors(Source& source) {
   return thin;
 }
 
+std::string take_apart(Source& model, std::vector<std::string_view>& nodes,
+                       std::vector<std::string_view>& initializers) {
+  const auto kind_in = [](Message parent, const Field& field) {
+    return field.type == Delimited ? message_in(parent, field.number) : Message::Other;
+  };
+  std::string rest;
+  for (Fields fields(model, {.end = model.size()}); const std::optional<Field> field = fields.next();) {
+    if (kind_in(Message::Model, *field) != Message::Graph) {
+      rest += model.view(field->begin, field->end - field->begin);
+      continue;
+    }
+    std::string graph;
+    for (Fields inner(model, *field); const std::optional<Field> piece = inner.next();) {
+      if (const Message kind = kind_in(Message::Graph, *piece); kind != Message::Other) {
+        (kind == Message::Node ? nodes : initializers)
+            .push_back(model.view(piece->content, piece->end - piece->content));
+      } else {
+        graph += model.view(piece->begin, piece->end - piece->begin);
+      }
+    }
+    rest += tag(field->number, Delimited) + varint(graph.size()) + graph;
+  }
+  return rest;
+}
+
 void write_with_tensors(std::string thin, const std::vector<TensorPtr>& tensors, OutputFile& file) {
   if (tensors.empty()) return file.append(thin);
   Source source = Source::of_bytes(std::move(thin));

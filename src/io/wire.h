@@ -20,6 +20,10 @@ struct ThinModel {
 /// Throws InputError if the source is no protobuf message.
 ThinModel lift_tensors(Source& source);
 
+/// Returns a model that is in memory without the nodes and the initializers of its main graph, and lists those.
+std::string take_apart(Source& model, std::vector<std::string_view>& nodes,
+                       std::vector<std::string_view>& initializers);
+
 /// Writes the thin model with `tensors[N]` as the `raw_data` for stand-in N.
 void write_with_tensors(std::string thin, const std::vector<TensorPtr>& tensors, OutputFile& file);
 

@@ -110,7 +110,7 @@ void write_imports(const Model& model, onnx::ModelProto& proto) {
 
 }  // namespace
 
-void restore(const std::string& extra, google::protobuf::Message& message) {
+void restore(std::string_view extra, google::protobuf::Message& message) {
   if (!extra.empty() && !message.MergeFromString(extra)) {
     throw std::logic_error(cat("the fields kept of a ", message.GetTypeName(), " do not parse"));
   }

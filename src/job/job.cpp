@@ -4,6 +4,7 @@
 #include <cctype>
 #include <mutex>
 
+#include "analysis/analyse.h"
 #include "io/load.h"
 #include "opset/schema.h"
 #include "options/overrides.h"
@@ -55,6 +56,8 @@ void Job::trace(const std::string& line) const {
 
 Model Job::load() const {
   if (source) return source();
+  const auto choices = [](const Options& each) { return std::tie(each.tensors, each.inputs, each.outputs); };
+  if (loaded && loaded->model.graph && choices(loaded->options) == choices(options)) return clone(loaded->model);
   Model model = load_model(path);
   Overrides(options).declare(model);
   if (takes_part()) return part_between(std::move(model), options.inputs, options.outputs);
@@ -74,6 +77,7 @@ Fitted Job::attempt() const {
   const auto load_and_edit = [&] {
     Model model = load();
     edits = overrides.edit(model);
+    if (edits.any() || source) forget_analysis(*model.graph);
     return model;
   };
   FitOptions fit_options;

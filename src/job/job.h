@@ -29,6 +29,12 @@ class Targets {
   std::map<std::string, Target> found_;
 };
 
+/// What `Job::load` gave for some options. The model may have been analysed since, but not edited.
+struct Loaded {
+  const Model& model;
+  Options options;
+};
+
 struct Job {
   const Target& target() const { return targets->requested(options.target); }
   void trace(const std::string& line) const;
@@ -55,7 +61,8 @@ struct Job {
   std::string output_mark;         ///< If set, this file marks the output's folder for later searches to pass over.
   std::vector<Note> warnings;      ///< What planning has to add to its report.
   bool splits = false;             ///< It is `split`, and `output` is a folder.
-  std::function<Model()> source;   ///< If set, it gives the model in place of the file.
+  std::shared_ptr<const Loaded> loaded;  ///< If it suits the options, `load` clones it instead of reading the file.
+  std::function<Model()> source;         ///< If set, it gives the model in place of the file.
 };
 
 /// Throws InputError for an option that names nothing in the job's loaded model; in a batch, warns of it. Notes which

@@ -39,6 +39,13 @@ TensorPtr compute_dequantize(const Operands& in, const Wanted& wanted) {
   return store(wanted, values);
 }
 
+bool has_scale_per_tensor_or_axis(const Operands& in, const Wanted& wanted) {
+  if (!is_float(wanted.type) || in.integer("block_size", 0) != 0 || (in.has(2) && in.dims(2) != in.dims(1)))
+    return false;
+  return in.tensor(1).size() == 1 ||
+         in.dims(1) == Ints{wanted.dims[resolve_axis(in.integer("axis", 1), wanted.dims.size())]};
+}
+
 Range of_cast(const Operands& in, DataType type) {
   if (!is_plain(in[0].type)) return {};
   if (holds_every(type, in[0].type)) return in.range(0);
@@ -60,12 +67,16 @@ void define_casts(Registry& ops) {
                                .compute = compute_cast,
                                .range = of_cast,
                                .follow = follow_cast});
-  ops.define("Cast", {.traits = kElementwise});
+  ops.define("Cast", {.traits = kElementwise, .always_folds = [](const Operands& in, const Wanted& wanted) {
+                        return !is_float(in[0].type) || is_float(wanted.type);
+                      }});
   ops.define("CastLike", {.unread = {1}});
   ops.define("BitCast", {});
   ops.define("QuantizeLinear DequantizeLinear DynamicQuantizeLinear", {.traits = kTypeBound});
   ops.define("DynamicQuantizeLinear", {.traits = kJumps});
-  ops.define("DequantizeLinear", {.describe = describe_dequantize, .compute = compute_dequantize});
+  ops.define(
+      "DequantizeLinear",
+      {.describe = describe_dequantize, .compute = compute_dequantize, .always_folds = has_scale_per_tensor_or_axis});
 }
 
 }  // namespace onnxfit::inference

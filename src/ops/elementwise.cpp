@@ -108,6 +108,11 @@ TensorPtr compute_power(const Operands& in, const Wanted& wanted) {
   return is_float(in[1].type) ? store(wanted, combined_reals(in, wanted, real)) : combined(in, wanted, real, power);
 }
 
+bool is_of_one_type(const Operands& in, const Wanted& wanted) {
+  return wanted.type != DataType::UInt64 && !in.node.attribute("axis") && in[in.count() - 1].type == wanted.type &&
+         in.count() <= 2;
+}
+
 double plus(double a, double b) { return a + b; }
 
 TensorPtr compute_mean(const Operands& in, const Wanted& wanted) {
@@ -127,7 +132,7 @@ Range of_rising(const Operands& in, DataType) {
 void define_elementwise(Registry& ops) {
   using In = const Operands&;
   ops.define("Add Sum Mean Sub Mul Div Mod Min Max", {.traits = kElementwise, .describe = describe_broadcast});
-  ops.define("Add Sub Mul Neg", {.traits = kArithmetic | kRing | kMayOverflow});
+  ops.define("Add Sub Mul Neg", {.traits = kArithmetic | kRing | kMayOverflow, .always_folds = is_of_one_type});
   ops.define("Add Sum", {.compute = binary<plus, wrapping_add>});
   ops.define("Mean", {.compute = compute_mean});
   ops.define(

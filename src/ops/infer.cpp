@@ -120,9 +120,11 @@ std::optional<std::string> infer(Node& node) {
   for (std::size_t i = 0; i < out.size(); ++i) {
     if (Value* output = node.output(i)) {
       settle(out[i], *output);
-      output->facts = std::move(out[i]);
+      output->set_facts(std::move(out[i]));
     }
   }
+  // Otherwise more than its inputs counts: a subgraph, or what the file declares.
+  node.analysed = !failure && is_inferred(node) && node.subgraphs().empty();
   return failure;
 }
 
@@ -142,7 +144,8 @@ std::optional<std::vector<TensorPtr>> evaluate(const Node& node, std::int64_t mo
       const std::optional<Wanted> wanted = wanted_output(in, out, i, most_bytes / std::max<std::int64_t>(width, 1));
       if (!wanted) return std::nullopt;
       make_constant(out[i]);
-      tensors.push_back(out[i].constant ? out[i].constant : compute_output(in, definition, *wanted));
+      const auto fold = can_wait(in, definition, *wanted) ? defer_output : compute_output;
+      tensors.push_back(out[i].constant ? out[i].constant : fold(in, definition, *wanted));
       if (!tensors.back()) return std::nullopt;
     }
   } catch (const CannotRun&) {

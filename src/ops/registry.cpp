@@ -9,8 +9,8 @@ void Registry::define(OpSet ops, const OpDefinition& part) {
     whole.traits |= part.traits;
     const auto take = [&](auto... fields) { ((whole.*fields = part.*fields ? part.*fields : whole.*fields), ...); };
     using Is = OpDefinition;
-    take(&Is::moved, &Is::sizes, &Is::unread, &Is::describe, &Is::complete, &Is::pick, &Is::compute, &Is::range,
-         &Is::follow, &Is::work);
+    take(&Is::moved, &Is::sizes, &Is::unread, &Is::describe, &Is::complete, &Is::pick, &Is::compute, &Is::always_folds,
+         &Is::range, &Is::follow, &Is::work);
   }
 }
 

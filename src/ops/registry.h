@@ -63,6 +63,8 @@ struct OpDefinition {
   std::optional<Picks> (*pick)(const Operands&, const Wanted&) = nullptr;
   /// The elements, from constant inputs. Null if it cannot say.
   TensorPtr (*compute)(const Operands&, const Wanted&) = nullptr;
+  /// Whether `pick` or `compute` is sure to succeed on these constants of plain types, so that it can be put off.
+  bool (*always_folds)(const Operands&, const Wanted&) = nullptr;
   /// Bounds on the elements of every output, which have this type.
   Range (*range)(const Operands&, DataType) = nullptr;
   /// The elements of a small integer result, from symbolic ones.

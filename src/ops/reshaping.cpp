@@ -233,7 +233,9 @@ void define_reshaping(Registry& ops) {
   ops.define("Flatten", {.describe = describe_flatten});
   ops.define("Squeeze", {.describe = describe_squeeze});
   ops.define("Unsqueeze", {.describe = describe_unsqueeze});
-  ops.define("Transpose", {.describe = describe_transpose, .pick = pick_transpose});
+  ops.define("Transpose", {.describe = describe_transpose,
+                           .pick = pick_transpose,
+                           .always_folds = [](const Operands&, const Wanted&) { return true; }});
   ops.define("Expand", {.sizes = {1}, .describe = describe_expand, .pick = pick_expand});
   ops.define("Tile", {.sizes = {1}, .describe = describe_tile, .pick = pick_tile});
   ops.define("Concat",

@@ -26,17 +26,9 @@ void append(std::vector<Item>& to, const std::vector<Item>& more) {
   to.insert(to.end(), more.begin(), more.end());
 }
 
-/// It has its own copy of the model, so it need not wait for the review that tells whether it is needed.
-std::future<Fitted> begin_attempt(const Job& job) {
-  const auto attempt = [&job] { return job.attempt(); };
-  const bool in_turn = job.source || job.listener->trace;
-  return in_turn ? std::async(std::launch::deferred, attempt) : alongside(job.path, attempt);
-}
-
 class Flow {
  public:
-  Flow(const Job& job, ModelReport& report)
-      : job_(job), report_(report), attempt_(begin_attempt(job)), original_(job.load()) {}
+  Flow(const Job& job, ModelReport& report) : job_(job), report_(report), original_(job.load()) {}
 
   void run() {
     judge();
@@ -48,6 +40,7 @@ class Flow {
   void judge() {
     check_names(job_, original_, report_);
     if (job_.in_batch) Overrides(job_.options).drop_unknown_names(original_, job_.options);
+    job_.loaded = std::make_shared<const Loaded>(Loaded{original_, job_.options});
     report_.before = outline(original_);
     note_successor(job_, original_, report_);
     for (Finding& finding : review_model(original_, job_.target())) {
@@ -56,8 +49,8 @@ class Flow {
     job_.trace(cat(job_.path, ": ", counted(blocking_.size(), "blocker"), " for ", report_.target));
     const bool may_keep = blocking_.empty() && !asked_for_changes();
     if (may_keep && !(converting() && std::ranges::any_of(warnings_, &Finding::avoided))) return keep();
-    Fitted fitted = attempt_.get();
-    require_unchanged(fitted.model.sources);
+    Fitted fitted = job_.attempt();
+    require_unchanged(original_.sources);
     if (may_keep && !(fitted.obstacles.empty() && fitted.assumptions.empty())) return keep();
     if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && fitted.changed)) return keep();
     describe(fitted);
@@ -74,7 +67,6 @@ class Flow {
 
   /// The model fits as it is.
   void keep() {
-    attempt_ = {};
     report_.status = Status::Fits;
     append(report_.warnings, summarize_warnings(warnings_));
     note_narrowed_types(job_, original_, report_);
@@ -161,7 +153,6 @@ class Flow {
 
   Job job_;
   ModelReport& report_;
-  std::future<Fitted> attempt_;
   Model original_;
   std::vector<Finding> blocking_;
   std::vector<Finding> warnings_;

@@ -39,7 +39,9 @@ void for_each_named_size(const Model& model, const std::function<void(Dim& size,
   for (Value* input : fed_inputs(*model.graph)) {
     for (int axis = 0; axis < input->facts.rank().value_or(0); ++axis) {
       Dim& size = (*input->facts.shape)[axis];
+      const Dim before = size;
       if (!size.name().empty() && !is_placeholder(size.name())) visit(size, cat(input->name, ":", axis));
+      if (size != before) input->outdate();
     }
   }
 }
@@ -77,6 +79,7 @@ void doubt(Model& model, const std::vector<Note>& kept) {
     if (may_copy_a_size(node) && !keeps_reshapes) node.trust = Trust::Nothing;
     if (rests_on_declarations(node) && !is_kept(declared("sizes", node)))
       node.trust = is_kept(declared("ranks", node)) ? Trust::Ranks : Trust::Nothing;
+    if (node.trust != Trust::All) node.analysed = false;
   });
 }
 
@@ -84,7 +87,9 @@ void believe(Model& model) {
   for_each_named_size(model, [](Dim& size, const std::string&) { size = Dim::named(size.name()); });
   const auto is_new = [](const Use& use) { return !use.node->made_by.empty(); };
   for_each_node(*model.graph, [&](Node& node) {
-    if (std::exchange(node.trust, Trust::All) == Trust::All || node.is("Reshape")) return;
+    if (std::exchange(node.trust, Trust::All) == Trust::All) return;
+    node.analysed = false;
+    if (node.is("Reshape")) return;
     for (Value* output : node.outputs()) {
       if (has_declared_shape(output) && !output->is_graph_output() && std::ranges::any_of(output->uses(), is_new))
         forget_declared_sizes(*output);

@@ -158,7 +158,7 @@ Val Builder::promise(Val x, Range range) {
 }
 
 std::size_t Builder::choose(std::size_t count) {
-  if (count == 0) decline("");
+  if (count == 0) does_not_apply();
   variants_ = count;
   return std::min(variant_, count - 1);
 }

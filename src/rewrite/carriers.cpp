@@ -17,6 +17,7 @@ bool is_finite_constant(Val x) {
 Range bounds_of(Val x) {
   // A constant can be too large for the target, and one of many elements has no known range.
   if (x.is_constant() && bit_width(x.type()) > 16 && x.tensor().size() > 0) {
+    if (x.tensor().recipe() && x.range().within(integer_range(DataType::Int16))) return x.range();
     const auto [least, most] = std::ranges::minmax(x.tensor().reals());
     return {least, most};
   }

@@ -5,8 +5,9 @@
 namespace onnxfit {
 namespace {
 
-GraphPtr clone(const Graph& graph, const Node& owner, Copies& copies) {
+GraphPtr clone_graph(const Graph& graph, const Node& owner, Copies& copies) {
   auto copy = std::make_shared<Graph>();
+  copy->detach_like(owner.graph());
   copy->name = graph.name;
   const auto pair = [&](const Value& value, Value& twin) {
     twin.declared = value.declared;
@@ -43,7 +44,7 @@ std::vector<Value*> copies_of(const std::vector<Value*>& values, const Copies& c
 Node& clone_subgraphs(Node& node, Copies& copies) {
   for (Attribute& attribute : node.attributes) {
     if (const auto* graph = attribute.as<GraphPtr>()) {
-      const GraphPtr copy = clone(**graph, node, copies);
+      const GraphPtr copy = clone_graph(**graph, node, copies);
       copy->owner = &node;
       attribute.payload = copy;
     }

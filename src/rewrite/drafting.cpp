@@ -65,7 +65,7 @@ std::vector<Value*> stand_ins(const Rule& rule, Builder& b, const Graph& patch, 
       // A graph's output keeps its name, so it needs a node of its own.
       const bool fresh = &result.value()->graph() == &patch && result.value()->producer();
       if (output->is_graph_output() && (!fresh || std::ranges::count(values, result.value()) > 0)) {
-        if (node.is("Identity") && result.value() == node.input(0)) decline("");  // That would be the same node.
+        if (node.is("Identity") && result.value() == node.input(0)) does_not_apply();  // That would be the same node.
         result = b.unfolded("Identity", {result});
       }
     }
@@ -108,7 +108,7 @@ Draft draft(const Rule& rule, std::size_t variant, const Node& node, const Setti
   } catch (Declined& declined) {
     return {.reason = std::move(declined.reason), .variants = b.variants_};
   }
-  erase_unused(patch->graph);
+  erase_unused(*patch);
   pass_on_roles(*patch, node);
   patch->record.rules.push_back(&rule);
   return {std::move(patch), std::move(b.excuse_), b.variants_, std::move(b.covered_)};

@@ -24,6 +24,7 @@ void Driver::run() {
     progressed_ = false;
     faulty_.clear();
     failures_.clear();
+    if (!setting_.target.caches()) forget_analysis(graph);
     replace_idioms(graph);
     mark_shape_values(graph);
     lower(graph);
@@ -35,9 +36,9 @@ void Driver::run() {
 void Driver::replace_idioms(Graph& graph) {
   for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
     Node& node = *next++;
-    if ((infer(node) || is_broken_masked_where(node)) && node.made_by.empty()) faulty_.insert(node.origin);
+    if ((infer_again(node) || is_broken_masked_where(node)) && node.made_by.empty()) faulty_.insert(node.origin);
     spell(node, setting_.opset, Reach::Model);
-    Outcome outcome = search_.match_idiom(node, [&](const Node& covered) { return is_refused(covered); });
+    Outcome outcome = search_.match_idiom(node, [&](const Node& covered) { return needs_rewriting(covered); });
     if (outcome.patch) {
       if (!outcome.failure.why.empty()) idiom_remarks_.emplace(node.origin, outcome.failure.why);
       apply(node, *outcome.patch);
@@ -113,7 +114,7 @@ void Driver::record(const Record& record, const std::vector<int>& erased) {
 
 bool Driver::is_faulty(const Node& node) const { return node.made_by.empty() && faulty_.contains(node.origin); }
 
-bool Driver::is_refused(const Node& node) const {
+bool Driver::needs_rewriting(const Node& node) const {
   if (is_faulty(node) || (node.op.domain().empty() && node.opset != setting_.opset)) return true;
   return std::ranges::any_of(review(node, setting_.target),
                              [&](const Finding& finding) { return blocks(finding, setting_); });

@@ -29,7 +29,7 @@ class Driver {
   std::optional<std::size_t> replace(Node& node);
   std::size_t apply(Node& node, Patch& patch);
   bool keeps_returning(const Node& node, const Finding& finding);
-  bool is_refused(const Node& node) const;
+  bool needs_rewriting(const Node& node) const;
   bool is_faulty(const Node& node) const;
 
   Fitted& fitted_;

@@ -29,15 +29,18 @@ class Attempt {
   Attempt(Model model, const Setting& setting, const RuleBook& rules, const FitOptions& options)
       : fitted_{std::move(model)}, setting_(setting), rules_(rules), driver_(fitted_, setting, rules, options.trace) {}
 
-  /// With `troubled`, inputs and outputs may be retyped for the sake of those nodes.
-  Fitted run(const std::set<int>* troubled) && {
+  /// With `flawed`, inputs and outputs may be retyped for the sake of those nodes.
+  Fitted run(const std::set<int>* flawed) && {
     Model& model = fitted_.model;
     fitted_.interface_changes = freeze_initializers(model);
-    for_each_node(*model.graph, [](Node& node) { node.opaque = is_opaque(node); });
+    for_each_node(*model.graph, [](Node& node) {
+      node.opaque = is_opaque(node);
+      node.analysed = node.analysed && !node.opaque;
+    });
     RuleBook waiting = rules_;
-    edit_model(waiting, troubled, false);
+    edit_model(waiting, flawed, false);
     driver_.run();
-    if (edit_model(waiting, troubled, true)) driver_.run();
+    if (edit_model(waiting, flawed, true)) driver_.run();
     stamp(model, setting_.opset, setting_.target);
     share_duplicates(*model.graph, setting_.target);
     assign_names(*model.graph);
@@ -54,19 +57,20 @@ class Attempt {
 
  private:
   /// Leaves in `rules` those that want another turn. Returns whether any changed the model.
-  bool edit_model(RuleBook& rules, const std::set<int>* troubled, bool lowered) {
+  bool edit_model(RuleBook& rules, const std::set<int>* flawed, bool lowered) {
     const std::set<int> none;
     bool analysed = false;
     bool changed = false;
     for (const Rule* rule : std::exchange(rules, {})) {
       if (rule->stage != Stage::Model) continue;
-      if (!std::exchange(analysed, true)) analyse(fitted_.model);
-      PassContext context{fitted_.model, setting_, troubled != nullptr, troubled ? *troubled : none, rules_, lowered};
+      if (!std::exchange(analysed, true)) analyse_again(fitted_.model);
+      PassContext context{fitted_.model, setting_, flawed != nullptr, flawed ? *flawed : none, rules_, lowered};
       const bool edited = rule->edit(context);
       if (context.wants_second_turn) rules.push_back(rule);
       if (!edited) continue;
       changed = true;
       analysed = false;
+      forget_analysis(*fitted_.model.graph);
       context.record.rules.push_back(rule);
       driver_.record(context.record, context.rewritten);
       std::ranges::move(context.interface_changes, std::back_inserter(fitted_.interface_changes));
@@ -76,7 +80,7 @@ class Attempt {
 
   void list_obstacles() {
     std::set<const Node*> listed;
-    for (Finding& finding : review_model(fitted_.model, setting_.target)) {
+    for (Finding& finding : review_model_again(fitted_.model, setting_.target)) {
       if (is_caution(finding)) fitted_.cautions.push_back(finding);
       if (finding.warning) continue;
       listed.insert(finding.node);
@@ -105,7 +109,7 @@ std::vector<int> opsets_to_try(int own, const Target& target, const FitOptions& 
   return opsets;
 }
 
-std::set<int> troubled_nodes(const Fitted& fitted) {
+std::set<int> flawed_nodes(const Fitted& fitted) {
   std::set<int> origins;
   for (const Obstacle& obstacle : fitted.obstacles) {
     if (obstacle.finding.node) origins.insert(obstacle.finding.node->origin);
@@ -124,7 +128,7 @@ bool is_better(const Fitted& a, const Fitted& b) {
 /// The model without any rewriting, and what stands against it.
 Fitted as_it_is(Model model, const Target& target) {
   Fitted fitted{std::move(model)};
-  for (Finding& finding : review_model(fitted.model, target)) {
+  for (Finding& finding : review_model_again(fitted.model, target)) {
     if (is_caution(finding)) fitted.cautions.push_back(finding);
     if (!finding.warning) fitted.obstacles.push_back({std::move(finding), ""});
   }
@@ -149,22 +153,22 @@ class Fitter {
   Fitted run() && {
     const std::vector<int> opsets = opsets_to_try(spare_->opset(), target_, options_);
     const int favourite = options_.opset.value_or(target_.preferred_opsets().at(0));
-    std::map<int, std::set<int>> troubled;
+    std::map<int, std::set<int>> flawed;
     for (const int opset : opsets) {
       Fitted fitted = attempt({opset});
-      troubled[opset] = troubled_nodes(fitted);
+      flawed[opset] = flawed_nodes(fitted);
       // Of two failures, that in the opset which suits the target best has the truest reasons.
       const bool clearer = best_ && opset == favourite && !best_->obstacles.empty() && !is_better(*best_, fitted);
       if (!best_ || clearer || is_better(fitted, *best_)) keep(std::move(fitted), {opset});
       // The model's own opset may fit only under assumptions that the target's favourite does without.
-      const bool may_improve = !best_->assumptions.empty() && !troubled.contains(favourite);
+      const bool may_improve = !best_->assumptions.empty() && !flawed.contains(favourite);
       if (best_->obstacles.empty() && !may_improve) break;
     }
     // Retyping is worth it if that makes the model fit, or spares it an assumption.
     for (const int opset : opsets) {
       const bool flawless = best_->obstacles.empty() && best_->assumptions.empty();
-      if (!options_.allow_retype || flawless || !troubled.contains(opset)) break;
-      const Plan plan{opset, &troubled[opset]};
+      if (!options_.allow_retype || flawless || !flawed.contains(opset)) break;
+      const Plan plan{opset, &flawed[opset]};
       if (Fitted fitted = attempt(plan); is_better(fitted, *best_)) keep(std::move(fitted), plan);
     }
     if (flaws(*best_) != Flaws{} && !beliefs_.empty() && !options_.exact) try_beliefs();

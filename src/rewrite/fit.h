@@ -48,6 +48,7 @@ struct Fitted {
 };
 
 /// Tries the opsets that the target prefers, each on a fresh model from `load`, and returns the best result.
+/// It keeps the facts of nodes that are `analysed`.
 Fitted fit(const std::function<Model()>& load, const Target& target, const RuleBook& rules, const FitOptions& options);
 
 }  // namespace onnxfit

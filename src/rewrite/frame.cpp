@@ -71,6 +71,7 @@ void name_dynamic_sizes(Value& input) {
     ++axis;
   }
   declare_shape(input, input.facts.shape);
+  input.outdate();
 }
 
 /// Returns the names of those that it took off the list.

@@ -19,7 +19,7 @@ struct PassContext {
   /// Whether inputs and outputs may change their element types. That is offered only after an attempt without it.
   bool retype;
   /// The origins of the nodes that this earlier attempt left refused, or rewrote only under an assumption.
-  const std::set<int>& troubled;
+  const std::set<int>& flawed;
   const RuleBook& rules;
   /// Whether this is the second turn, which a rule gets if it sets `wants_second_turn` in the first. The nodes have
   /// been lowered in between, so what the target refuses now is what no other rule could remove. They are lowered again

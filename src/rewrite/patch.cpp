@@ -1,6 +1,7 @@
 #include "rewrite/patch.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
 namespace onnxfit {
@@ -8,14 +9,13 @@ namespace {
 
 /// Adds what the node reads from its own graph or those around it, through its subgraphs too.
 void add_reads(const Node& node, std::vector<Value*>& reads) {
-  std::vector<Value*> all = node.inputs();
+  std::ranges::copy_if(node.inputs(), std::back_inserter(reads), [](const Value* value) { return value != nullptr; });
   for (const Graph* subgraph : node.subgraphs()) {
     std::vector<Value*> inner = subgraph->outputs();
     for (const Node& inside : subgraph->nodes()) add_reads(inside, inner);
-    std::ranges::copy_if(inner, std::back_inserter(all),
+    std::ranges::copy_if(inner, std::back_inserter(reads),
                          [&](Value* value) { return value && &value->graph() != subgraph; });
   }
-  std::ranges::copy_if(all, std::back_inserter(reads), [](const Value* value) { return value != nullptr; });
 }
 
 void erase_node(Node& node, std::vector<Value*>& reads, std::vector<int>& erased) {
@@ -37,14 +37,36 @@ void erase_orphans(std::vector<Value*>& pending, const Graph& graph, Reach reach
   }
 }
 
+/// The patch's nodes in depth-first order from its results.
+std::vector<Node*> demanded_order(const Patch& patch) {
+  std::vector<Node*> order;
+  std::unordered_set<const Node*> entered;
+  std::vector<Value*> pending(patch.results().rbegin(), patch.results().rend());
+  std::vector<std::pair<Node*, std::size_t>> open;  // Each waits for the pending values from that place on.
+  while (!pending.empty()) {
+    const Value* value = pending.back();
+    pending.pop_back();
+    Node* node = value && &value->graph() == &patch.graph ? value->producer() : nullptr;
+    if (node && entered.insert(node).second) {
+      open.emplace_back(node, pending.size());
+      add_reads(*node, pending);
+      std::reverse(pending.begin() + static_cast<std::ptrdiff_t>(open.back().second), pending.end());
+    }
+    for (; !open.empty() && open.back().second == pending.size(); open.pop_back()) order.push_back(open.back().first);
+  }
+  return order;
+}
+
 /// The two are the same tensor, so whatever is known of one holds for the other.
 void inherit(Value& heir, Value& old) {
+  const auto before = std::tuple(heir.promised, heir.facts.range, heir.facts.rank(), heir.feeds_shape);
   if (is_integer(old.facts.type)) {
     heir.promised = heir.promised.intersect(old.facts.range);
     heir.facts.range = heir.facts.range.intersect(old.facts.range);
   }
   if (!heir.facts.shape) heir.facts.shape = old.facts.shape;
   heir.feeds_shape = heir.feeds_shape || old.feeds_shape;
+  if (before != std::tuple(heir.promised, heir.facts.range, heir.facts.rank(), heir.feeds_shape)) heir.outdate();
   if (heir.name.empty() && !heir.is_graph_output() && &heir.graph() == &old.graph()) {
     heir.name = std::exchange(old.name, "");
     heir.declared = old.declared;
@@ -98,10 +120,12 @@ std::vector<int> erase_orphans(std::vector<Value*> values, const Graph& graph, R
   return erased;
 }
 
-void erase_unused(Graph& patch) {
-  std::vector<Value*> values = patch.initializers();
-  for (const Node& node : patch.nodes()) values.insert(values.end(), node.outputs().begin(), node.outputs().end());
-  erase_orphans(std::move(values), patch, Reach::OwnGraph);
+void erase_unused(Patch& patch) {
+  std::vector<Value*> values = patch.graph.initializers();
+  for (const Node& node : patch.graph.nodes())
+    values.insert(values.end(), node.outputs().begin(), node.outputs().end());
+  erase_orphans(std::move(values), patch.graph, Reach::OwnGraph);
+  patch.graph.reorder(demanded_order(patch));
 }
 
 std::vector<int> splice(Node& node, Patch& patch, Reach reach) {

@@ -30,7 +30,10 @@ void add_notes(std::vector<Note>& notes, const std::vector<Note>& more);
 /// are spliced in, so dropping a patch undoes everything.
 class Patch {
  public:
-  Patch() : results_(holder_.add_node("", 0)) {}
+  Patch() : results_(holder_.add_node("", 0)) {
+    graph.detach();
+    holder_.detach_like(graph);
+  }
 
   Graph graph;
   Record record;
@@ -62,8 +65,9 @@ enum class Reach {
 /// Returns the `origin` of each of the user's nodes that went.
 std::vector<int> erase_orphans(std::vector<Value*> values, const Graph& graph, Reach reach);
 
-/// Erases every node and initializer of a patch that does not lead to a result.
-void erase_unused(Graph& patch);
+/// Erases every node and initializer that does not lead to a result. The rest are put into the order in which the
+/// results need them, since the order in which a rule's C++ evaluates its operands is up to the compiler.
+void erase_unused(Patch& patch);
 
 /// Puts the patch in the place of `node`. Its results take over the names and the facts of the outputs.
 /// Returns the `origin` of each of the user's nodes that went.

@@ -118,13 +118,13 @@ Outcome Search::lower(Node& node) {
   return outcome;
 }
 
-Outcome Search::match_idiom(Node& node, const std::function<bool(const Node&)>& is_refused) {
+Outcome Search::match_idiom(Node& node, const std::function<bool(const Node&)>& needs_rewriting) {
   Failure clearest;
   for (const Rule* rule : rules_for(node, Stage::Idiom)) {
     budget_ = kMostPatches;
     Draft drafted = draft(*rule, 0, node, setting_);
-    const auto refused = [&](const Node* covered) { return is_refused(*covered); };
-    if (drafted.patch && !is_refused(node) && std::ranges::none_of(drafted.covered, refused)) continue;
+    const auto refused = [&](const Node* covered) { return needs_rewriting(*covered); };
+    if (drafted.patch && !needs_rewriting(node) && std::ranges::none_of(drafted.covered, refused)) continue;
     Outcome outcome = legalize(std::move(drafted), *rule, node);
     if (outcome.patch) return outcome;
     keep_clearest(clearest, std::move(outcome.failure), *rule);

@@ -46,8 +46,8 @@ class Search {
 
   /// Tries every rule for a refused node.
   Outcome lower(Node& node);
-  /// Tries the idioms that end in this node. One fires only if `is_refused` holds for one of its nodes.
-  Outcome match_idiom(Node& node, const std::function<bool(const Node&)>& is_refused);
+  /// Tries the idioms that end in this node. One fires only if `needs_rewriting` holds for one of its nodes.
+  Outcome match_idiom(Node& node, const std::function<bool(const Node&)>& needs_rewriting);
 
  private:
   using Index = std::unordered_map<std::size_t, RuleBook>;  // By the op's id.

@@ -5,6 +5,7 @@
 #include <tuple>
 #include <utility>
 
+#include "graph/key.h"
 #include "ops/traits.h"
 #include "opset/schema.h"
 #include "support/hash_table.h"
@@ -14,18 +15,18 @@
 namespace onnxfit {
 namespace {
 
-constexpr std::int64_t kMostBytesShared = 1 << 20;
-
 void share_constants(Graph& graph) {
-  HashMap<std::tuple<DataType, Ints, std::string>, Value*> first;
+  HashMap<std::string, Value*> first;
+  Key key;
   for (Value* value : graph.initializers()) {
     if (!value->name.empty()) continue;
     const Tensor& tensor = *value->facts.constant;
     if (!value->uses().empty()) {
-      if (tensor.byte_size() > kMostBytesShared || tensor.type() == DataType::String) continue;
-      const auto [entry, is_new] =
-          first.try_emplace({tensor.type(), tensor.dims(), std::string(tensor.bytes())}, value);
-      if (is_new) continue;
+      key.clear();
+      key.add_tensor(tensor);
+      const auto [entry, is_new] = first.try_emplace(key.bytes(), value);
+      // The key of a large tensor in memory is only a hash.
+      if (is_new || (!tensor.span() && !tensor.recipe() && tensor != *entry->second->facts.constant)) continue;
       replace_uses(*value, *entry->second);
     }
     graph.erase(*value);
@@ -38,9 +39,7 @@ bool try_to_share(Value& duplicate, Value& kept, const Target& target) {
   std::vector<Use> affected = moved;
   if (kept.uses().size() == 1) affected.push_back(*kept.uses().begin());  // Any others share it already.
   const auto count_refused = [&] {
-    return std::ranges::count_if(affected, [&](const Use& use) {
-      return !use.node->is_sink() && !std::ranges::all_of(review(*use.node, target), &Finding::warning);
-    });
+    return std::ranges::count_if(affected, [&](const Use& use) { return is_refused(*use.node, target); });
   };
   replace_uses(duplicate, kept);
   const auto refused_if_shared = count_refused();
@@ -64,6 +63,7 @@ void share_nodes(Graph& graph, const Target& target) {
       alike.push_back(&node);
     } else if (ours && node.output()->name.empty() && try_to_share(*node.output(), *(*twin)->output(), target)) {
       Value& kept = *(*twin)->output();
+      if (!kept.promised.within(node.output()->promised)) kept.outdate();
       kept.promised = kept.promised.intersect(node.output()->promised);
       graph.erase(node);
     }

@@ -79,6 +79,18 @@ double Val::number(std::string_view what) const {
   return tensor().real(0);
 }
 
+Ints Val::long_axes() const {
+  Ints axes = axes_from(0, rank());
+  std::erase_if(axes, [&](std::int64_t axis) { return dim(axis) == 1; });
+  return axes;
+}
+
+Ints Val::unit_axes() const {
+  Ints axes = axes_from(0, rank());
+  std::erase_if(axes, [&](std::int64_t axis) { return dim(axis) != 1; });
+  return axes;
+}
+
 Node* Val::produced_by(const OpSet& ops) const { return onnxfit::produced_by(value_, ops); }
 
 Val Operand::as(Builder& builder, DataType type) const {

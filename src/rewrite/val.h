@@ -19,6 +19,8 @@ struct Declined {
 
 /// Gives up on the current rule. The reason goes into the report, after "because": "its axes are not constant".
 [[noreturn]] void decline(std::string reason);
+/// Gives up without a word in the report, as returning `{}` does: the rule is not meant for this node.
+[[noreturn]] inline void does_not_apply() { throw Declined{}; }
 
 /// A tensor, as a rule handles it. Asking for a fact that is not known declines the rule, with that as the reason.
 class Val {
@@ -52,6 +54,14 @@ class Val {
 
   /// The node that computes it, if that is one of these ops.
   Node* produced_by(const OpSet& ops) const;
+  /// The first input of that node, or else this value itself.
+  Val behind(const OpSet& ops) const {
+    const Node* node = produced_by(ops);
+    return node ? Val(*builder_, node->input(0)) : *this;
+  }
+  /// The axes whose size may be other than 1, and the others.
+  Ints long_axes() const;
+  Ints unit_axes() const;
 
  private:
   Builder* builder_ = nullptr;

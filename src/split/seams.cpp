@@ -72,7 +72,7 @@ void retype_end(Model& part, const std::string& name, DataType type) {
   if (const auto input = std::ranges::find(graph.inputs, name, &Value::name); input != graph.inputs.end()) {
     Node& cast = add_cast((*input)->facts.type, graph.nodes().empty() ? nullptr : &graph.nodes().front());
     cast.output()->name = name + "#inner";
-    for (const Use use : std::vector((*input)->uses())) {
+    for (const Use use : std::vector((*input)->uses().begin(), (*input)->uses().end())) {
       if (!use.node->is_sink()) use.node->set_input(use.index, cast.output());
     }
     cast.set_inputs({*input});

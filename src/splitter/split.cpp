@@ -35,6 +35,7 @@ class Splitting {
 
   void run() {
     check_names(job_, original_, report_);
+    job_.loaded = std::make_shared<const Loaded>(Loaded{original_, job_.options});
     report_.before = outline(original_);
     std::vector<Finding> findings = review_model(original_, job_.target());
     std::erase_if(findings, std::mem_fn(&Finding::warning));
@@ -159,7 +160,7 @@ class Splitting {
     if (engine_step_) report_.next_steps.push_back(*engine_step_);
   }
 
-  const Job& job_;
+  Job job_;
   SplitFolder& folder_;
   ModelReport& report_;
   Model original_;

@@ -30,6 +30,9 @@ struct Finding {
 /// A limit that depends on an unknown fact blocks.
 std::vector<Finding> review(const Node& node, const Target& target);
 
+/// Whether `review` finds more than warnings.
+bool is_refused(const Node& node, const Target& target);
+
 /// The finding for a fault that `infer` has returned.
 Finding invalid_node(const Node& node, std::string_view fault);
 
@@ -39,9 +42,15 @@ std::vector<Finding> review_frame(const Model& model, const Target& target);
 /// Analyses the model, and reviews its frame and every node. A node that cannot run on its inputs is invalid.
 /// A call to one of the model's own functions answers for the nodes of its body.
 std::vector<Finding> review_model(Model& model, const Target& target);
+/// The same, but it keeps the facts of the nodes that are `analysed`.
+std::vector<Finding> review_model_again(Model& model, const Target& target);
+
+/// How libonnx is shown a model. Tests compare the last two.
+enum class Inspection { Quickest, Whole, NodeByNode };
 
 /// What libonnx's own checker and its strict shape inference have against a model file, if anything. Nodes that the
 /// target takes although the standard does not define them are no fault. Large tensors stay on disk.
-std::optional<std::string> official_check(const std::string& path, const Target& target);
+std::optional<std::string> official_check(const std::string& path, const Target& target,
+                                          Inspection inspection = Inspection::Quickest);
 
 }  // namespace onnxfit

@@ -60,6 +60,7 @@ Term is_broken(const Requirement& requirement, const Subject& subject) {
   if (requirement.kind == Kind::NotWritten)
     return Term::flag(subject.node->attribute(requirement.attribute) != nullptr);
   const std::span<Value* const> values = values_in(requirement.slot, subject);
+  if (requirement.kind == Kind::NonNegative) subject.note(Reads::Anything);
   if (requirement.kind == Kind::Present) return Term::flag(lacks_one(requirement.slot, values));
   Term broken = Term::flag(false);
   for (const Value* value : values) {
@@ -82,11 +83,6 @@ Term Limit::is_hit(const Subject& subject) const {
   Term broken = Term::flag(requirements.empty());
   for (const Requirement& requirement : requirements) broken = either(broken, is_broken(requirement, subject));
   return when && broken.truth() != false ? both(broken, evaluate(*when, subject)) : broken;
-}
-
-bool Limit::looks_past_profile() const {
-  return (when && when->looks_past_profile) ||
-         std::ranges::count(requirements, Requirement::Kind::NonNegative, &Requirement::kind) > 0;
 }
 
 bool Limit::hit_for_dynamic_size(const Subject& subject) const {

@@ -47,8 +47,6 @@ struct Limit {
   Term is_hit(const Subject& subject) const;
   /// Whether fixing the model's input sizes may be the cure of a hit.
   bool hit_for_dynamic_size(const Subject& subject) const;
-  /// Whether it may tell apart two nodes of one profile. See precedent.h.
-  bool looks_past_profile() const;
 
   std::string id;
   std::string message;

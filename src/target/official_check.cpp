@@ -2,10 +2,11 @@
 
 #include <map>
 
+#include "io/naming.h"
 #include "io/proto.h"
 #include "support/text.h"
 #include "target/findings.h"
-#include "target/official_inference.h"
+#include "target/official_nodes.h"
 
 namespace onnxfit {
 namespace {
@@ -22,21 +23,21 @@ bool is_exempt(const onnx::NodeProto& proto, const Opsets& opsets, const Table& 
   return is_allowed(node, table) || is_custom_plugin(node, table);
 }
 
-void avoid_false_alarms(onnx::GraphProto& graph, const Opsets& opsets, const Table& table) {
-  for (onnx::NodeProto& node : *graph.mutable_node()) {
-    if (node.domain() == "ai.onnx") node.clear_domain();
-    if (is_exempt(node, opsets, table)) node.set_domain(kExemptDomain);
-    // libonnx infers this op through its function body, which loses the default.
-    if (node.op_type() == "MeanVarianceNormalization" && node.domain().empty() && node.attribute().empty()) {
-      *node.add_attribute() = to_proto(Attribute("axes", Ints{0, 2, 3}));
-    }
-    for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
-      if (attribute.has_g()) avoid_false_alarms(*attribute.mutable_g(), opsets, table);
-    }
+void avoid_false_alarms(onnx::NodeProto& node, const Opsets& opsets, const Table& table) {
+  if (node.domain() == "ai.onnx") node.clear_domain();
+  if (is_exempt(node, opsets, table)) node.set_domain(kExemptDomain);
+  // libonnx infers this op through its function body, which loses the default.
+  if (node.op_type() == "MeanVarianceNormalization" && node.domain().empty() && node.attribute().empty()) {
+    *node.add_attribute() = to_proto(Attribute("axes", Ints{0, 2, 3}));
+  }
+  for (onnx::AttributeProto& attribute : *node.mutable_attribute()) {
+    if (!attribute.has_g()) continue;
+    for (onnx::NodeProto& inner : *attribute.mutable_g()->mutable_node()) avoid_false_alarms(inner, opsets, table);
   }
 }
 
-void avoid_false_alarms(onnx::ModelProto& model, const Table& table) {
+/// Returns the imports as they were.
+Opsets import_exempt_domain(onnx::ModelProto& model) {
   Opsets opsets;
   for (onnx::OperatorSetIdProto& import : *model.mutable_opset_import()) {
     if (import.domain() == "ai.onnx") import.clear_domain();
@@ -45,7 +46,7 @@ void avoid_false_alarms(onnx::ModelProto& model, const Table& table) {
   onnx::OperatorSetIdProto& exempt = *model.add_opset_import();
   exempt.set_domain(kExemptDomain);
   exempt.set_version(1);
-  avoid_false_alarms(*model.mutable_graph(), opsets, table);
+  return opsets;
 }
 
 /// The checker wants the rank of every input and output. If the user's model gives none for an input, neither can we.
@@ -64,11 +65,20 @@ void check_but_for_unknown_ranks(onnx::ModelProto& model) {
 
 }  // namespace
 
-std::optional<std::string> official_check(const std::string& path, const Target& target) {
-  google::protobuf::Arena arena;
-  auto& model = *google::protobuf::Arena::Create<onnx::ModelProto>(&arena);
-  read_without_weights(path, model);
-  avoid_false_alarms(model, target.table());
+std::optional<std::string> official_check(const std::string& path, const Target& target, Inspection inspection) {
+  constexpr std::size_t kMostNodesAtOnce = 128;
+  ThinFile file = in_file(path, [&] { return ThinFile(path); });
+  onnx::ModelProto& model = file.frame();
+  const Opsets opsets = import_exempt_domain(model);
+  const auto prepare = [&](onnx::NodeProto& node) { avoid_false_alarms(node, opsets, target.table()); };
+  if (inspection == Inspection::NodeByNode ||
+      (inspection == Inspection::Quickest && file.nodes().size() > kMostNodesAtOnce)) {
+    if (passes_node_by_node(file, prepare)) return std::nullopt;
+    if (inspection == Inspection::NodeByNode) return "a node may be at fault";
+  }
+  file.parse_all();
+  omit_data(*model.mutable_graph());
+  std::ranges::for_each(*model.mutable_graph()->mutable_node(), prepare);
   try {
     // The two steps of its full check, which would copy the model for the second.
     check_but_for_unknown_ranks(model);

@@ -34,7 +34,7 @@ class ModelReview {
   }
 
   void examine(Node& node) {
-    if (std::optional<std::string> fault = infer(node)) faults_.emplace(&node, std::move(*fault));
+    if (std::optional<std::string> fault = infer_again(node)) faults_.emplace(&node, std::move(*fault));
     // `infer` has been through these, but has kept their faults to itself.
     for (Graph* subgraph : node.subgraphs()) {
       for (Node& inner : subgraph->nodes()) examine(inner);
@@ -53,8 +53,9 @@ class ModelReview {
     nodes_in_bodies_ += body.graph->nodes().size();
     for (Node& node : body.graph->nodes()) examine(node);
     for (std::size_t i = 0; i < body.graph->outputs().size(); ++i) {
-      if (call.output(i) && body.graph->outputs()[i]) call.output(i)->facts = body.graph->outputs()[i]->facts;
+      if (call.output(i) && body.graph->outputs()[i]) call.output(i)->set_facts(body.graph->outputs()[i]->facts);
     }
+    call.analysed = false;  // These facts are not what `infer` makes of it.
     bodies_.emplace(&call, std::move(body.graph));
   }
 
@@ -94,6 +95,11 @@ class ModelReview {
 
 }  // namespace
 
-std::vector<Finding> review_model(Model& model, const Target& target) { return ModelReview(model, target).run(); }
+std::vector<Finding> review_model(Model& model, const Target& target) {
+  forget_analysis(*model.graph);
+  return review_model_again(model, target);
+}
+
+std::vector<Finding> review_model_again(Model& model, const Target& target) { return ModelReview(model, target).run(); }
 
 }  // namespace onnxfit

@@ -5,7 +5,7 @@
 #include "support/text.h"
 #include "target/findings.h"
 #include "target/if_empty.h"
-#include "target/precedent.h"
+#include "target/legality_cache.h"
 
 namespace onnxfit {
 namespace {
@@ -42,12 +42,10 @@ const Value* misfit(const Kernel& kernel, const Node& node) {
   return nullptr;
 }
 
-/// All the checks that look past a node's profile, for a node whose profile has passed the others.
-bool passes_closer_look(const Node& node, const std::vector<const Limit*>& limits, const Table& table) {
+/// The checks other than limits that look past a node's profile.
+bool has_sound_elements(const Node& node, const Table& table) {
   const auto is_unstorable = [&](const Value* x) { return x && x->is_stored() && storage_finding(*x, &node, table); };
-  const auto is_hit = [&](const Limit* limit) { return limit->is_hit({.node = &node}).truth() != false; };
-  return !value_violation(node) && std::ranges::none_of(node.inputs(), is_unstorable) &&
-         std::ranges::none_of(limits, is_hit);
+  return !value_violation(node) && std::ranges::none_of(node.inputs(), is_unstorable);
 }
 
 class NodeReview {
@@ -65,8 +63,8 @@ class NodeReview {
     return std::move(findings_);
   }
 
-  /// The limits that `run` has consulted, and that look past the node's profile.
-  std::vector<const Limit*> open_limits() && { return std::move(open_limits_); }
+  /// The limits that `run` has consulted, and that read more than the node's profile.
+  std::vector<PassedLimit> open_limits() && { return std::move(open_limits_); }
 
  private:
   void check_op() {
@@ -175,9 +173,10 @@ class NodeReview {
 
   void check_limit(const Limit& limit, bool only_if_decided = false) {
     if (std::ranges::count(limit.except_ops, name_) > 0) return;
-    if (limit.looks_past_profile()) open_limits_.push_back(&limit);
-    if (only_if_decided && !limit.is_hit({.node = &node_}).truth()) return;
-    add_finding(findings_, limit_finding(limit, {.node = &node_}));
+    Reads reads = Reads::Profile;
+    const Subject subject{.node = &node_, .reads = &reads};
+    if (!only_if_decided || limit.is_hit(subject).truth()) add_finding(findings_, limit_finding(limit, subject));
+    if (reads != Reads::Profile) open_limits_.push_back({&limit, reads});
   }
 
   void require(Feature feature) {
@@ -196,7 +195,7 @@ class NodeReview {
   const Table& table_;
   std::string name_;
   std::vector<Finding> findings_;
-  std::vector<const Limit*> open_limits_;
+  std::vector<PassedLimit> open_limits_;
 };
 
 }  // namespace
@@ -214,14 +213,17 @@ std::vector<Finding> review(const Node& node, const Target& target) {
     add_findings_if_empty(node, run, findings);
     return findings;
   }
-  Precedent precedent(node, target.table());
-  const std::vector<const Limit*>* open_limits = precedent.open_limits();
-  if (open_limits && passes_closer_look(node, *open_limits, target.table())) return {};
+  const LegalityCache cache(node, target.table());
+  if (cache.passes() && has_sound_elements(node, target.table())) return {};
 
   NodeReview full(node, target);
   std::vector<Finding> findings = full.run();
-  if (findings.empty()) precedent.remember(std::move(full).open_limits());
+  if (findings.empty()) cache.add(std::move(full).open_limits());
   return findings;
+}
+
+bool is_refused(const Node& node, const Target& target) {
+  return !std::ranges::all_of(review(node, target), &Finding::warning);
 }
 
 }  // namespace onnxfit

@@ -45,6 +45,15 @@ Replacement as_abs_of_matrix(Builder& b, const Match& node) {
   return node.input(0).rank() == 2 ? b.op("Abs", {node.input(0)}) : Replacement();
 }
 
+/// The same patch, with its operands built in either order.
+template <bool LeftFirst>
+Replacement as_sum(Builder& b, const Match& node) {
+  const Val early = b.op(LeftFirst ? Op("Ceil") : Op("Floor"), {node.input(0)});
+  const Val late = b.op(LeftFirst ? Op("Floor") : Op("Ceil"), {node.input(0)});
+  EXPECT_EQ(node.input(0).value()->uses().size(), 1) << "a draft shows in the use list of a live value";
+  return LeftFirst ? early + late : late + early;
+}
+
 const Rule kExpToTanh = {.name = "exp-tanh", .ops = "Exp", .rewrite = as_op<3>};
 const Rule kTanhToExp = {.name = "tanh-exp", .ops = "Tanh", .rewrite = as_op<4>};
 const Rule kTanhToAbs = {.name = "tanh-abs", .ops = "Tanh", .any_form = true, .rewrite = as_op<0>};
@@ -57,7 +66,7 @@ const Rule kMatrixExp = {.name = "matrix-exp", .ops = "Exp", .rewrite = as_abs_o
 const Rule kCustom = {.name = "custom", .ops = "GatherV2", .inputs = 1, .attributes = "known", .rewrite = as_op<0>};
 
 Fitted fit_toy(const std::string& graph, const RuleBook& rules, const FitOptions& options = {}) {
-  Target target = Target::parse("title = 'Toy'\nopsets = '13'\nops = ['Abs', 'Ceil', 'Floor']\n");
+  Target target = Target::parse("title = 'Toy'\nopsets = '13'\nops = ['Abs', 'Add', 'Ceil', 'Floor']\n");
   target.allow("toy::Plugin");
   const std::string text = "<ir_version: 8, opset_import: [\"\" : 13, \"toy\" : 1]> g " + graph;
   return fit([&] { return parse_model_text(text); }, target, rules, options);
@@ -161,6 +170,13 @@ TEST(Driver, StatesJustTheBeliefsThatARewriteNeeds) {
   EXPECT_THAT(assumed(fit_toy(plugin, {&kExpToThreeAbs})), IsEmpty());
   EXPECT_THAT(assumed(fit_toy(plugin, {&kMatrixExp})), ElementsAre("declared-ranks"));
   EXPECT_THAT(assumed(fit_toy(plugin, {&kSquareExp})), ElementsAre("declared-sizes"));
+}
+
+TEST(Search, OrdersAPatchByItsDataFlowAndLeavesTheGraphAloneMeanwhile) {
+  for (const auto rewrite : {as_sum<true>, as_sum<false>}) {
+    const Rule rule = {.name = "sum", .ops = "Exp", .rewrite = rewrite};
+    EXPECT_THAT(ops_of(fit_toy(kOneExp, {&rule})), ElementsAre("Ceil", "Floor", "Add"));
+  }
 }
 
 }  // namespace

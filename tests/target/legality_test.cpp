@@ -330,7 +330,9 @@ TEST(Frame, EachFeatureCanBeRefused) {
 
 std::optional<std::string> official(std::string_view graph, std::string_view target = kAll) {
   const StagedModel file = StagedModel::write(model_of(graph), testing::TempDir() + "onnxfit-official.onnx");
-  return official_check(file.path(), Target::parse(target));
+  const auto fault = official_check(file.path(), Target::parse(target), Inspection::Whole);
+  EXPECT_EQ(official_check(file.path(), Target::parse(target), Inspection::NodeByNode).has_value(), fault.has_value());
+  return fault;
 }
 
 TEST(OfficialCheck, InfersShapesAndExcusesOnlyWhatTheTargetTakes) {

@@ -1,4 +1,5 @@
 #include "ops/support/constants.h"
+#include "graph/key.h"
 
 #include <algorithm>
 
@@ -62,6 +63,43 @@ std::optional<Wanted> wanted_output(const Operands& in, const Results& out, std:
     if (is_read(in, i) && !is_addressable(in[i].dims())) return std::nullopt;
   }
   return Wanted{facts.type, *dims, output};
+}
+
+bool can_wait(const Operands& in, const OpDefinition& definition, const Wanted& wanted) {
+  if (!definition.always_folds || element_count(wanted.dims) <= kMostConstantElements || !is_plain(wanted.type))
+    return false;
+  bool from_weights = false;
+  for (const Value* input : in.node.inputs()) {
+    if (!input || !input->facts.constant || !is_plain(input->facts.type)) return false;
+    // Wide integers are indices, whose exact range matters.
+    const Tensor& tensor = *input->facts.constant;
+    const bool is_weight =
+        tensor.recipe() || is_float(tensor.type()) || (tensor.span() && bit_width(tensor.type()) < 32);
+    from_weights = from_weights || (is_weight && tensor.size() > kMostConstantElements);
+  }
+  return from_weights && definition.always_folds(in, wanted);
+}
+
+TensorPtr defer_output(const Operands& in, const OpDefinition& definition, const Wanted& wanted) {
+  const auto graph = std::make_shared<Graph>();
+  Node& node = graph->add_node(in.node.op, in.node.opset);
+  node.attributes = in.node.attributes;
+  Key key;
+  key.add_text(node.op.qualified());
+  for (const Attribute& attribute : node.attributes) key.add_attribute(attribute);
+  for (std::size_t i = 0; i < in.count(); ++i) {
+    node.set_input(i, &graph->add_initializer(nullptr));
+    node.input(i)->facts = in[i];
+    key.add_tensor(in.tensor(i));
+  }
+  const auto compute = [graph, &node, &definition, wanted] {
+    TensorPtr tensor = compute_output(Operands(node), definition, wanted);
+    if (!tensor) throw std::logic_error(cat("a ", node.op, " of constants could not be folded after all"));
+    return tensor;
+  };
+  const Range range = definition.range ? definition.range(in, wanted.type) : Range{};
+  return Tensor::of_recipe(wanted.type, wanted.dims,
+                           {key.bytes(), range.intersect(range_of_type(wanted.type)), compute});
 }
 
 TensorPtr compute_output(const Operands& in, const OpDefinition& definition, const Wanted& wanted) {

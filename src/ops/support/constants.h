@@ -18,4 +18,9 @@ std::optional<Wanted> wanted_output(const Operands& in, const Results& out, std:
 /// For a node that `reads_constants`. Null if the op is not implemented for them.
 TensorPtr compute_output(const Operands& in, const OpDefinition& definition, const Wanted& wanted);
 
+/// Whether the output is large, comes from weights, and is sure to be computed when it is asked for.
+bool can_wait(const Operands& in, const OpDefinition& definition, const Wanted& wanted);
+/// A tensor whose recipe is `compute_output`.
+TensorPtr defer_output(const Operands& in, const OpDefinition& definition, const Wanted& wanted);
+
 }  // namespace onnxfit::inference

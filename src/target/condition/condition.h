@@ -14,6 +14,11 @@ namespace onnxfit {
 struct Subject {
   const Node* node = nullptr;
   Value* value = nullptr;
+  Reads* reads = nullptr;  ///< If set, it is raised to the most that the limit has read.
+
+  void note(Reads more) const {
+    if (reads && more > *reads) *reads = more;
+  }
 };
 
 struct Expression {
@@ -26,6 +31,7 @@ struct Expression {
   std::string name;       ///< Of an attribute.
   std::size_t index = 0;  ///< Of an input, an output, or a variable counted from the outermost.
   NodeReader read_node = nullptr;
+  Reads reads = Reads::Profile;  ///< Apart from its operands.
   const Property* property = nullptr;
   const Function* function = nullptr;
 };
@@ -35,7 +41,6 @@ struct Condition {
   std::vector<std::string> attributes;  ///< The names after "attr." and "written.".
   std::vector<std::string> parameters;  ///< The names after "param.".
   bool asks_for_static_sizes = false;
-  bool looks_past_profile = false;  ///< It may read the elements of a value, or other nodes.
 };
 
 /// Throws InputError. A condition is about a node, or else about the `value`.

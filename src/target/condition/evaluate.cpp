@@ -1,3 +1,4 @@
+#include <absl/container/inlined_vector.h>
 #include "target/condition/condition.h"
 
 namespace onnxfit {
@@ -13,6 +14,7 @@ class Evaluator {
   explicit Evaluator(const Subject& subject) : subject_(subject) {}
 
   Term evaluate(const Expression& expression) {
+    subject_.note(expression.reads);
     switch (expression.kind) {
       case Kind::Literal:
         return expression.literal;
@@ -48,8 +50,7 @@ class Evaluator {
   }
 
   Term call(const Expression& expression) {
-    std::vector<Term> arguments;
-    arguments.reserve(expression.operands.size());
+    absl::InlinedVector<Term, 2> arguments;
     for (const Expression& operand : expression.operands) arguments.push_back(charged(evaluate(operand)));
     return expression.function->call(arguments);
   }
@@ -98,7 +99,7 @@ class Evaluator {
   }
 
   Subject subject_;
-  std::vector<Term> variables_;
+  absl::InlinedVector<Term, 2> variables_;
   std::int64_t steps_ = 0;
 };
 

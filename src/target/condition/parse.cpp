@@ -22,19 +22,20 @@ constexpr std::size_t kMostLetters = 2000;
 struct NodeTerm {
   std::string_view name;
   Expression::NodeReader read;
-  bool in_profile = false;  // It follows from what `Precedent` notes of a node.
+  Reads reads = Reads::Anything;
 };
 
 constexpr auto kNodeTerms = std::to_array<NodeTerm>({
-    {"op", [](const Node& node, Self) { return Term::of_text(to_text(node.op)); }, true},
-    {"opset", [](const Node& node, Self) { return Term::number(node.opset); }, true},
-    {"inputs", [](const Node& node, Self) { return present_values(node.inputs()); }, true},
-    {"outputs", [](const Node& node, Self) { return present_values(node.outputs()); }, true},
-    {"input_count", [](const Node& node, Self) { return Term::number(node.inputs().size()); }, true},
+    {"op", [](const Node& node, Self) { return Term::of_text(to_text(node.op)); }, Reads::Profile},
+    {"opset", [](const Node& node, Self) { return Term::number(node.opset); }, Reads::Profile},
+    {"inputs", [](const Node& node, Self) { return present_values(node.inputs()); }, Reads::Profile},
+    {"outputs", [](const Node& node, Self) { return present_values(node.outputs()); }, Reads::Profile},
+    {"input_count", [](const Node& node, Self) { return Term::number(node.inputs().size()); }, Reads::Profile},
     {"graph", [](const Node& node, Self) { return Term{.kind = Term::Kind::Graph, .graph = &node.graph()}; }},
-    {"output_count", [](const Node& node, Self) { return Term::number(node.outputs().size()); }, true},
-    {"attr", [](const Node& node, Self self) { return attribute_term(node, self.name); }, true},
-    {"written", [](const Node& node, Self self) { return Term::flag(node.attribute(self.name) != nullptr); }, true},
+    {"output_count", [](const Node& node, Self) { return Term::number(node.outputs().size()); }, Reads::Profile},
+    {"attr", [](const Node& node, Self self) { return attribute_term(node, self.name); }, Reads::Profile},
+    {"written", [](const Node& node, Self self) { return Term::flag(node.attribute(self.name) != nullptr); },
+     Reads::Profile},
     {"param", [](const Node& node, Self self) { return parameter_term(node, self.name); }},
 });
 
@@ -176,7 +177,7 @@ class Parser {
     result.property = entry_named(properties(), name);
     if (!result.property) setting_.fail_unknown("property", name, names_of(properties(), {"present"}));
     if (name == "static") condition_.asks_for_static_sizes = true;
-    if (!result.property->in_profile) condition_.looks_past_profile = true;
+    result.reads = result.property->reads;
     return result;
   }
 
@@ -267,7 +268,7 @@ class Parser {
     const NodeTerm* term = entry_named(kNodeTerms, name);
     if (!term) setting_.fail_unknown("name", name, names_of(kNodeTerms, {"in0", "in1", "out0"}));
     result.read_node = term->read;
-    if (!term->in_profile) condition_.looks_past_profile = true;
+    result.reads = term->reads;
     if (name == "attr" || name == "written" || name == "param") {
       expect(".");
       result.name = word();

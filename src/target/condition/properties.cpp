@@ -77,20 +77,13 @@ Term extreme_of(const Value& value, bool greatest) {
   const Tensor* tensor = readable_constant(value);
   if (!tensor) return some_element(value);
   if (tensor->size() == 0) return {};
-  double extreme = tensor->real(0);
-  for (std::int64_t i = 1; i < tensor->size(); ++i) {
-    extreme = greatest ? std::max(extreme, tensor->real(i)) : std::min(extreme, tensor->real(i));
-  }
-  return Term::number(extreme);
+  return Term::number(greatest ? std::ranges::max(tensor->reals()) : std::ranges::min(tensor->reals()));
 }
 
 Term readers_of(const Value& value) {
   std::vector<Term> ops;
   for (const Use& use : value.uses()) {
-    // A rewrite that is only being tried would otherwise count beside the node that it replaces.
-    const Graph& graph = use.node->graph();
-    const bool is_tentative = &graph != &value.graph() && !graph.owner;
-    if (!use.node->is_sink() && !is_tentative) ops.push_back(Term::of_text(to_text(use.node->op)));
+    if (use.node->op) ops.push_back(Term::of_text(to_text(use.node->op)));
   }
   return Term::of_list(std::move(ops));
 }
@@ -104,22 +97,22 @@ Term tensor_term(const TensorPtr& tensor) {
 Term integer_term(std::int64_t number) { return Term::number(static_cast<double>(number)); }
 
 constexpr auto kProperties = std::to_array<Property>({
-    {"type", type_of, true},
-    {"rank", rank_of, true},
-    {"shape", shape_of, true},
-    {"size", size_of, true},
+    {"type", type_of, Reads::Profile},
+    {"rank", rank_of, Reads::Profile},
+    {"shape", shape_of, Reads::Sizes},
+    {"size", size_of, Reads::Sizes},
     {"values", elements_of},
     {"value", first_of},
     {"min", least_of},
     {"max", greatest_of},
-    {"stored", [](const Value& x) { return Term::flag(x.is_stored()); }, true},
-    {"constant", [](const Value& x) { return Term::flag(x.facts.constant != nullptr); }, true},
-    {"build_time", [](const Value& x) { return Term::flag(!x.facts.from_data); }, true},
-    {"static", [](const Value& x) { return Term::flag(has_static_shape(x)); }, true},
-    {"feeds_shape", [](const Value& x) { return Term::flag(x.feeds_shape); }, true},
-    {"is_tensor", [](const Value& x) { return Term::flag(x.facts.container == Container::Tensor); }, true},
-    {"is_input", [](const Value& x) { return Term::flag(x.kind() == Value::Kind::Input); }, true},
-    {"is_output", [](const Value& x) { return Term::flag(x.is_graph_output()); }, true},
+    {"stored", [](const Value& x) { return Term::flag(x.is_stored()); }, Reads::Profile},
+    {"constant", [](const Value& x) { return Term::flag(x.facts.constant != nullptr); }, Reads::Profile},
+    {"build_time", [](const Value& x) { return Term::flag(!x.facts.from_data); }, Reads::Profile},
+    {"static", [](const Value& x) { return Term::flag(has_static_shape(x)); }, Reads::Profile},
+    {"feeds_shape", [](const Value& x) { return Term::flag(x.feeds_shape); }, Reads::Profile},
+    {"is_tensor", [](const Value& x) { return Term::flag(x.facts.container == Container::Tensor); }, Reads::Profile},
+    {"is_input", [](const Value& x) { return Term::flag(x.kind() == Value::Kind::Input); }, Reads::Profile},
+    {"is_output", [](const Value& x) { return Term::flag(x.is_graph_output()); }, Reads::Profile},
     {"producer", [](const Value& x) { return !x.producer_op() ? Term() : Term::of_text(to_text(x.producer_op())); }},
     {"operands", [](const Value& x) { return x.producer() ? present_values(x.producer()->inputs()) : Term(); }},
     {"readers", readers_of},

@@ -9,11 +9,14 @@
 
 namespace onnxfit {
 
+/// How much of a node a condition looks at, from the least to the most. legality_cache.h says what a profile is.
+enum class Reads { Profile, Sizes, Anything };
+
 /// What `x.NAME` gives for a value.
 struct Property {
   std::string_view name;
   Term (*read)(const Value& value);
-  bool in_profile = false;  ///< It follows from what `Precedent` notes of a value.
+  Reads reads = Reads::Anything;
 };
 std::span<const Property> properties();
 
