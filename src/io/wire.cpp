@@ -143,11 +143,20 @@ class Editor {
     std::int64_t growth = 0;
     while (const std::optional<Field> field = fields.next()) {
       const Message inner = field->type == Delimited ? message_in(kind, field->number) : Message::Other;
-      if (const std::int64_t more = inner == Message::Other ? 0 : walk(inner, *field, nesting); more != 0) {
+      if (inner == Message::Other || (nesting == 0 && !may_need_edit(*field))) continue;
+      if (const std::int64_t more = walk(inner, *field, nesting); more != 0) {
         growth += more + add({field->tag_end, field->content, varint(field->end - field->content + more)});
       }
     }
     return growth;
+  }
+
+  /// A short message has no large tensor, and most have no stand-in either.
+  bool may_need_edit(const Field& message) {
+    static const std::string stand_in = tag(kStandInField, Varint).substr(1);  // The first byte has the wire type.
+    const std::int64_t length = message.end - message.content;
+    return length >= kLargeTensorBytes ||
+           source_.view(message.content, length).find(stand_in) != std::string_view::npos;
   }
 
   std::int64_t add(Edit edit) { return edits_.emplace_back(std::move(edit)).growth(); }

@@ -11,6 +11,7 @@ namespace onnxfit {
 namespace {
 
 using Json = nlohmann::ordered_json;
+using Parsed = nlohmann::json;  // Reading needs no order, and is faster without.
 
 // How JSON spells the report's enumerations, in their order.
 constexpr std::array<std::string_view, 4> kCommandNames = {"convert", "check", "verify", "split"};
@@ -129,6 +130,9 @@ Json encode(const Value& value) {
     json = Json::array();
     for (const auto& item : value) json.push_back(encode(item));
   } else {
+    constexpr std::size_t kMostFields = 24;
+    json = Json::object();
+    json.get_ref<Json::object_t&>().reserve(kMostFields);  // To grow, it would copy every member.
     list_fields(value, [&](const char* key, auto member, IfUnset if_unset = IfUnset::Keep) {
       if (if_unset == IfUnset::Keep || !is_unset(value.*member)) {
         json[key] = encode(value.*member);
@@ -141,18 +145,18 @@ Json encode(const Value& value) {
 }
 
 template <typename Enum>
-Enum choice(const Json& name, const char* key, const auto& names) {
+Enum choice(const Parsed& name, const char* key, const auto& names) {
   const auto found = std::ranges::find(names, name.get<std::string>());
   if (found == names.end()) throw InputError(cat("its ", key, " is none that onnxfit knows"));
   return static_cast<Enum>(found - names.begin());
 }
 
-void decode(const Json& json, Verification::Status& status) {
+void decode(const Parsed& json, Verification::Status& status) {
   status = choice<Verification::Status>(json, "status", kVerificationNames);
 }
 
 /// "error" is read as Failed, since only the exit code tells BadInput from it.
-void decode(const Json& json, Status& status) {
+void decode(const Parsed& json, Status& status) {
   for (const Status known : {Status::Fits, Status::Fixable, Status::DoesNotFit, Status::Mismatch, Status::Failed}) {
     status = known;
     if (json.get<std::string>() == to_text(known)) return;
@@ -162,14 +166,14 @@ void decode(const Json& json, Status& status) {
 
 /// Null leaves the value as it is.
 template <typename Value>
-void decode(const Json& json, Value& value) {
+void decode(const Parsed& json, Value& value) {
   if (json.is_null()) return;
   if constexpr (Plain<Value>) {
     json.get_to(value);
   } else if constexpr (requires { value.has_value(); }) {
     decode(json, value.emplace());
   } else if constexpr (std::ranges::range<Value>) {
-    for (const Json& item : json.get_ref<const Json::array_t&>()) decode(item, value.emplace_back());
+    for (const Parsed& item : json.get_ref<const Parsed::array_t&>()) decode(item, value.emplace_back());
   } else {
     list_fields(value, [&](const char* key, auto member, IfUnset if_unset = IfUnset::Keep) {
       if (if_unset != IfUnset::Omit || json.contains(key)) decode(json.at(key), value.*member);
@@ -183,7 +187,7 @@ Json encode_model(const Report& report, const ModelReport& model) {
   return json;
 }
 
-ModelReport decode_model(const Json& json) {
+ModelReport decode_model(const Parsed& json) {
   ModelReport model;
   decode(json, model);
   if (model.status == Status::Failed && json.at("exit_code") == 2) model.status = Status::BadInput;
@@ -209,14 +213,14 @@ std::string as_json(const Report& report, const std::optional<ShardLabel>& shard
 }
 
 StoredReport read_json(std::string_view text) try {
-  const Json json = Json::parse(text);
+  const Parsed json = Parsed::parse(text);
   if (json.at("schema") != 1) throw InputError("this onnxfit reads reports of schema 1 only; a newer one may read it");
   StoredReport stored;
   Report& report = stored.report;
   report.command = choice<Command>(json.at("command"), "command", kCommandNames);
   report.fixable_passes = choice<bool>(json.at("fail_on"), "fail_on", kFailOnNames);
   decode(json.at("tool_version"), report.tool_version);
-  for (const Json& model : json.at("models").get_ref<const Json::array_t&>())
+  for (const Parsed& model : json.at("models").get_ref<const Parsed::array_t&>())
     report.models.push_back(decode_model(model));
   if (!json.contains("shard")) return stored;
   ShardLabel& shard = stored.shard.emplace();
@@ -242,7 +246,7 @@ std::string pack(const ModelReport& model) {
 }
 
 ModelReport unpack(std::string_view bytes) {
-  const Json json = Json::from_cbor(bytes);
+  const Parsed json = Parsed::from_cbor(bytes);
   ModelReport model = decode_model(json);
   decode(json.at("drawing"), model.drawing);
   decode(json.at("verification").at("warnings"), model.verification.warnings);

@@ -90,9 +90,7 @@ class NodeByNode {
 
   void define(const std::string& name, Piece piece) { require_of_graph(known_.emplace(name, piece).second); }
 
-  Piece interned_piece() {
-    return &*pieces_.insert(piece_.SerializeAsString()).first;
-  }
+  Piece interned_piece() { return &*pieces_.insert(piece_.SerializeAsString()).first; }
 
   Piece typed(const onnx::TypeProto& type) {
     piece_.Clear();

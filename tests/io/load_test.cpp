@@ -1,6 +1,7 @@
 // Models as people really have them.
 #include <onnx/checker.h>
 
+#include "io/thin_file.h"
 #include "tests/io/support.h"
 
 namespace onnxfit {
@@ -178,8 +179,10 @@ TEST_F(Load, DoesNotReadQuantizedWeights) {
 }
 
 TEST_F(Load, OmittedTensorsPassTheChecker) {
-  onnx::ModelProto proto;
-  read_without_weights(put("m.onnx", with_weights(2000)), proto);
+  ThinFile file(put("m.onnx", with_weights(2000)));
+  file.parse_all();
+  onnx::ModelProto& proto = file.frame();
+  omit_data(*proto.mutable_graph());
   EXPECT_LT(proto.ByteSizeLong(), 200);
   EXPECT_NO_THROW(onnx::checker::check_model(proto));
 }

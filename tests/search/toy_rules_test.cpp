@@ -63,12 +63,13 @@ const Rule kExpAssuming = {.name = "exp-assuming", .ops = "Exp", .rewrite = as_a
 const Rule kExpAfterCeil = {.name = "exp-after-ceil", .ops = "Exp", .rewrite = as_abs_after_ceil};
 const Rule kSquareExp = {.name = "square-exp", .ops = "Exp", .rewrite = as_abs_if_square};
 const Rule kMatrixExp = {.name = "matrix-exp", .ops = "Exp", .rewrite = as_abs_of_matrix};
-const Rule kCustom = {.name = "custom", .ops = "GatherV2", .inputs = 1, .attributes = "known", .rewrite = as_op<0>};
+const Rule kCustom = {
+    .name = "custom", .ops = "com.microsoft::Gelu", .inputs = 1, .attributes = "known", .rewrite = as_op<0>};
 
 Fitted fit_toy(const std::string& graph, const RuleBook& rules, const FitOptions& options = {}) {
   Target target = Target::parse("title = 'Toy'\nopsets = '13'\nops = ['Abs', 'Add', 'Ceil', 'Floor']\n");
   target.allow("toy::Plugin");
-  const std::string text = "<ir_version: 8, opset_import: [\"\" : 13, \"toy\" : 1]> g " + graph;
+  const std::string text = "<ir_version: 8, opset_import: [\"\" : 13, \"toy\" : 1, \"com.microsoft\" : 1]> g " + graph;
   return fit([&] { return parse_model_text(text); }, target, rules, options);
 }
 
@@ -127,9 +128,9 @@ TEST(Driver, KeepsRulesFromAttributesAndInputsThatTheyDoNotKnow) {
   EXPECT_EQ(why("y = Tanh(x)"), "fits");
   EXPECT_THAT(why("y = Tanh<steep = 2>(x)"), HasSubstr("attribute 'steep'"));
   EXPECT_THAT(why("y = Tanh(x, x)"), HasSubstr("input 1"));
-  EXPECT_EQ(why("y = GatherV2<known = 1>(x)"), "fits");
-  EXPECT_THAT(why("y = GatherV2<novel = 1>(x)"), HasSubstr("attribute 'novel'"));
-  EXPECT_THAT(why("y = GatherV2(x, x)"), HasSubstr("input 1"));
+  EXPECT_EQ(why("y = com.microsoft.Gelu<known = 1>(x)"), "fits");
+  EXPECT_THAT(why("y = com.microsoft.Gelu<novel = 1>(x)"), HasSubstr("attribute 'novel'"));
+  EXPECT_THAT(why("y = com.microsoft.Gelu(x, x)"), HasSubstr("input 1"));
 }
 
 TEST(Driver, MindsABackendThatFailsWhenNothingIsSelected) {

@@ -1,1 +1,1 @@
-onnxfit_suite(split onnxfit_split)
+onnxfit_suite(split onnxfit_split onnxfit_verify)
