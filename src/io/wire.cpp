@@ -143,7 +143,7 @@ class Editor {
     std::int64_t growth = 0;
     while (const std::optional<Field> field = fields.next()) {
       const Message inner = field->type == Delimited ? message_in(kind, field->number) : Message::Other;
-      if (inner == Message::Other || (nesting == 0 && !may_need_edit(*field))) continue;
+      if (inner == Message::Other || (nesting == 0 && !may_matter(*field))) continue;
       if (const std::int64_t more = walk(inner, *field, nesting); more != 0) {
         growth += more + add({field->tag_end, field->content, varint(field->end - field->content + more)});
       }
@@ -151,11 +151,12 @@ class Editor {
     return growth;
   }
 
-  /// A short message has no large tensor, and most have no stand-in either.
-  bool may_need_edit(const Field& message) {
+  /// A short message has no room for a large tensor or for too many levels of subgraphs, and most have no stand-in.
+  bool may_matter(const Field& message) {
+    constexpr std::int64_t kLeastBytesOfLevel = 6;
     static const std::string stand_in = tag(kStandInField, Varint).substr(1);  // The first byte has the wire type.
     const std::int64_t length = message.end - message.content;
-    return length >= kLargeTensorBytes ||
+    return length >= std::min(kLargeTensorBytes, kLeastBytesOfLevel * kMostNesting) ||
            source_.view(message.content, length).find(stand_in) != std::string_view::npos;
   }
 
