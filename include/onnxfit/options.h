@@ -35,6 +35,7 @@ struct Options {
   bool partial = false;              ///< Save the best effort although blockers remain.
   bool verify = true;
   VerifyOptions verification;
+  bool dequantize = false;  ///< Make a plain float model of a quantized one, even where the target could keep it.
 };
 
 }  // namespace onnxfit

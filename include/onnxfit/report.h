@@ -56,6 +56,7 @@ struct Step {
 struct Outline {
   std::int64_t nodes = 0;
   int opset = 0;
+  std::int64_t quantized_layers = 0;  ///< The convolutions, matrix products and the like that can run in integers.
 };
 
 /// One of the models that a model is cut into.

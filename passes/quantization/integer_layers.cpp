@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "rewrite/builder.h"
+#include "passes/quantization/levels.h"
 
 namespace onnxfit {
 namespace {
@@ -11,11 +11,6 @@ namespace {
 Val along(Builder& b, Val parameter, DataType type, int later_axes) {
   const bool is_list = parameter.rank() == 1 && parameter.dim(0) != 1;
   return b.cast(is_list ? b.place(parameter, 0, later_axes + 1) : parameter, type);
-}
-
-Val centred(Builder& b, Val x, Val zero, DataType type, int later_axes) {
-  if (!is_integer(x.type())) decline(cat("its elements are ", x.type()));
-  return zero ? b.cast(x, type) - along(b, zero, type, later_axes) : b.cast(x, type);
 }
 
 Replacement matmul_integer(Builder& b, const Match& node) {
@@ -95,6 +90,11 @@ Replacement qlinear(Builder& b, const Match& node) {
 }
 
 }  // namespace
+
+Val centred(Builder& b, Val levels, Val zero, DataType type, int later_axes) {
+  if (!is_integer(levels.type())) decline(cat("its elements are ", levels.type()));
+  return zero ? b.cast(levels, type) - along(b, zero, type, later_axes) : b.cast(levels, type);
+}
 
 extern const Rule kMatMulInteger = {
     .name = "matmul-integer",

@@ -1,7 +1,7 @@
 // Quantizing and dequantizing in ordinary arithmetic.
 #include <algorithm>
 
-#include "rewrite/builder.h"
+#include "passes/quantization/levels.h"
 
 namespace onnxfit {
 namespace {
@@ -85,8 +85,7 @@ Replacement store_dequantized(Builder& b, const Match& node) {
     if (!is_integer(integers.type())) continue;
     const bool is_bias = bit_width(integers.type()) > 8;
     if (only_biases && !is_bias) continue;
-    const Node* quantize = integers.produced_by("QuantizeLinear");
-    const Val real = rescale(b, dequantize, quantize ? levels(b, {b, *quantize}) : b.cast(integers, DataType::Float));
+    const Val real = in_arithmetic(b, dequantize);
     if (!real.is_constant()) continue;
     input = real;
     any = true;
@@ -99,6 +98,11 @@ Replacement store_dequantized(Builder& b, const Match& node) {
 }
 
 }  // namespace
+
+Val in_arithmetic(Builder& b, const Match& dequantize) {
+  const Node* quantize = dequantize.input(0).produced_by("QuantizeLinear");
+  return rescale(b, dequantize, quantize ? levels(b, {b, *quantize}) : b.cast(dequantize.input(0), DataType::Float));
+}
 
 extern const Rule kQuantizeLinear = {
     .name = "quantize-linear",

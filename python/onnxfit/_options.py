@@ -14,6 +14,7 @@ class CheckOptions(TypedDict, total=False):
     opset: int | None
     allow_retype: bool
     exact: bool
+    dequantize: bool
     allow_ops: Sequence[str]
     deny_ops: Sequence[str]
     disabled_rules: Sequence[str]
@@ -39,7 +40,7 @@ LISTS = {
     "deny_ops": "--deny-op",
     "disabled_rules": "--disable-rule",
 }
-SWITCHES = {"allow_retype", "exact", "assume_known_opset", "partial", "require_verified"}
+SWITCHES = {"allow_retype", "exact", "dequantize", "assume_known_opset", "partial", "require_verified"}
 
 
 def sizes(shape: Sequence[int | str]) -> str:

@@ -54,6 +54,7 @@ class Step:
 class Outline:
     nodes: int
     opset: int
+    quantized_layers: int = 0
 
 
 @dataclass(frozen=True)

@@ -259,6 +259,7 @@ class Parser {
               [&options](const std::string& text) { options.opset = parse_opset(text); });
     command.add_flag("--allow-retype", options.allow_retype, "An input or output may change its element type");
     command.add_flag("--exact", options.exact, "Use no rule that approximates or needs an assumption");
+    command.add_flag("--dequantize", options.dequantize, "Make a plain float model of a quantized one");
     add_list(command, "--allow-op", "[DOMAIN::]OP", options.allow_ops, "Keep this op: you have a plugin for it");
     add_list(command, "--deny-op", "[DOMAIN::]OP", options.deny_ops, "Rewrite this op although the target takes it");
     add_list(command, "--disable-rule", "RULE", options.disabled_rules, "Do without this rule");

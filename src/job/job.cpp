@@ -47,6 +47,7 @@ const Target& Targets::find(const std::string& name, bool strict) {
   for (const std::string& op : ops_in(denied_)) {
     if (strict || op_exists(Op::named(op)) || target.has_op(Op::named(op))) target.deny(op);
   }
+  if (dequantize_) target.deny_quantization();
   return found_.emplace(name, std::move(target)).first->second;
 }
 
@@ -110,6 +111,7 @@ std::string Job::command() const {
   if (options.assume_known_opset) line += " --assume-known-opset";
   if (options.allow_retype) line += " --allow-retype";
   if (options.exact) line += " --exact";
+  if (options.dequantize) line += " --dequantize";
   add("--allow-op", options.allow_ops);
   add("--deny-op", options.deny_ops);
   add("--disable-rule", options.disabled_rules);

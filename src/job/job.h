@@ -11,10 +11,11 @@
 
 namespace onnxfit {
 
-/// The targets of one run, each read once, with --allow-op and --deny-op applied.
+/// The targets of one run, each read once, with --allow-op, --deny-op and --dequantize applied.
 class Targets {
  public:
-  explicit Targets(const Options& options) : allowed_(options.allow_ops), denied_(options.deny_ops) {}
+  explicit Targets(const Options& options)
+      : allowed_(options.allow_ops), denied_(options.deny_ops), dequantize_(options.dequantize) {}
 
   /// One that the user named. Throws InputError.
   const Target& requested(const std::string& name) { return find(name, true); }
@@ -26,6 +27,7 @@ class Targets {
 
   std::vector<std::string> allowed_;
   std::vector<std::string> denied_;
+  bool dequantize_;
   std::map<std::string, Target> found_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analysis/quantization.h"
 #include "io/load.h"
 #include "job/alongside.h"
 #include "job/blockers.h"
@@ -37,7 +38,7 @@ std::vector<Blocker> review_saved(const Job& job, const std::string& path) {
 }  // namespace
 
 Outline outline(const Model& model) {
-  Outline outline{.opset = model.opset()};
+  Outline outline{.opset = model.opset(), .quantized_layers = count_quantized_layers(*model.graph)};
   for_each_node(*model.graph, [&](const Node&) { ++outline.nodes; });
   return outline;
 }

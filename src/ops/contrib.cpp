@@ -80,6 +80,7 @@ void define_contrib(Registry& ops) {
   ops.define("com.microsoft::Attention com.microsoft::GroupQueryAttention com.microsoft::MultiHeadAttention",
              {.complete = gives<0, attended>});
   ops.define("com.microsoft::QAttention", {.complete = gives<2, attended>});
+  ops.define("com.microsoft::QEmbedLayerNormalization", {.complete = gives<8, embedded>});
   ops.define("com.microsoft::EmbedLayerNormalization", {.complete = gives<2, embedded>});
   ops.define(
       "com.microsoft::DynamicQuantizeMatMul com.microsoft::FusedGemm com.microsoft::FusedMatMul "

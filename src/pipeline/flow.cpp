@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "advice/advice.h"
+#include "advice/quantization.h"
 #include "advice/trtexec.h"
 #include "drawing/drawing.h"
 #include "io/file.h"
@@ -96,6 +97,7 @@ class Flow {
       return;
     }
     note_narrowed_types(job_, fitted.model, report_);
+    note_lost_quantization(job_, fitted, report_);
     if (!converting()) report_.next_steps.push_back({"convert", "Convert it:", job_.command()});
     append(report_.next_steps, ways_to_assume_less(job_, original_, fitted));
   }

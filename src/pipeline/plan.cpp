@@ -37,7 +37,8 @@ void choose_outputs(std::vector<Task>& tasks, const std::string& output, const M
 
 Job Planner::job(const Options& options) {
   validate(options);
-  Targets& targets = targets_.try_emplace({options.allow_ops, options.deny_ops}, options).first->second;
+  Targets& targets =
+      targets_.try_emplace({options.allow_ops, options.deny_ops, options.dequantize}, options).first->second;
   const Target& target = targets.requested(options.target);
   if (options.opset) validate_opset(*options.opset, target);
   return {.options = options, .targets = &targets, .listener = &listener_};

@@ -3,6 +3,7 @@
 
 #include <map>
 #include <string>
+#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -28,7 +29,7 @@ class Planner {
   using Ops = std::vector<std::string>;
 
   Listener listener_;
-  std::map<std::pair<Ops, Ops>, Targets> targets_;  // By the ops that are allowed and denied.
+  std::map<std::tuple<Ops, Ops, bool>, Targets> targets_;  // By the options that change a target.
 };
 
 }  // namespace onnxfit

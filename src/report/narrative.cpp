@@ -22,6 +22,19 @@ std::string evidence(const ModelReport& model) {
   return model.evidence_phrase.empty() ? "" : cat(" (", model.evidence_phrase, ")");
 }
 
+bool warns(const ModelReport& model, std::string_view code) {
+  return std::ranges::count(model.warnings, code, &Note::code) > 0;
+}
+
+std::string quantization_loss(const ModelReport& model) {
+  if (!warns(model, "quantization-lost") || !model.before || !model.after) return "";
+  const std::int64_t all = model.before->quantized_layers;
+  const std::int64_t lost = all - model.after->quantized_layers;
+  const std::string_view was = model.status == Status::Fixable ? "would be" : "was";
+  if (lost <= 0) return cat(", but some quantization ", was, " lost");
+  return cat(", but INT8 ", was, " lost", lost < all ? cat(" in ", lost, " of ", all, " layers") : "");
+}
+
 std::string problems(const ModelReport& model) {
   const std::vector<Cause> all = causes(model.blockers);
   const auto fixable = std::ranges::count_if(all, [](const Cause& cause) { return cause.first().fixable; });
@@ -91,7 +104,7 @@ std::string model_name(const ModelReport& model) {
 }
 
 std::string split_outcome(const ModelReport& model, const std::string& target) {
-  const std::string rest = cat(conditions(model), "; ", numbers(model.verification.status));
+  const std::string rest = cat(conditions(model), "; ", numbers(model));
   if (model.parts.size() == 1) return cat(model_name(model), " needs no cut: it fits ", target, rest);
   const double share = std::ranges::find(model.parts, true, &Part::fits)->work;
   return cat(model_name(model), " is split in ", model.parts.size(), ": ", percentage(share), " of the work fits ",
@@ -129,11 +142,15 @@ Tone tone_of(Status status) {
 }
 
 std::string conditions(const ModelReport& model) {
-  return model.assumptions.empty() ? "" : ", under " + counted(model.assumptions.size(), "assumption");
+  return cat(model.assumptions.empty() ? "" : ", under " + counted(model.assumptions.size(), "assumption"),
+             quantization_loss(model));
 }
 
-std::string numbers(Verified status) {
-  if (status == Verified::Passed) return "same numbers on ONNX Runtime";
+std::string numbers(const ModelReport& model) {
+  const Verified status = model.verification.status;
+  const bool steps_apart = warns(model, "rounding-dropped") || warns(model, "quantization-tie");
+  if (status == Verified::Passed)
+    return cat("same numbers on ONNX Runtime", steps_apart ? ", but for rounding to quantized levels" : "");
   if (status == Verified::Failed) return "not the same results on ONNX Runtime";
   return status == Verified::Partial ? "only partly verified" : "not verified";
 }
@@ -141,19 +158,18 @@ std::string numbers(Verified status) {
 std::string verdict(Command command, const ModelReport& model) {
   if (is_error(model.status)) return "error: " + model.error;
   const Verified verified = model.verification.status;
-  if (command == Command::Verify) return cat(model.path, " and ", model.compared_with, ": ", numbers(verified));
+  if (command == Command::Verify) return cat(model.path, " and ", model.compared_with, ": ", numbers(model));
   const std::string target = model.target + evidence(model);
   const std::string name = model_name(model);
   if (model.status == Status::Mismatch) {
     return cat(name, " was not ", command == Command::Split ? "split" : "converted", " for ", model.target, ": ",
-               numbers(verified),
-               verified == Verified::Failed ? "" : ", and `--require-verified` asks for a full check");
+               numbers(model), verified == Verified::Failed ? "" : ", and `--require-verified` asks for a full check");
   }
   if (model.status == Status::Fixable) return cat(name, " does not fit ", target, " as it is: ", problems(model));
   if (model.status == Status::DoesNotFit) return cat(name, " does not fit ", target, ": ", problems(model));
   if (command == Command::Split) return split_outcome(model, target);
   if (command == Command::Check || !model.after) return cat(name, " fits ", target, " as it is");
-  return cat(model.output, " fits ", target, conditions(model), "; ", numbers(verified));
+  return cat(model.output, " fits ", target, conditions(model), "; ", numbers(model));
 }
 
 Page narrate(Command command, const ModelReport& model) {

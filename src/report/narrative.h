@@ -13,7 +13,7 @@ Tone tone_of(Status status);
 /// ", under 2 assumptions", or nothing.
 std::string conditions(const ModelReport& model);
 /// "same numbers on ONNX Runtime"
-std::string numbers(Verification::Status status);
+std::string numbers(const ModelReport& model);
 
 /// One line that says no more than is known.
 std::string verdict(Command command, const ModelReport& model);

@@ -53,7 +53,7 @@ Block::Cell outcome(const Report& report, const ModelReport& model) {
 std::string remark(Command command, const ModelReport& model) {
   if (is_error(model.status)) return model.error;
   if (command == Command::Convert && model.status != Status::DoesNotFit) {
-    return model.after ? numbers(model.verification.status) + conditions(model) : "unchanged";
+    return model.after ? numbers(model) + conditions(model) : "unchanged";
   }
   std::vector<std::string> subjects;
   for (const Cause& cause : causes(model.blockers)) {
@@ -87,7 +87,7 @@ Block listing(const Report& report, bool several_models, bool several_targets) {
 std::string caveats(const ModelReport& model) {
   if (model.status != Status::Fits && model.status != Status::Fixable) return "";
   const bool unverified = !model.output.empty() && model.after && model.verification.status != Verified::Passed;
-  return conditions(model) + (unverified ? ", " + numbers(model.verification.status) : "");
+  return conditions(model) + (unverified ? ", " + numbers(model) : "");
 }
 
 /// A row for each model and a column for each target. None if that would put two entries in one cell.

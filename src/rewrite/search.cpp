@@ -202,7 +202,9 @@ Outcome Search::legalize(Draft draft, const Rule& rule, const Node& node) {
     if (trace_ && !what.empty())
       trace_(cat(std::string(2 * chain_.size(), ' '), node.op, " by ", rule.name, ": ", what));
   };
-  const Growth growth = draft.patch ? growth_of(*draft.patch, node) : Growth{};
+  Growth growth = draft.patch ? growth_of(*draft.patch, node) : Growth{};
+  for (const Node* covered : draft.covered)
+    growth.factor = std::min(growth.factor, growth_of(*draft.patch, *covered).factor);
   if (growth.factor >= kNotableGrowth && growth.elements > kMostElements) {
     draft = {.reason = cat("it would compute a tensor of ", growth.elements, " elements")};
   }

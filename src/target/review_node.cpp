@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "analysis/quantization.h"
 #include "analysis/selection.h"
 #include "opset/schema.h"
 #include "support/text.h"
@@ -57,6 +58,8 @@ class NodeReview {
     if (table_.denied.contains(name_) ||
         (table_.plugins.contains(node_.op.name()) && table_.denied.contains(node_.op.name()))) {
       add("denied-op", cat(name_, " is ruled out by --deny-op."));
+    } else if (table_.quantization_denied && is_quantized_op(node_)) {
+      add("denied-op", cat(name_, " is ruled out by --dequantize."));
     } else if (!is_allowed(node_, table_)) {
       check_op();
     }

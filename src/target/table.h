@@ -94,6 +94,7 @@ struct Target::Table {
   Names plugins;
   Names allowed;
   Names denied;
+  bool quantization_denied = false;
 
   std::vector<std::shared_ptr<const Limit>> limits;
   Names other_limits;  ///< The ids of other versions' limits, and of former ones. Lifting them is no error.

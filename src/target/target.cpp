@@ -102,6 +102,14 @@ void Target::allow(std::string_view op) {
   *this = Target(std::move(table));
 }
 
+void Target::deny_quantization() {
+  Table table = *table_;
+  table.quantization_denied = true;
+  *this = Target(std::move(table));
+}
+
+bool Target::denies_quantization() const { return table_->quantization_denied; }
+
 void Target::deny(std::string_view op) {
   const Op name = parse_op_option("--deny-op", op);
   if (!op_exists(name) && !has_op(name)) {

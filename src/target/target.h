@@ -77,6 +77,9 @@ class Target {
   void allow(std::string_view op);
   /// Throws InputError if neither the standard nor the table knows the op.
   void deny(std::string_view op);
+  /// Rules out every quantized op, so that only a float model fits.
+  void deny_quantization();
+  bool denies_quantization() const;
 
   /// The same target, for which nothing is cached: neither reviews nor searches. Tests compare the two.
   Target without_caches() const;

@@ -61,8 +61,8 @@ Margin margin_for(const Tensor& expected, DataType actual, const Tolerance& tole
   // Where many elements are all tiny, that is their scale and not noise, which would drown them.
   const bool tiny = size > 0 && size < precision.noise * 100 && expected.size() >= 8;
   const double noise = tiny ? size / 100 : precision.noise;
-  return {tolerance.atol.value_or(noise + precision.relative * size), tolerance.rtol.value_or(precision.relative),
-          finite_range(expected.type()).max};
+  return {tolerance.atol.value_or(noise + precision.relative * size) + tolerance.slack,
+          tolerance.rtol.value_or(precision.relative), finite_range(expected.type()).max};
 }
 
 std::string element_text(const Tensor& tensor, std::int64_t index) {

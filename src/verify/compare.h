@@ -12,6 +12,7 @@ struct Tolerance {
   std::optional<double> rtol;  ///< By default it follows the coarsest of the two tensors' types and `computed_in`.
   std::optional<double> atol;  ///< By default it follows that type, and the typical size of the expected elements.
   DataType computed_in = DataType::Double;
+  double slack = 0;  ///< Added to `atol`.
 };
 
 /// Of two types, the float type that rounds more. Double if neither is one.

@@ -3,10 +3,14 @@
 #include <algorithm>
 #include <array>
 
+#include "analysis/quantization.h"
 #include "io/naming.h"
 #include "ops/traits.h"
+#include "support/percentage.h"
 #include "support/text.h"
+#include "verify/quantized.h"
 #include "verify/runtime_faults.h"
+#include "verify/scope.h"
 
 namespace onnxfit::verify {
 namespace {
@@ -97,6 +101,14 @@ Verification put_down_to_rounding(const Difference& found) {
   return {.status = Status::Partial, .warnings = {{"rounding-grows", message, name}}};
 }
 
+/// How far the outputs lie apart, as a clause.
+std::string distance(const Trial& trial, const Data& expected, const Data& actual) {
+  const double share = drift(expected, actual);
+  if (share == 0) return "";
+  return cat("; on ", trial.label, ", the outputs move by ", share < 1 ? percentage(share) : "over 100%",
+             " of their norm");
+}
+
 /// Finds the step that is to blame for one output's difference.
 class Diagnosis {
  public:
@@ -106,7 +118,9 @@ class Diagnosis {
         original_(comparison.original),
         rewritten_(comparison.rewritten),
         twins_(index_values(*rewritten_.model->graph)),
-        shared_(shared_tensors(original_, rewritten_, twins_)) {}
+        originals_(index_values(*original_.model->graph)),
+        shared_(shared_tensors(original_, rewritten_, twins_)),
+        unrounded_(assumes(task_.assumptions, {"unrounded"})) {}
 
   Verification explain(const std::string& output, const Datum& datum, const std::string& how) {
     const RunResult expected = run_original();
@@ -115,61 +129,159 @@ class Diagnosis {
                           !difference(datum, expected.outputs.at(output), task_.tolerances.of(output));
     const RunResult actual = faithful ? run_shared(rewritten_, trial_.inputs) : RunResult{Fault::BadRun};
     std::vector<Difference> first;
-    if (actual.ok()) first = differences(task_, shared_, expected.outputs, actual.outputs);
+    if (actual.ok())
+      first = differences(task_, shared_, as_rewritten(expected.outputs, actual.outputs), actual.outputs);
     if (first.empty()) return blame({{twins_.at(output), how}}, {});
 
-    const RunResult stepwise = run_stepwise(expected.outputs, actual.outputs);
-    if (!stepwise.ok()) return blame({first.front()}, rewritten_.outputs);
-    const std::vector<Difference> wrong = differences(task_, shared_, expected.outputs, stepwise.outputs);
-    if (!wrong.empty()) return blame(wrong, rewritten_.outputs);
+    const std::set<std::string> trusted = rewritten_.outputs;
+    const std::optional<Steps> steps = judge_steps(expected.outputs, actual.outputs);
+    if (!steps) return blame({first.front()}, trusted);
+    if (!steps->wrong.empty()) return blame(steps->wrong, trusted);
 
+    const Value& start = *first.front().value;
+    const bool quantized = steps->tie || std::ranges::any_of(nodes_behind(start, trusted),
+                                                             [](const Node* node) { return is_quantized_op(*node); });
     const bool is_users_tolerance = task_.options.rtol || task_.options.atol;
-    if (is_users_tolerance && !can_jump(*first.front().value->producer())) return blame({first.front()}, {});
-    return put_down_to_rounding(first.front());
+    if (is_users_tolerance && (unrounded_ || !(quantized || can_jump(*start.producer()))))
+      return blame({first.front()}, {});
+    if (unrounded_) {
+      return {.status = Status::Passed,
+              .warnings = {{"rounding-dropped",
+                            "activations are no longer rounded to quantized levels; given the same numbers, every step "
+                            "agrees but for that",
+                            start.name}}};
+    }
+    if (!quantized) return put_down_to_rounding(first.front());
+    const std::string& name = steps->tie ? steps->tie->name : start.name;
+    const std::string message = cat("a number halfway between two quantized levels went to the other one, at ",
+                                    quote(name), "; given the same numbers, every step agrees but for such ties");
+    return {.status = Status::Passed, .warnings = {{"quantization-tie", message, name}}};
   }
 
  private:
-  RunResult run_shared(Part& part, const Data& inputs) const {
-    part.outputs.clear();
+  /// What is found when each step gets the original's numbers.
+  struct Steps {
+    std::vector<Difference> wrong;
+    const Value* tie = nullptr;  ///< The first that differs only at ties between quantized levels.
+  };
+
+  RunResult run_shared(Part& part, const Data& inputs, std::set<std::string> further = {}) const {
+    part.outputs = std::move(further);
     for (const Value* value : shared_) part.outputs.insert(value->name);
     return Runner(part).run(inputs);
   }
 
   RunResult run_original() {
     const std::set<std::string> ends = original_.outputs;
-    RunResult result = run_shared(original_, trial_.inputs);
-    if (result.fault != Fault::TooLarge) return result;
+    // A quantized model comes here on every set of inputs, so it cannot afford to look at every tensor.
+    if (std::ranges::none_of(original_.model->graph->nodes(), quantizes)) {
+      RunResult result = run_shared(original_, trial_.inputs);
+      if (result.fault != Fault::TooLarge) return result;
+    }
     std::erase_if(shared_, [&](const Value* value) {
-      return !ends.contains(value->name) && !borders_a_rewrite(*twins_.at(value->name));
+      return !ends.contains(value->name) && !borders_a_rewrite(*twins_.at(value->name)) &&
+             !is_near_quantization(*value);
     });
     return run_shared(original_, trial_.inputs);
   }
 
-  RunResult run_stepwise(const Data& expected, const Data& actual) {
-    Data inputs = trial_.inputs;
-    for (const auto& [name, datum] : expected) {
-      const TensorPtr own = actual.at(name).tensor();
-      if (!own || !datum.tensor()) continue;
-      rewritten_.fed[name] = twins_.at(name)->facts;
-      rewritten_.fed[name].type = own->type();
-      inputs[name] = datum;
+  Data as_rewritten(Data expected, const Data& actual) const {
+    for (auto& [name, datum] : expected) {
+      if (actual.contains(name)) datum = in_terms_of(*originals_.at(name), datum, actual.at(name));
     }
-    return run_shared(rewritten_, inputs);
+    return expected;
+  }
+
+  /// Runs the part with each shared tensor fed from `data`, in the type that it has in `own`.
+  RunResult run_stepwise(Part part, const ValueIndex& values, const Data& data, const Data& own,
+                         std::set<std::string> further = {}) const {
+    for (const auto& [name, datum] : own) {
+      if (!datum.tensor() || !data.at(name).tensor()) continue;
+      part.fed[name] = values.at(name)->facts;
+      part.fed[name].type = datum.tensor()->type();
+    }
+    return run_shared(part, data, std::move(further));
+  }
+
+  /// None if the steps cannot be run.
+  std::optional<Steps> judge_steps(Data expected, const Data& actual) const {
+    Data data = expected;
+    data.insert(trial_.inputs.begin(), trial_.inputs.end());
+    if (unrounded_ && put_on_dynamic_grids(*original_.model->graph, data)) {
+      std::set<std::string> scales;
+      for (const Value* value : shared_) {
+        if (const Value* scale = scale_of_sums(*value); computes(original_, scale)) scales.insert(scale->name);
+      }
+      RunResult again = run_stepwise(original_, originals_, data, expected, std::move(scales));
+      if (!again.ok()) return std::nullopt;
+      expected = std::move(again.outputs);
+    }
+    data = as_rewritten(std::move(data), actual);
+    expected = as_rewritten(std::move(expected), actual);
+
+    std::unordered_map<const Value*, const Node*> roundings;
+    std::set<std::string> unrounded_names;
+    for (const Value* value : shared_) {
+      if (!is_level_type(value->facts.type) && !grid_of(*value->producer())) continue;
+      const Node* rounding = nearest_rounding(nodes_behind(*twins_.at(value->name), rewritten_.outputs));
+      roundings[value] = rounding;
+      if (rounding && computes(rewritten_, rounding->input(0))) unrounded_names.insert(rounding->input(0)->name);
+    }
+    RunResult stepwise = run_stepwise(rewritten_, twins_, data, actual, std::move(unrounded_names));
+    if (!stepwise.ok()) return std::nullopt;
+
+    Steps steps;
+    for (Difference& found : differences(task_, shared_, expected, stepwise.outputs)) {
+      const Value& value = *found.value;
+      const Datum& wanted = expected.at(value.name);
+      const Datum& given = stepwise.outputs.at(value.name);
+      if (unrounded_ &&
+          (differs_only_by_rounding(value, wanted, given) || differs_only_by_bias(value, expected, given)))
+        continue;
+      const Node* rounding = roundings[&value];
+      const std::string& source = rounding ? rounding->input(0)->name : value.name;
+      const Datum numbers = data.contains(source) ? data.at(source) : stepwise.outputs[source];
+      if (!differs_only_at_ties(value, wanted, given, rounding, numbers)) {
+        steps.wrong.push_back(std::move(found));
+      } else if (!steps.tie) {
+        steps.tie = &value;
+      }
+    }
+    return steps;
+  }
+
+  bool differs_only_by_bias(const Value& value, const Data& expected, const Datum& given) const {
+    const Value* scale = scale_of_sums(value);
+    const TensorPtr units = scale && expected.contains(scale->name) ? expected.at(scale->name).tensor() : nullptr;
+    if (!units || units->size() == 0) return false;
+    Tolerance tolerance = task_.tolerances.of(value.name);
+    tolerance.slack = std::ranges::max(units->reals());
+    return !difference(expected.at(value.name), given, tolerance);
+  }
+
+  /// Why a step with these nodes of the original cannot be held to its numbers.
+  std::optional<std::string> hidden_rounding(const std::vector<const Node*>& nodes) const {
+    const auto found = std::ranges::find_if(nodes, [](const Node* node) { return quantizes_out_of_sight(*node); });
+    if (found == nodes.end() || !unrounded_) return std::nullopt;
+    return cat((*found)->op, " node ", quote(label(**found)),
+               " rounds to quantized levels within itself, and the result does not");
   }
 
   /// A failure at the first of these that no known fault of ONNX Runtime explains.
   Verification blame(const std::vector<Difference>& wrong, const std::set<std::string>& trusted) const {
-    const ValueIndex originals = index_values(*original_.model->graph);
     KnownFaults in_original(*original_.model->graph, trial_.inputs);
     KnownFaults in_rewritten(*rewritten_.model->graph, trial_.inputs);
     Verification verdict{Status::Partial};
     for (const auto& [value, how] : wrong) {
       const std::string& name = value->name;
-      std::optional<std::string> fault = in_original.among(nodes_behind(*originals.at(name), trusted));
+      const std::vector<const Node*> step = nodes_behind(*originals_.at(name), trusted);
+      const std::optional<std::string> hidden = trusted.empty() ? std::nullopt : hidden_rounding(step);
+      std::optional<std::string> fault = hidden ? hidden : in_original.among(step);
       if (!fault) fault = in_rewritten.among(nodes_behind(*twins_.at(name), trusted));
       if (!fault) return failure(*twins_.at(name), how, trial_, trusted);
       if (!verdict.warnings.empty()) continue;
-      verdict.warnings.push_back({"runtime-fault", cat(quote(name), " could not be compared, since ", *fault), name});
+      verdict.warnings.push_back({hidden ? "rounding-dropped" : "runtime-fault",
+                                  cat(quote(name), " could not be compared, since ", *fault), name});
     }
     return verdict;
   }
@@ -179,7 +291,9 @@ class Diagnosis {
   Part original_;
   Part rewritten_;
   ValueIndex twins_;
+  ValueIndex originals_;
   std::vector<const Value*> shared_;
+  bool unrounded_;  // The rewrite says that it no longer rounds activations.
 };
 
 /// The outputs that the original gives otherwise when it runs again, in the very same way.
@@ -219,6 +333,10 @@ std::optional<std::string> first_difference(const Task& task, const RunResult& e
   return std::nullopt;
 }
 
+bool is_about_quantization(const Note& warning) {
+  return warning.code == "quantization-tie" || warning.code == "rounding-dropped";
+}
+
 bool judge(const Comparison& comparison, const Trial& trial, const Data& expected, const Data& actual,
            Verification& verdict) {
   const auto add = [&](Status status, const Note& warning) {
@@ -234,7 +352,10 @@ bool judge(const Comparison& comparison, const Trial& trial, const Data& expecte
     if (!actual.contains(name)) continue;
     const auto how = difference(datum, actual.at(name), comparison.task.tolerances.of(name));
     if (!how) continue;
-    if (!unrepeatable) unrepeatable = unrepeatable_outputs(comparison, trial, expected);
+    // Where quantization has explained one difference, the next is expected.
+    const bool usual = std::ranges::any_of(verdict.warnings, is_about_quantization);
+    if (!unrepeatable)
+      unrepeatable = usual ? std::set<std::string>() : unrepeatable_outputs(comparison, trial, expected);
     if (unrepeatable->contains(name)) {
       add(Status::Partial, {"unrepeatable", cat("the original does not give the same ", quote(name), " twice"), name});
       continue;
@@ -244,7 +365,18 @@ bool judge(const Comparison& comparison, const Trial& trial, const Data& expecte
       verdict = std::move(found);
       return true;
     }
-    add(found.status, found.warnings.front());
+    Note& warning = found.warnings.front();
+    if (is_about_quantization(warning)) {
+      // Every set of inputs has such differences, so the first speaks for all.
+      const bool told = std::ranges::count(verdict.warnings, warning.code, &Note::code) > 0;
+      if (told && (found.status == Status::Passed || verdict.status == Status::Partial)) break;
+      if (!told)
+        verdict.message += warning.code == "quantization-tie"
+                               ? "; apart from ties between quantized levels"
+                               : "; apart from the rounding to quantized levels, which is left out";
+      warning.message += distance(trial, expected, actual);
+    }
+    add(found.status, warning);
     break;  // The diagnosis has judged every output.
   }
   return false;

@@ -16,6 +16,9 @@ std::optional<std::string> fault_behind(const Value& value, const Data& inputs);
 /// The first output of `expected` that `actual` lacks or differs in, and how.
 std::optional<std::string> first_difference(const Task& task, const RunResult& expected, const RunResult& actual);
 
+/// Whether the warning tells that the outputs differ by quantized levels, although no step is to blame.
+bool is_about_quantization(const Note& warning);
+
 /// What is held against what.
 struct Comparison {
   const Task& task;
@@ -29,7 +32,7 @@ struct Comparison {
 /// If they differ, the rewritten part runs again with the original's value fed in at every tensor that the two share,
 /// so that each step is judged on its own. The first step that differs then is to blame, unless ONNX Runtime is known
 /// to get it wrong. If none does, only rounding has grown. What excuses a difference becomes a warning of `verdict`,
-/// and makes it Partial unless rounding flipped a tie.
+/// and makes it Partial unless rounding flipped a tie, or the rewrite has said that it leaves out quantization.
 bool judge(const Comparison& comparison, const Trial& trial, const Data& expected, const Data& actual,
            Verification& verdict);
 

@@ -35,6 +35,7 @@ constexpr auto kLists = std::to_array<Key<Texts>>({
 constexpr auto kFlags = std::to_array<Key<bool>>({
     {"allow_retype", &Options::allow_retype},
     {"exact", &Options::exact},
+    {"dequantize", &Options::dequantize},
     {"assume_known_opset", &Options::assume_known_opset},
     {"partial", &Options::partial},
 });

@@ -1,0 +1,80 @@
+// uint8 and int8 hold the same grid, if the levels and the zero point move by 128.
+#include <algorithm>
+
+#include "analysis/analyse.h"
+#include "analysis/selection.h"
+#include "passes/quantization/levels.h"
+
+namespace onnxfit {
+
+extern const Rule kSignedLevels;
+
+namespace {
+
+TensorPtr as_signed(const Tensor& levels) {
+  std::string bytes(levels.bytes());
+  for (char& byte : bytes) byte = static_cast<char>(byte ^ 0x80);
+  return Tensor::of_bytes(DataType::Int8, levels.dims(), std::move(bytes));
+}
+
+/// Whether the target takes the parameters of this QuantizeLinear or DequantizeLinear only as signed ones.
+bool needs_sign(const PassContext& context, const Node& node) {
+  const TensorPtr scale = node.input(1) ? node.input(1)->facts.constant : nullptr;
+  const TensorPtr zero = node.input(2) ? node.input(2)->facts.constant : nullptr;
+  return scale && zero && zero->type() == DataType::UInt8 && scale->dims().size() <= 1 &&
+         !takes_parameters(context, kSignedLevels, scale, zero) &&
+         takes_parameters(context, kSignedLevels, scale, as_signed(*zero));
+}
+
+void give_sign(PassContext& context, Node& node, std::initializer_list<std::size_t> positions) {
+  std::vector<Value*> unsigned_inputs;
+  for (const std::size_t i : positions) {
+    unsigned_inputs.push_back(node.input(i));
+    node.set_input(i, &node.graph().add_initializer(as_signed(*node.input(i)->facts.constant)));
+  }
+  erase_orphans(std::move(unsigned_inputs), node.graph(), Reach::Model);
+  context.rewritten.push_back(node.origin);
+  if (node.made_by.empty()) node.made_by = kSignedLevels.name;
+}
+
+bool sign_levels(PassContext& context) {
+  return sweep_forwards(*context.model.graph, [&](Node& node) {
+    if (node.is("DequantizeLinear") && node.input(0) && node.input(0)->facts.constant &&
+        node.input(0)->facts.type == DataType::UInt8 && needs_sign(context, node)) {
+      give_sign(context, node, {0, 2});
+      return true;
+    }
+    const auto can_follow = [&](const Use& use) {
+      return use.node->is("DequantizeLinear") && use.index == 0 && needs_sign(context, *use.node);
+    };
+    if (!node.is("QuantizeLinear") || !node.output() || !needs_sign(context, node) ||
+        !std::ranges::all_of(node.output()->uses(), can_follow)) {
+      return false;
+    }
+    node.unset("output_dtype");
+    give_sign(context, node, {2});
+    node.output()->declared = nullptr;
+    node.output()->promised = {};
+    infer(node);
+    for (const Use& use : node.output()->uses()) give_sign(context, *use.node, {2});
+    return true;
+  });
+}
+
+}  // namespace
+
+extern const Rule kSignedLevels = {
+    .name = "signed-levels",
+    .ops = "DequantizeLinear QuantizeLinear",
+    .stage = Stage::Model,
+    .summary = "Quantizes to int8 instead of uint8, where the target takes only that.",
+    .details = R"(
+    DequantizeLinear(QuantizeLinear(x, scale, uint8 128), scale, uint8 128)
+      ->  DequantizeLinear(QuantizeLinear(x, scale, int8 0), scale, int8 0)
+
+Stored weights move down by 128 with their zero point.
+)",
+    .edit = sign_levels,
+};
+
+}  // namespace onnxfit
