@@ -99,7 +99,7 @@ def varied(count: int, _: Path) -> onnx.ModelProto:
             from_array(each, name) for each, name in zip(inputs, names, strict=True) if not isinstance(each, str)
         )
         made.append(make_node(op, names, [f"v{len(made)}"], f"block/{op}_{len(made)}", **attributes))
-        return made[-1].output[0]
+        return str(made[-1].output[0])
 
     def ints(*numbers: int) -> np.ndarray:
         return np.array(numbers, np.int64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -76,10 +77,10 @@ def shapes() -> Iterator[Probe]:
     yield from (node("EyeLike", 9, Fed((3, 4)), k=k) for k in (-5, -1, 0, 2, 5))
     for sizes, axes in (([2, 6, 3], None), ([5], [0]), ([1, 7], [2, 1]), ([3], [-1])):
         yield node("CenterCropPad", 18, Fed((3, 4, 4)), sizes, axes=axes)
-    for axis, length in product((None, 0, -1), (2, 3)):
-        yield node("Compress", 11, Fed((3, 3)), np.array([True, False, True][:length]), axis=axis)
-    for axis, ordered in product((None, 0, -1), BOTH):
-        yield node("Unique", 11, Fed((4, 3), "int64", 1, 3), outputs=4, axis=axis, sorted=ordered)
+    for along, length in product((None, 0, -1), (2, 3)):
+        yield node("Compress", 11, Fed((3, 3)), np.array([True, False, True][:length]), axis=along)
+    for along, ordered in product((None, 0, -1), BOTH):
+        yield node("Unique", 11, Fed((4, 3), "int64", 1, 3), outputs=4, axis=along, sorted=ordered)
     for shape, time in product(((3, 3), (3, 3, 2)), BOTH):
         yield node("ReverseSequence", 10, Fed(shape), [1, 3, 2], time_axis=time, batch_axis=1 - time)
     for mode, pads in product(("constant", "reflect", "edge", "wrap"), ([1, 2], [2, 0], [4, 5], [-1, 1])):
@@ -127,7 +128,7 @@ def recurrent() -> Iterator[Probe]:
         w, r = (Stored((ways, 2 * gates, size), low=-1, high=1) for size in (3, 2))
         bias, state = Stored((ways, 4 * gates), low=-1, high=1), Fed((ways, 2, 2))
         lengths, x = np.array([4, 2], np.int32), Fed((4, 2, 3))
-        extras = [{}, {"clip": 0.5}, {"linear_before_reset": 1}, {"input_forget": 1}]
+        extras: list[dict[str, Any]] = [{}, {"clip": 0.5}, {"linear_before_reset": 1}, {"input_forget": 1}]
         extras.append({"activations": ["Softsign", "Relu", "Sigmoid"][: max(1, gates - 1)] * ways})
         for optional, extra in product(((), (bias, lengths, state)), extras):
             yield node(op, 14, x, w, r, *optional, outputs=2, hidden_size=2, direction=direction, **extra)
@@ -160,9 +161,9 @@ def attention() -> Iterator[Probe]:
         q, kv = Fed((2, 2, 3, 4), low=-1, high=1), Fed((2, heads, 3, 4), low=-1, high=1)
         if not (causal and mask == (1, 3)):  # The reference takes the causal mask's size from this one.
             yield node("Attention", 23, q, kv, kv, None if mask is None else Fed(mask), is_causal=causal)
-    for interleaved, part, (shape, heads) in product(BOTH, (None, 4), (((2, 2, 3, 8), None), ((2, 3, 16), 2))):
+    for interleaved, part, (shape, count) in product(BOTH, (None, 4), (((2, 2, 3, 8), None), ((2, 3, 16), 2))):
         table, positions = Stored((6, (part or 8) // 2), low=-1, high=1), Fed((2, 3), "int64", 0, 6)
-        chosen = {"interleaved": interleaved, "rotary_embedding_dim": part, "num_heads": heads}
+        chosen: dict[str, Any] = {"interleaved": interleaved, "rotary_embedding_dim": part, "num_heads": count}
         yield node("RotaryEmbedding", 23, Fed(shape), table, table, positions, **chosen)
 
 

@@ -61,9 +61,9 @@ def blockwise() -> Iterator[Probe]:
     groups = np.repeat(np.array([1, 0], np.int32), 16)
     for scales, optional in product(((6,), (3, 2)), ((None,), (None, groups), (None, None, weights(3)))):
         yield contrib("MatMulNBits", *operands, weights(*scales), *optional, K=32, N=3, bits=4, block_size=16)
-    for bits, zeros in product((None, 4, 8), BOTH):
-        blocks = 2 if bits == 8 else 4
-        points = Stored((5, 2), "uint8", 0, 255) if zeros else None
+    for width, given in product((None, 4, 8), BOTH):
+        blocks = 2 if width == 8 else 4
+        points = Stored((5, 2), "uint8", 0, 255) if given else None
         table, indices = Stored((5, 32), "uint8", 0, 255), Fed((2, 3), "int64", -5, 5)
         yield contrib(
             "GatherBlockQuantized",
@@ -71,7 +71,7 @@ def blockwise() -> Iterator[Probe]:
             indices,
             weights(5, blocks),
             points,
-            bits=bits,
+            bits=width,
             block_size=16,
             quantize_axis=1,
         )
@@ -112,7 +112,8 @@ def attention() -> Iterator[Probe]:
         np.tri(3, dtype=np.int32)[None].repeat(2, 0),
     )
     x = small(2, 3, 8)
-    for mask, extra in product(masks, ({}, {"unidirectional": 1}, {"scale": 0.3})):
+    extras: list[dict[str, Any]] = [{}, {"unidirectional": 1}, {"scale": 0.3}]
+    for mask, extra in product(masks, extras):
         yield contrib("Attention", x, weights(8, 24), weights(24), mask, num_heads=2, **extra)
         for bias in (None, weights(24)):
             yield contrib("MultiHeadAttention", x, x, x, bias, mask, num_heads=2, **extra)
@@ -150,12 +151,11 @@ def attention() -> Iterator[Probe]:
             num_heads=2,
             unidirectional=causal,
         )
-    for shape, positions, interleaved, part in product(
-        ((2, 3, 16), (2, 2, 3, 8)), ([1], [[0, 1, 2], [3, 1, 4]]), BOTH, (None, 4)
-    ):
+    places: list[Operand] = [[1], [[0, 1, 2], [3, 1, 4]]]
+    for sizes, positions, interleaved, part in product(((2, 3, 16), (2, 2, 3, 8)), places, BOTH, (None, 4)):
         table = weights(6, (part or 8) // 2)
         chosen = {"interleaved": interleaved, "rotary_embedding_dim": part, "num_heads": part and 2}
-        yield contrib("RotaryEmbedding", small(*shape), positions, table, table, **chosen)
+        yield contrib("RotaryEmbedding", small(*sizes), positions, table, table, **chosen)
 
 
 def norms() -> Iterator[Probe]:

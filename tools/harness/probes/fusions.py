@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ def weights(*shape: int, dtype: str = "float32") -> Stored:
     return Stored(shape, dtype, -1, 1)
 
 
-def pattern(name: str, opset: int, text: str, outputs: str = "y", **operands: Operand) -> Probe:
+def pattern(name: str, opset: int, text: str, outputs: str = "y", /, **operands: Operand) -> Probe:
     """Of the operands, it keeps those that the text names."""
     words = set(text.translate(str.maketrans("(),", "   ")).split())
     used = {key: operand for key, operand in operands.items() if key in words}
@@ -33,7 +34,7 @@ def layer_norm(x: str, y: str, axes: list[int], centred: bool) -> str:
     return text + (f"{y}_s = Mul({y}_q, g) {y} = Add({y}_s, b) " if centred else f"{y} = Mul({y}_q, g) ")
 
 
-def norm_operands(dtype: str, scale: Shape = (4,), exponent: float = 2) -> dict[str, Operand]:
+def norm_operands(dtype: str, scale: Shape = (4,), exponent: float = 2) -> dict[str, Any]:
     numbers = {"two": np.array(exponent, dtype), "eps": np.array(1e-5, dtype)}
     return {
         "g": Stored(scale, dtype, 0.5, 1),
@@ -76,7 +77,7 @@ def norms() -> Iterator[Probe]:
         text = layer_norm("x", "y", [-1], centred)
         yield pattern(f"{kind}-fourth-power", 11, text, x=X, **norm_operands("float32", exponent=4))
         for dtype in FLOATS:
-            operands = norm_operands(dtype) | {"eps": np.array(0.5, dtype)}
+            operands: dict[str, Operand] = norm_operands(dtype) | {"eps": np.array(0.5, dtype)}
             yield pattern(f"{kind}-{dtype}-epsilon", 11, text, x=Fed(X.shape, dtype), **operands)
         for dtype, layers, own, opset in product(FLOATS, (1, 2), ("", "g b w", "g b w two eps"), (11, 17)):
             text, operands = stacked_norms(centred, dtype, layers, own.split())
@@ -100,7 +101,7 @@ def activations() -> Iterator[Probe]:
     }
     numbers = {"root": 2**0.5, "one": 1, "half": 0.5, "three": 3, "small": 0.044715, "slope": (2 / np.pi) ** 0.5}
     for (name, gate), dtype, bias in product(gates.items(), FLOATS, ((4,), (1,), (3, 1))):
-        operands = {key: np.array(number, dtype) for key, number in numbers.items()}
+        operands: dict[str, Operand] = {key: np.array(number, dtype) for key, number in numbers.items()}
         x, b = Fed(X.shape, dtype, 0), Stored(bias, dtype, 0, 1)
         yield pattern(f"gelu-{name}-{dtype}-{bias}", 13, f"a = Add(x, b) {gate}", x=x, b=b, **operands)
     for dtype, low, opset in product((*FLOATS, "int8", "int32", "int64"), (-1, 1), (12, 14)):
@@ -121,7 +122,9 @@ def convolutions() -> Iterator[Probe]:
     }
     for (name, follower), dtype, bias in product(followers.items(), ("float32", "float16"), ("", ", c")):
         shapes = {"w": (16, 16, 1, 1), "one": (), "each": (16, 1, 1), "row": (3,), "deep": (1, 1, 16, 1, 1)}
-        operands = {key: Stored(shape, dtype, 0.1, 1) for key, shape in {**shapes, "c": (16,)}.items()}
+        operands: dict[str, Operand] = {
+            key: Stored(shape, dtype, 0.1, 1) for key, shape in {**shapes, "c": (16,)}.items()
+        }
         x = Fed((1, 16, 3, 3), dtype, 0, 1)
         yield pattern(f"conv-{name}-{dtype}{bias}", 11, f"a = Conv(x, w{bias}) {follower}", x=x, z=x, **operands)
     kernel = "kernel_shape = [3, 3]"
@@ -134,7 +137,9 @@ def convolutions() -> Iterator[Probe]:
     for reader, size, value in product(readers, (1, 3, -1), ("", ", one")):
         pads, x = [0, 0, size, size] * 2, Fed((1, 4, 6, 6), high=1)
         text = f"a = Pad(x, pads{value}) y = {reader}"
-        yield pattern(f"pad-{size}{value}-{reader}", 11, text, x=x, pads=pads, one=np.float32(1), w=weights(2, 4, 3, 3))
+        yield pattern(
+            f"pad-{size}{value}-{reader}", 11, text, x=x, pads=pads, one=np.array(1, "f"), w=weights(2, 4, 3, 3)
+        )
     # Wide convolutions change to a blocked layout, and take their neighbours along.
     neighbours = [
         f"{op} <{kernel}{extra}> (a)"
@@ -161,7 +166,11 @@ def convolutions() -> Iterator[Probe]:
 
 def products() -> Iterator[Probe]:
     for dtype, x, bias in product((*FLOATS, "int32"), ((3, 4), (2, 3, 4), (4,)), ((2,), (), (3, 1), (1, 1, 2))):
-        operands = {"x": Fed(x, dtype, 1), "w": Stored((4, 2), dtype, 1), "b": Stored(bias, dtype, 1)}
+        operands: dict[str, Operand] = {
+            "x": Fed(x, dtype, 1),
+            "w": Stored((4, 2), dtype, 1),
+            "b": Stored(bias, dtype, 1),
+        }
         yield pattern(f"matmul-add-{dtype}-{x}-{bias}", 13, "a = MatMul(x, w) y = Add(a, b)", **operands)
     scalings = {"before": "a = Mul(x, k) y = MatMul(a, w)", "after": "a = MatMul(x, w) y = Div(a, k)"}
     for (name, text), dtype, k in product(scalings.items(), (*FLOATS, "int32"), ((), (1,), (1, 1, 1))):
@@ -175,8 +184,10 @@ def products() -> Iterator[Probe]:
     for text in ("a = Transpose(x) y = Gemm <alpha = 0.5> (a, w)", "a = Transpose(w) y = Gemm <beta = 0.5> (x, a, z)"):
         yield pattern(text, 13, text, x=Fed((3, 3)), w=Fed((3, 3)), z=Fed((3,)))
     for dtype, follower in product(FLOATS, ("Relu(a)", "Selu(a)", "Softplus(a)", "Transpose(a)", "Sum(a, z)")):
-        x = Fed((3, 3), dtype, 0, 1)
-        yield pattern(f"gemm-{dtype}-{follower}", 13, f"a = Gemm <alpha = 0.5> (x, w) y = {follower}", x=x, w=x, z=x)
+        both = Fed((3, 3), dtype, 0, 1)
+        yield pattern(
+            f"gemm-{dtype}-{follower}", 13, f"a = Gemm <alpha = 0.5> (x, w) y = {follower}", x=both, w=both, z=both
+        )
 
 
 def identities() -> Iterator[Probe]:
@@ -199,19 +210,31 @@ def identities() -> Iterator[Probe]:
         "Where(n, x, z)",
     )
     for step in steps:
-        operands = {"ones": [1] * 4, "zero": [0], "two": [2], "last": [2**63 - 1], "z": X, "m": Fed((4,), "bool")}
+        operands: dict[str, Operand] = {
+            "ones": [1] * 4,
+            "zero": [0],
+            "two": [2],
+            "last": [2**63 - 1],
+            "z": X,
+            "m": Fed((4,), "bool"),
+        }
         yield pattern(step, 13, f"{'n = Not(m) ' * ('Where' in step)}a = {step} y = Neg(a)", x=X, **operands)
-    for name, indices in (("scalars", (0, 1, -1)), ("lists", ([0], [1], [2])), ("repeated", (0, 0, 1))):
+    groups: list[tuple[str, tuple[Operand, ...]]] = [
+        ("scalars", (0, 1, -1)),
+        ("lists", ([0], [1], [2])),
+        ("repeated", (0, 0, 1)),
+    ]
+    for name, indices in groups:
         text = " ".join(f"a{i} = Gather <axis = 1> (x, i{i})" for i in range(3)) + " y = Concat <axis = 0> (a0, a1, a2)"
         operands = {f"i{i}": index for i, index in enumerate(indices)}
         yield from (pattern(f"gathers-{name}", opset, text, x=X, **operands) for opset in (11, 13, 18))
-    for start, stop, step in ((0, 2, 1), (2, -1, -1), (-2, 1, 1)):
+    for start, stop, stride in ((0, 2, 1), (2, -1, -1), (-2, 1, 1)):
         text = "r = Range(start, stop, step) y = Gather <axis = 1> (x, r)"
-        yield pattern(f"range-{start}-{stop}", 13, text, x=X, start=start, stop=stop, step=step)
-    for zero, (first, second) in product((0, 1), (([6, 4], [0, 2, 2]), ([-1, 4], [4, -1]), ([4, 6], [0, -1]))):
-        text = f"a = Reshape(x, first) b = Reshape <allowzero = {zero * (0 not in second)}> (a, second) y = Neg(b)"
+        yield pattern(f"range-{start}-{stop}", 13, text, x=X, start=start, stop=stop, step=stride)
+    for zero, (before, after) in product((0, 1), (([6, 4], [0, 2, 2]), ([-1, 4], [4, -1]), ([4, 6], [0, -1]))):
+        text = f"a = Reshape(x, first) b = Reshape <allowzero = {zero * (0 not in after)}> (a, second) y = Neg(b)"
         for vary in (dynamic, lambda probe: probe):
-            yield vary(pattern(f"reshapes-{zero}-{first}", 14, text, x=X, first=first, second=second))
+            yield vary(pattern(f"reshapes-{zero}-{before}", 14, text, x=X, first=before, second=after))
 
 
 def transposes() -> Iterator[Probe]:
@@ -238,7 +261,12 @@ def transposes() -> Iterator[Probe]:
             "QuantizeLinear <axis = -1> (a, row)",
         ),
     )
-    operands = {"row": Stored((4,), low=1), "repeats": [1, 2, 1, 3], "last": [-1], "pads": [0, 0, 1, 2, 0, 1, 0, 0]}
+    operands: dict[str, Operand] = {
+        "row": Stored((4,), low=1),
+        "repeats": [1, 2, 1, 3],
+        "last": [-1],
+        "pads": [0, 0, 1, 2, 0, 1, 0, 0],
+    }
     operands |= {"pair": [2, 3], "one": [1], "three": [3], "scales": floats(1, 1, 2, 2)}
     for step, opset in product(steps, (12, 13, 18)):
         text = f"a = Transpose <perm = [0, 3, 1, 2]> (x) b = {step} y = Transpose <perm = [0, 2, 3, 1]> (b)"
@@ -270,11 +298,11 @@ def quantised() -> Iterator[Probe]:
         text += f"f = DequantizeLinear <axis = {axis or 0}> (w, ws, wz) " * ("f)" in step)
         t = "s" if same else "t"
         text += f"b = {step} r = QuantizeLinear(b, {t}, z) y = DequantizeLinear(r, {t}, z)"
-        operands = {
-            "s": np.float32(0.0731),
-            "t": np.float32(1 / 256 if "Softmax" in step else 0.1137),
+        operands: dict[str, Operand] = {
+            "s": np.array(0.0731, np.float32),
+            "t": np.array(1 / 256 if "Softmax" in step else 0.1137, np.float32),
             "z": np.array(60, dtype),
-            "low": np.float32(-1),
+            "low": np.array(-1, np.float32),
         }
         operands |= {
             "w": Stored((3, 3, 3, 3), "int8"),

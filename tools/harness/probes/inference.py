@@ -1,6 +1,7 @@
 """What a loader infers, and what it hands out: dynamic sizes, and outputs that are no tensors."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from tools.harness.probes import indexing
 from tools.harness.probes.probe import Fed, Probe, Stored, dynamic, graph
@@ -32,7 +33,7 @@ STEPS = {
 
 def ranks() -> Iterator[Probe]:
     """A rank that is inferred wrongly shows in a later node that depends on it."""
-    constants = {"pairs": [-1, 2], "last": [-1], "one": [1], "w": Stored((4,))}
+    constants: dict[str, Any] = {"pairs": [-1, 2], "last": [-1], "one": [1], "w": Stored((4,))}
     for step, (rank, opsets) in STEPS.items():
         reader = f"y = Transpose <perm = {list(range(rank))[::-1]}> (a)" if rank else "y = Neg(a)"
         used = {name: value for name, value in constants.items() if name in step.rpartition("(")[2]}
