@@ -36,6 +36,9 @@ struct Options {
   bool verify = true;
   VerifyOptions verification;
   bool dequantize = false;  ///< Make a plain float model of a quantized one, even where the target could keep it.
+  std::vector<std::string> values;  ///< "sr=16000" or "mask=@mask.npy": inputs that become constants.
+  /// "warning", "assumption" or the code of one. A result that has it gives exit code 1, and is not saved.
+  std::vector<std::string> fail_on;
 };
 
 }  // namespace onnxfit

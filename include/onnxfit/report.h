@@ -66,7 +66,8 @@ struct Part {
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   std::int64_t nodes = 0;
-  double work = 0;  ///< Its estimated share of the model's arithmetic, from 0 to 1.
+  double work = 0;         ///< Its estimated share of the model's arithmetic, from 0 to 1.
+  bool work_known = true;  ///< If not, that share depends on sizes which only a run would show, and is a mere guess.
 };
 
 /// The outcome for one model and one target.
@@ -94,6 +95,9 @@ struct ModelReport {
   Verification verification;
   std::vector<Part> parts;  ///< In running order: the cut that was made, or that is proposed for what does not fit.
   std::string drawing;      ///< The graph in Graphviz's language, if `Options::draw` was set.
+  std::optional<double>
+      work_ratio;  ///< The result's estimated work over the original's. None unless rules made it fit.
+  std::vector<std::string> failed_on;  ///< The codes that `Options::fail_on` found. Any makes the exit code 1.
 };
 
 enum class Command { Convert, Check, Verify, Split };
@@ -105,7 +109,8 @@ struct Report {
   bool fixable_passes = false;      ///< Set it to count what `convert` would fix as a success.
 };
 
-/// 0 fits, 1 does not fit, 2 bad input, 3 the numbers differ or are not verified as required, 4 we failed.
+/// 0 fits, 1 does not fit or has `failed_on`, 2 bad input, 3 the numbers differ or are not verified as required, 4 we
+/// failed.
 int exit_code(const Report& report, const ModelReport& model);
 /// The highest of its models' codes.
 int exit_code(const Report& report);

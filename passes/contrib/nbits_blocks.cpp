@@ -61,6 +61,8 @@ extern const Rule kNBitsBlocks = {
     .name = "nbits-blocks",
     .ops = "com.microsoft::MatMulNBits",
     .fidelity = Fidelity::Rounding,
+    .inputs = 6,
+    .attributes = "K N accuracy_level bits block_size weight_prepacked",
     .summary = "Divides long blocks of quantized weights into blocks of 256, which share their scale and zero point.",
     .details = R"(
     MatMulNBits<block_size=512>(a, b, [s, t])  ->  MatMulNBits<block_size=256>(a, b, [s, s, t, t])

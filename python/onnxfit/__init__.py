@@ -7,7 +7,7 @@ Runtime.
 """
 
 from onnxfit._api import Conversion, check, convert
-from onnxfit._errors import DoesNotFitError, Error, InputError, MismatchError
+from onnxfit._errors import DoesNotFitError, Error, FailOnError, InputError, MismatchError
 from onnxfit._report import Blocker, Note, Outline, Part, Report, Rewrite, Step, Verification
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "Conversion",
     "DoesNotFitError",
     "Error",
+    "FailOnError",
     "InputError",
     "MismatchError",
     "Note",

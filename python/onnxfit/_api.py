@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterator
 
-from onnxfit._errors import DoesNotFitError, InputError, MismatchError
+from onnxfit._errors import DoesNotFitError, FailOnError, InputError, MismatchError
 from onnxfit._options import CheckOptions, ConvertOptions, to_arguments
 from onnxfit._program import run
 from onnxfit._report import Report
@@ -78,9 +78,9 @@ def check(
 
     A model that does not fit is no error: see the report's `status`. Raises InputError or Error.
     """
-    arguments = ["--target", os.fspath(target), *to_arguments(options, CheckOptions)]
     with tempfile.TemporaryDirectory(prefix="onnxfit-") as name:
         scratch = Path(name)
+        arguments = ["--target", os.fspath(target), *to_arguments(options, CheckOptions, scratch)]
         return run("check", [*arguments, "--", as_file(model, scratch)], scratch)
 
 
@@ -93,18 +93,21 @@ def convert(
 ) -> Conversion:
     """Rewrites `model` for `target`, checks and verifies the result, and saves it to `output` if that is given.
 
-    Raises DoesNotFitError (unless `partial` is set), MismatchError, InputError or Error. Nothing is saved then.
+    Raises DoesNotFitError or FailOnError (unless `partial` is set), MismatchError, InputError or Error. Nothing is
+    saved then.
     """
-    arguments = ["--target", os.fspath(target), *to_arguments(options, ConvertOptions)]
     if output is not None and not os.fspath(output).lower().endswith(".onnx"):
         raise InputError(f"the output {os.fspath(output)!r} must end in .onnx")
     with tempfile.TemporaryDirectory(prefix="onnxfit-") as name:
         scratch = Path(name)
+        arguments = ["--target", os.fspath(target), *to_arguments(options, ConvertOptions, scratch)]
         file = os.fspath(scratch / "converted.onnx" if output is None else output)
         report = run("convert", [*arguments, f"--output={file}", "--", as_file(model, scratch)], scratch)
         if report.status == "mismatch":
             raise MismatchError(str(report), report)
         saved = os.path.exists(file) if output is None else report.output is not None
+        if not saved and report.failed_on:
+            raise FailOnError(str(report), report)
         if not saved:
             raise DoesNotFitError(str(report), report)
         conversion = Conversion(report, os.path.abspath(file))

@@ -21,6 +21,12 @@ class DoesNotFitError(Error):
     report: Report
 
 
+class FailOnError(Error):
+    """The result fits, and has a warning or an assumption that `fail_on` names. The message is the report."""
+
+    report: Report
+
+
 class MismatchError(Error):
     """The numbers differ, or `require_verified` was not met. The message is the report."""
 

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+from pathlib import Path
 from typing import Any, Mapping, Sequence, TypedDict
 
 
 class CheckOptions(TypedDict, total=False):
     shapes: Mapping[str, Sequence[int]]
     dims: Mapping[str, int]
+    values: Mapping[str, Any]
     inputs: Sequence[str]
     outputs: Sequence[str]
     opset: int | None
@@ -20,6 +22,7 @@ class CheckOptions(TypedDict, total=False):
     disabled_rules: Sequence[str]
     tensors: Mapping[str, tuple[str, Sequence[int | str]]]
     assume_known_opset: bool
+    fail_on: Sequence[str]
     timeout: float | None
 
 
@@ -39,6 +42,7 @@ LISTS = {
     "allow_ops": "--allow-op",
     "deny_ops": "--deny-op",
     "disabled_rules": "--disable-rule",
+    "fail_on": "--fail-on",
 }
 SWITCHES = {"allow_retype", "exact", "dequantize", "assume_known_opset", "partial", "require_verified"}
 
@@ -47,7 +51,29 @@ def sizes(shape: Sequence[int | str]) -> str:
     return f"[{','.join(map(str, shape))}]"
 
 
-def spell(name: str, value: Any) -> list[str]:
+def elements(value: Any) -> str:
+    """Spells a number, a text, nested sequences of those, or the path of a .npy file."""
+    if isinstance(value, os.PathLike):
+        return f"@{os.fspath(value)}"
+    if isinstance(value, str) or not hasattr(value, "__iter__"):
+        return str(int(value) if isinstance(value, bool) else value)
+    return ",".join(map(elements, value))
+
+
+def spell_value(value: Any, file: Path) -> str:
+    """An array goes through a file, which keeps its sizes and every bit."""
+    if not hasattr(value, "__array__"):
+        return elements(value)
+    import numpy
+
+    array = numpy.asarray(value)
+    if array.ndim == 0:
+        return elements(array.item())
+    numpy.save(file, array)
+    return elements(file)
+
+
+def spell(name: str, value: Any, scratch: Path) -> list[str]:
     flag = "--" + name.replace("_", "-")
     if isinstance(value, str) and (name in SWITCHES or name == "verify"):
         raise TypeError(f"{name} must be True or False, not the text {value!r}")
@@ -55,6 +81,9 @@ def spell(name: str, value: Any) -> list[str]:
         return [f"--shape='{tensor}':{sizes(shape)}" for tensor, shape in value.items()]
     if name == "dims":
         return [f"--dim={dim}={size}" for dim, size in value.items()]
+    if name == "values":
+        files = (scratch / f"value-{index}.npy" for index in range(len(value)))
+        return [f"--value='{tensor}'={spell_value(value[tensor], file)}" for tensor, file in zip(value, files)]
     if name == "tensors":
         return [f"--tensor='{tensor}':{dtype}:{sizes(shape)}" for tensor, (dtype, shape) in value.items()]
     if name == "verify":
@@ -66,8 +95,8 @@ def spell(name: str, value: Any) -> list[str]:
     return [flag, os.fspath(value) if isinstance(value, os.PathLike) else str(value)]
 
 
-def to_arguments(options: Mapping[str, Any], known: type[CheckOptions]) -> list[str]:
+def to_arguments(options: Mapping[str, Any], known: type[CheckOptions], scratch: Path) -> list[str]:
     for name in options:
         if name not in known.__annotations__:
             raise TypeError(f"unknown option {name!r}; the options are {', '.join(known.__annotations__)}")
-    return [word for name, value in options.items() if value is not None for word in spell(name, value)]
+    return [word for name, value in options.items() if value is not None for word in spell(name, value, scratch)]

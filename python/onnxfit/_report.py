@@ -67,6 +67,7 @@ class Part:
     outputs: List[str]
     nodes: int
     work: float
+    work_known: bool = True
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,8 @@ class Report:
     parts: List[Part]
     exit_code: int
     text: str = field(repr=False)
+    work_ratio: Optional[float] = None
+    failed_on: List[str] = field(default_factory=list)
 
     @property
     def fits(self) -> bool:
@@ -108,7 +111,7 @@ class Report:
         return self.status == "fits"
 
     def __bool__(self) -> bool:
-        return self.fits
+        return self.fits and not self.failed_on
 
     def __str__(self) -> str:
         return self.text

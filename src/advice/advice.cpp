@@ -4,6 +4,7 @@
 #include <set>
 
 #include "advice/advised_sizes.h"
+#include "advice/advised_values.h"
 #include "advice/partition.h"
 #include "analysis/selection.h"
 #include "job/blockers.h"
@@ -46,8 +47,14 @@ std::optional<Remedy> fixed_sizes(const Job& job) {
                 }};
 }
 
+Remedy fixed_value(const NamedValue& value) {
+  return {cat("with a fixed value for ", quote(value.name)),
+          cat(" Put in the ", quote(value.name), " that you will use: it is then no longer an input."),
+          [text = to_text(value)](Options& options) { options.values.push_back(text); }};
+}
+
 /// What the user asked for on purpose comes first, since the search below gives up the earlier ones first.
-std::vector<Remedy> remedies(const Job& job, const Model& original) {
+std::vector<Remedy> remedies(const Job& job, const Model& original, const Fitted& fitted) {
   const Options& given = job.options;
   std::vector<Remedy> all;
   if (given.opset) all.push_back({"without `--opset`", "", [](Options& options) { options.opset.reset(); }});
@@ -62,7 +69,14 @@ std::vector<Remedy> remedies(const Job& job, const Model& original) {
     all.push_back({"with `--assume-known-opset`", cat(" That reads it as opset ", newest_opset(), "."),
                    [](Options& options) { options.assume_known_opset = true; }});
   }
-  if (std::optional<Remedy> sizes = fixed_sizes(job)) all.push_back(std::move(*sizes));
+  // The values go before the sizes are worked out, since each branch may need other sizes.
+  Job with_values = job;
+  std::vector<Remedy> values;
+  for (const NamedValue& value : advised_values(job, original, fitted)) {
+    values.emplace_back(fixed_value(value)).apply(with_values.options);
+  }
+  if (std::optional<Remedy> sizes = fixed_sizes(with_values)) all.push_back(std::move(*sizes));
+  all.insert(all.end(), values.begin(), values.end());
   if (could_retype(job, original)) {
     all.push_back({"with `--allow-retype`", " An input or output then changes its element type.",
                    [](Options& options) { options.allow_retype = true; }});
@@ -95,7 +109,7 @@ struct Remainder {
 
 /// Tries all remedies at once, since some help only together, and then does without each that makes no difference.
 std::optional<Step> other_options(const Job& job, const Model& original, const Fitted& fitted) {
-  std::vector<Remedy> chosen = remedies(job, original);
+  std::vector<Remedy> chosen = remedies(job, original, fitted);
   if (chosen.empty()) return std::nullopt;
   const Remainder now(fitted);
   Remainder left(with(job, chosen).attempt());
@@ -198,7 +212,7 @@ std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::
       if (input->producer() && seen.insert(input).second) tensors.push_back(quote(input->name));
     }
     if (piece.side == Side::Target) {
-      share = percentage(piece.share);
+      share = share_of_work(piece.share, parts[i].work_known);
     } else {
       rest.push_back(cat(counted(parts[i].nodes, "node"), piece.side == Side::Before ? " before it" : " after it"));
     }
@@ -211,7 +225,8 @@ std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::
   job.output = default_output(job.path, job.target().name());
   job.output.resize(job.output.rfind('.'));
   return Step{"cut",
-              cat("Cut the model", where, ": ", share, " of the work stays on ", job.target().info().title, host, "."),
+              cat("Cut the model", where, ": ", share, " stays on ", job.target().info().title, host, ".",
+                  found->work_known ? "" : " That share depends on the data, and `split` measures it."),
               job.command()};
 }
 

@@ -151,7 +151,8 @@ std::vector<Part> parts_of(const Partition& partition) {
          .inputs = names_of(piece.ends.inputs),
          .outputs = names_of(piece.ends.outputs),
          .nodes = (fits ? outline(partition.fitted.model) : outline(extract(partition.whole, piece.ends))).nodes,
-         .work = piece.share});
+         .work = piece.share,
+         .work_known = partition.work_known});
   }
   return parts;
 }

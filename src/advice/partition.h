@@ -17,6 +17,7 @@ struct Partition {
   std::vector<Piece> pieces;                ///< In running order. Just one is the target's.
   Fitted fitted;                            ///< That one, rewritten. It has no obstacles.
   std::map<std::string, DataType> retyped;  ///< With --allow-retype, the types in which its tensors now pass.
+  bool work_known = true;                   ///< If not, the pieces' shares depend on sizes that only a run would show.
 };
 
 /// `fitted` is the job's attempt at the whole model, which has obstacles. None if nothing that is worth running fits,

@@ -33,7 +33,7 @@ std::string shapes_option(std::string_view name, const verify::Profile& profile,
 
 }  // namespace
 
-std::optional<Step> trtexec_step(const Job& job, const Model& model) {
+std::optional<Step> trtexec_step(const Job& job, const Model& model, const Graph* original) {
   const EngineBuilder& builder = job.target().info().builder;
   if (builder.program.empty()) return std::nullopt;
   Step step{"trtexec", "Build the engine:", shell_word(builder.program) + option("--onnx", job.output)};
@@ -44,9 +44,7 @@ std::optional<Step> trtexec_step(const Job& job, const Model& model) {
   }
   for (const std::string& flag : flags) step.command += " " + shell_word(flag);
 
-  VerifyOptions options = job.options.verification;
-  if (job.splits) options.data.clear();  // It is for the whole model.
-  const verify::Profile profile = verify::find_profile(model, options, job.options.verify);
+  const verify::Profile profile = verify::find_profile(model, original, job.options.verification, job.options.verify);
   if (!profile.extents.empty()) {
     step.message = cat("Build the engine, with the least, the usual and the greatest sizes of your own inputs",
                        profile.ran ? " (it ran at these usual ones):" : ":");

@@ -185,11 +185,6 @@ class Parser {
     CLI::App& command =
         add_command("check", run_check, "List what a target refuses, and whether convert removes it", kCheckFooter);
     add_models(command, "A name or a target file; several as a,b,c or 'tensorrt-*' or all");
-    const auto choose = [this](const std::string& value) { arguments_.fixable_passes = value == "unfixable"; };
-    command
-        .add_option_function<std::string>("--fail-on", choose, "With unfixable, exit with 0 for what convert would fix")
-        ->check(CLI::IsMember(std::vector<std::string>{"any", "unfixable"}))
-        ->option_text("any|unfixable");
     add_rewriting(command);
     add_zoo(command);
     add_reporting(command);
@@ -215,6 +210,7 @@ class Parser {
         ->required()
         ->expected(2)
         ->option_text("A B");
+    add_list(command, "--value", "NAME=V[,V...]", arguments_.options.values, "Give an input this value in every run");
     add_verification(command);
     add_reporting(command);
   }
@@ -251,6 +247,8 @@ class Parser {
     command.option_defaults()->group("REWRITING");
     add_list(command, "--shape", "NAME:SIZES", options.shapes, "Fix an input's sizes, as in x:1x3x224x224");
     add_list(command, "--dim", "NAME=SIZE", options.dims, "Fix a named size everywhere, as in batch=1");
+    add_list(command, "--value", "NAME=V[,V...]", options.values,
+             "Make an input a constant, as in sr=16000 or mask=@mask.npy");
     add_list(command, "--inputs", "A,B", options.inputs,
              "Keep only the part of the graph that starts at these tensors");
     add_list(command, "--outputs", "C,D", options.outputs,
@@ -310,7 +308,29 @@ class Parser {
     command.option_defaults()->group("REPORT");
     add_format(command, {"text", "json", "markdown", "junit", "dot"});
     add_report_files(command, "Write the report to a .txt, .json, .md, .xml or .dot file too");
+    add_fail_on(command);
     command.add_flag("-v,--verbose", arguments_.verbose, "Trace each step on standard error");
+  }
+
+  void add_fail_on(CLI::App& command) {
+    const bool checks = command.get_name() == "check";
+    const auto take = [this, checks](const std::string& list) {
+      const std::vector<std::string> words = split(list, ',');
+      if (words.empty()) throw InputError("--fail-on is empty; give it a value, or leave it out");
+      for (const std::string& word : words) {
+        if (checks && (word == "any" || word == "unfixable")) {
+          arguments_.fixable_passes = word == "unfixable";
+        } else {
+          arguments_.options.fail_on.push_back(word);
+        }
+      }
+    };
+    add_list(command, "--fail-on", "WHAT", fail_on_,
+             checks ? "Exit with 1 on a warning, an assumption, or one with this code. With unfixable, exit with 0 for "
+                      "what convert would fix"
+                    : "Exit with 1 on a warning, an assumption, or one with this code")
+        ->type_name(checks ? "{any,unfixable,warning,assumption}" : "{warning,assumption}")
+        ->each(take);
   }
 
   void add_format(CLI::App& command, const std::vector<std::string>& names) {
@@ -348,6 +368,7 @@ class Parser {
   CLI::App app_{"Makes an ONNX model fit the backend that has to run it.", "onnxfit"};
   Arguments arguments_;
   std::vector<std::string> report_paths_;
+  std::vector<std::string> fail_on_;
 };
 
 }  // namespace

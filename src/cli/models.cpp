@@ -14,8 +14,7 @@ int run_split(const Arguments& arguments) {
 }
 
 int run_verify(const Arguments& arguments) {
-  return publish(verify_files(arguments.models.at(0), arguments.models.at(1), arguments.options.verification),
-                 arguments);
+  return publish(verify_files(arguments.models.at(0), arguments.models.at(1), arguments.options), arguments);
 }
 
 }  // namespace onnxfit

@@ -133,16 +133,24 @@ class Drawing {
     }
   }
 
+  /// A cut can also pass through a branch that `--value` has moved into the main graph. Its tensors are not drawn.
+  Values values_named(const std::vector<std::string>& names) const {
+    Values values;
+    for (const std::string& name : names) {
+      if (index_.contains(name)) values.push_back(index_.at(name));
+    }
+    return values;
+  }
+
   /// A node that several parts repeat is drawn in the first. Only the target's part is rewritten.
   void find_parts() {
     for (int part = std::ssize(report_.parts) - 1; part >= 0; --part) {
       const Part& ends = report_.parts[part];
       std::unordered_set<const Value*> seen;
-      for (const std::string& name : ends.inputs) {
-        if (seen.insert(index_.at(name)); index_.at(name)->producer()) crossing_.insert(index_.at(name));
+      for (const Value* input : values_named(ends.inputs)) {
+        if (seen.insert(input); input->producer()) crossing_.insert(input);
       }
-      Values pending;
-      for (const std::string& name : ends.outputs) pending.push_back(index_.at(name));
+      Values pending = values_named(ends.outputs);
       while (!pending.empty()) {
         const Value* value = pending.back();
         pending.pop_back();
@@ -197,7 +205,7 @@ class Drawing {
 
   std::string title(int index) const {
     const Part& part = report_.parts[index];
-    return cat(part.fits ? report_.target : "ONNX Runtime", ": ", percentage(part.work), " of the work");
+    return cat(part.fits ? report_.target : "ONNX Runtime", ": ", share_of_work(part.work, part.work_known));
   }
 
   std::vector<std::string> lines_of(const Box& box) const {
@@ -268,10 +276,9 @@ class Drawing {
     // A part may get a tensor's sizes from another Shape node than the one that the model has it read.
     for (int part = 0; part < std::ssize(report_.parts); ++part) {
       const auto first = std::ranges::find(boxes_, part, &Box::part);
-      for (const std::string& name : report_.parts[part].inputs) {
-        const Value& input = *index_.at(name);
-        if (first == boxes_.end() || !input.producer() || tensor_ids_.contains(&input)) continue;
-        arrow(give_out(input), cat("n", first - boxes_.begin()), true);
+      for (const Value* input : values_named(report_.parts[part].inputs)) {
+        if (first == boxes_.end() || !input->producer() || tensor_ids_.contains(input)) continue;
+        arrow(give_out(*input), cat("n", first - boxes_.begin()), true);
       }
     }
     for (const Value* output : graph_.outputs()) give_out(*output);

@@ -70,8 +70,16 @@ void mark_fixable(Blocker& blocker, const Finding& finding, const Model& origina
   }
   if (!blocker.rules.empty()) return;
   const auto& changes = fitted.interface_changes;
-  if (finding.dynamic_size && std::ranges::find(changes, "fixed-shape", &Note::code) != changes.end()) {
+  const auto has = [&](std::string_view code) { return std::ranges::count(changes, code, &Note::code) > 0; };
+  const auto fixes_it = [&](const Note& change) {
+    return change.code == "fixed-value" && change.tensor == blocker.tensor;
+  };
+  if (finding.dynamic_size && has("fixed-shape")) {
     blocker.reason = "`convert` removes it by fixing the sizes that you gave.";
+  } else if (finding.node ? has("fixed-value") &&
+                                (!kept.contains(blocker.node_index) || fitted.model.opset() == original.opset())
+                          : std::ranges::any_of(changes, fixes_it)) {
+    blocker.reason = "`convert` removes it, given the values that you fixed.";
   } else if (finding.node && !kept.contains(blocker.node_index)) {
     blocker.reason = "`convert` drops it, since its other rewrites leave no use for it.";
   } else if (fitted.model.opset() != original.opset() && (finding.node || finding.code.ends_with("opset"))) {

@@ -107,6 +107,7 @@ std::string Job::command() const {
   add("--outputs", options.outputs);
   add("--shape", options.shapes);
   add("--dim", options.dims);
+  add("--value", options.values);
   if (options.opset) line += cat(" --opset ", *options.opset);
   if (options.assume_known_opset) line += " --assume-known-opset";
   if (options.allow_retype) line += " --allow-retype";
@@ -116,6 +117,7 @@ std::string Job::command() const {
   add("--deny-op", options.deny_ops);
   add("--disable-rule", options.disabled_rules);
   add("--tensor", options.tensors);
+  add("--fail-on", options.fail_on);
   const VerifyOptions& verification = options.verification;
   if (!options.verify) line += " --no-verify";
   if (!verification.data.empty()) line += " --data " + path_word(verification.data);

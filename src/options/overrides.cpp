@@ -5,8 +5,10 @@
 #include <map>
 #include <set>
 
+#include "analysis/analyse.h"
 #include "onnxfit/error.h"
 #include "opset/schema.h"
+#include "options/fixed_inputs.h"
 #include "support/text.h"
 #include "support/wording.h"
 
@@ -103,6 +105,16 @@ Overrides::Overrides(const Options& options)
       tensors_(parse_all(options.tensors, parse_tensors)),
       assume_known_opset_(options.assume_known_opset),
       starts_inside_(!options.inputs.empty()) {
+  for (const std::string& text : options.values) {
+    const NamedValue value = parse_value(text);
+    const auto first = std::ranges::find(values_, value.name, &NamedValue::name);
+    if (first == values_.end()) {
+      values_.push_back(value);
+    } else if (first->spelling != value.spelling) {
+      throw InputError(cat("--value: ", quote(value.name), " cannot be both ", quote(first->spelling), " and ",
+                           quote(value.spelling)));
+    }
+  }
   for (const NamedTensor& tensor : tensors_) {
     const NamedTensor& first = *std::ranges::find(tensors_, tensor.name, &NamedTensor::name);
     if (first.type == tensor.type && to_text(first.shape) == to_text(tensor.shape)) continue;
@@ -126,6 +138,7 @@ std::vector<std::string> Overrides::unknown_names(const Model& model) const {
   std::vector<std::string> complaints;
   report_unknown(shapes_, inputs, "--shape", "input", complaints);
   report_unknown(sizes_, {sizes.begin(), sizes.end()}, "--dim", "input size named", complaints);
+  report_unknown(values_, inputs, "--value", "input", complaints);
   report_unknown(tensors_, computed, "--tensor", "computed tensor", complaints);
   return complaints;
 }
@@ -142,6 +155,7 @@ void Overrides::drop_unknown_names(const Model& model, Options& options) const {
   };
   keep_known(&Options::shapes, shapes_);
   keep_known(&Options::dims, sizes_);
+  keep_known(&Options::values, values_);
   keep_known(&Options::tensors, tensors_);
 }
 
@@ -155,10 +169,41 @@ void Overrides::declare(Model& model) const {
   });
 }
 
+std::vector<Note> Overrides::fix_inputs(Model& model) const {
+  std::vector<Note> changes = fix_sizes(model, shapes_, sizes_);
+  if (values_.empty()) return changes;
+  std::vector<std::pair<Value*, TensorPtr>> fixed;
+  std::vector<NamedShape> shapes;
+  for (Value* input : fed_inputs(*model.graph)) {
+    const auto value = std::ranges::find(values_, input->name, &NamedValue::name);
+    if (value == values_.end()) continue;
+    const Ints& dims = fixed.emplace_back(input, tensor_for(*value, input->facts)).second->dims();
+    shapes.push_back({input->name, {dims.begin(), dims.end()}});
+  }
+  std::ranges::move(fix_sizes(model, shapes, {}), std::back_inserter(changes));
+  for (const auto& [input, tensor] : fixed) {
+    input->facts = Facts::of(tensor);
+    std::erase_if(changes, [&](const Note& change) { return change.tensor == input->name; });
+    const std::string& spelling = std::ranges::find(values_, input->name, &NamedValue::name)->spelling;
+    changes.push_back({"fixed-value",
+                       cat("Input ", quote(input->name), " is gone: it is fixed at ", quote(spelling), "."),
+                       input->name});
+  }
+  return changes;
+}
+
+void Overrides::pin_values(Model& model) const {
+  if (values_.empty()) return;
+  fix_inputs(model);
+  analyse(model);
+}
+
 Edits Overrides::edit(Model& model) const {
-  Edits edits{fix_sizes(model, shapes_, sizes_)};
-  if (!assume_known_opset_) return edits;
-  if (std::optional<Note> assumption = read_as_newest_opset(model)) edits.assumptions.push_back(std::move(*assumption));
+  Edits edits{fix_inputs(model)};
+  if (const std::optional<Note> assumption = assume_known_opset_ ? read_as_newest_opset(model) : std::nullopt) {
+    edits.assumptions.push_back(*assumption);
+  }
+  if (std::ranges::count(edits.interface_changes, "fixed-value", &Note::code) > 0) fold_fixed_inputs(model);
   return edits;
 }
 

@@ -8,6 +8,7 @@
 #include "onnxfit/note.h"
 #include "onnxfit/options.h"
 #include "options/shape_option.h"
+#include "options/value_option.h"
 
 namespace onnxfit {
 
@@ -19,7 +20,7 @@ struct Edits {
   bool any() const { return !interface_changes.empty() || !assumptions.empty(); }
 };
 
-/// --shape, --dim, --tensor and --assume-known-opset. What names nothing in a model is passed over.
+/// --shape, --dim, --value, --tensor and --assume-known-opset. What names nothing in a model is passed over.
 class Overrides {
  public:
   /// Throws InputError for a misspelled value.
@@ -35,9 +36,17 @@ class Overrides {
   /// Applies the others. Throws InputError if a size contradicts the model, or another that was given.
   Edits edit(Model& model) const;
 
+  /// If any value is given, makes it a fact of its input and analyses the model anew. The graph stays as its file has
+  /// it, so that verification can run that file on those values.
+  void pin_values(Model& model) const;
+
  private:
+  /// Applies the sizes and the values to the inputs' facts. Returns a note for each changed input.
+  std::vector<Note> fix_inputs(Model& model) const;
+
   std::vector<NamedShape> shapes_;
   std::vector<NamedSize> sizes_;
+  std::vector<NamedValue> values_;
   std::vector<NamedTensor> tensors_;
   bool assume_known_opset_;
   bool starts_inside_;

@@ -14,6 +14,7 @@
 #include "job/blockers.h"
 #include "job/saving.h"
 #include "job/target_notes.h"
+#include "options/fail_on.h"
 #include "options/overrides.h"
 #include "pipeline/batch.h"
 #include "support/text.h"
@@ -62,7 +63,7 @@ class Flow {
 
   bool asked_for_changes() const {
     const Options& options = job_.options;
-    return !options.shapes.empty() || !options.dims.empty() || job_.takes_part() ||
+    return !options.shapes.empty() || !options.dims.empty() || !options.values.empty() || job_.takes_part() ||
            options.opset.value_or(original_.opset()) != original_.opset();
   }
 
@@ -138,14 +139,16 @@ class Flow {
       return;
     }
     job_.trace("comparing the numbers on ONNX Runtime");
+    Overrides(job_.options).pin_values(original_);
     record(verify_models(original_, result, options, report_.assumptions), options, report_);
     if (report_.status == Status::Mismatch) report_.next_steps = ways_to_verify(job_, report_.verification);
   }
 
   void commit(StagedModel& staged, const Model& model) {
-    if (report_.status == Status::Mismatch) return;
+    if (report_.status == Status::Mismatch || (fails_on(job_, report_) && !job_.options.partial)) return;
     if (report_.status == Status::Fits) {
-      if (std::optional<Step> step = trtexec_step(job_, model)) report_.next_steps.push_back(*step);
+      if (std::optional<Step> step = trtexec_step(job_, model, original_.graph.get()))
+        report_.next_steps.push_back(*step);
     }
     require_unchanged(original_.sources);
     mark_output_folder(job_);
@@ -180,11 +183,14 @@ ModelReport report_on(const Job& job, const std::function<void(ModelReport&)>& w
   report.verification.message = job.output.empty() ? "`check` does not run the model." : "There was no model to run.";
   introduce_target(job, report);
   catching_errors(report, [&] { work(report); });
+  report.failed_on = failing_codes(job.options.fail_on, report);
   if (report.output.empty() && has_older_output(job)) {
     report.warnings.push_back({"stale-output", cat(job.output, " is from an earlier run, and was left as it was.")});
   }
   return report;
 }
+
+bool fails_on(const Job& job, const ModelReport& report) { return !failing_codes(job.options.fail_on, report).empty(); }
 
 void catching_errors(ModelReport& report, const std::function<void()>& work) {
   const auto fail = [&](Status status, const std::string& why) {

@@ -12,6 +12,9 @@ ModelReport run(const Job& job);
 /// The job's report, as `work` fills it in or makes it an error by throwing.
 ModelReport report_on(const Job& job, const std::function<void(ModelReport&)>& work);
 
+/// Whether `--fail-on` finds anything in the report so far.
+bool fails_on(const Job& job, const ModelReport& report);
+
 /// Calls `work`, and makes any exception the report's error.
 void catching_errors(ModelReport& report, const std::function<void()>& work);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "opset/schema.h"
+#include "options/fail_on.h"
 #include "options/validate.h"
 #include "pipeline/batch.h"
 #include "support/text.h"
@@ -41,6 +42,7 @@ Job Planner::job(const Options& options) {
       targets_.try_emplace({options.allow_ops, options.deny_ops, options.dequantize}, options).first->second;
   const Target& target = targets.requested(options.target);
   if (options.opset) validate_opset(*options.opset, target);
+  if (checked_fail_on_.emplace(&target, options.fail_on).second) check_fail_on(options.fail_on, &target);
   return {.options = options, .targets = &targets, .listener = &listener_};
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <tuple>
 #include <utility>
@@ -30,6 +31,7 @@ class Planner {
 
   Listener listener_;
   std::map<std::tuple<Ops, Ops, bool>, Targets> targets_;  // By the options that change a target.
+  std::set<std::pair<const Target*, std::vector<std::string>>> checked_fail_on_;
 };
 
 }  // namespace onnxfit

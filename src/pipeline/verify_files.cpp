@@ -4,6 +4,9 @@
 #include "io/file.h"
 #include "io/load.h"
 #include "job/saving.h"
+#include "onnxfit/error.h"
+#include "options/fail_on.h"
+#include "options/overrides.h"
 #include "options/validate.h"
 #include "pipeline/flow.h"
 #include "verify/verify.h"
@@ -19,16 +22,22 @@ Model load_analysed(const std::string& path) {
 
 }  // namespace
 
-Report verify_files(const std::string& original, const std::string& other, const VerifyOptions& options) {
+Report verify_files(const std::string& original, const std::string& other, const Options& options) {
   validate(options);
+  check_fail_on(options.fail_on, nullptr);
   ModelReport report{.path = original, .compared_with = other, .status = Status::Fits};
   catching_errors(report, [&] {
-    const Model first = load_analysed(original);
+    Model first = load_analysed(original);
+    const Overrides overrides(options);
+    for (const std::string& complaint : overrides.unknown_names(first)) throw InputError(complaint);
+    overrides.pin_values(first);
     const Model second = load_analysed(other);
-    record(verify_models(first, second, options, signed_assumptions(second)), options, report);
+    record(verify_models(first, second, options.verification, signed_assumptions(second)), options.verification,
+           report);
     require_unchanged(first.sources);
     require_unchanged(second.sources);
   });
+  report.failed_on = failing_codes(options.fail_on, report);
   return {Command::Verify, version(), {report}};
 }
 

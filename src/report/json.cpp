@@ -19,7 +19,11 @@ constexpr std::array<std::string_view, 4> kVerificationNames = {"passed", "parti
 constexpr std::array<std::string_view, 2> kFailOnNames = {"any", "unfixable"};  // By `Report::fixable_passes`.
 
 /// How a field is written when it is an empty text or a negative index.
-enum class IfUnset { Keep, Null, Omit };
+enum class IfUnset {
+  Keep,
+  Null,
+  Omit,  ///< A reader must not count on such a field either, so this also suits one that older reports lack.
+};
 
 void list_fields(const Note& /*of*/, const auto& field) {
   field("code", &Note::code);
@@ -70,6 +74,7 @@ void list_fields(const Part& /*of*/, const auto& field) {
   field("outputs", &Part::outputs);
   field("nodes", &Part::nodes);
   field("work", &Part::work);
+  field("work_known", &Part::work_known, IfUnset::Omit);
 }
 
 void list_fields(const Verification& /*of*/, const auto& field) {
@@ -100,6 +105,8 @@ void list_fields(const ModelReport& /*of*/, const auto& field) {
   field("notes", &ModelReport::notes);
   field("next_steps", &ModelReport::next_steps);
   field("parts", &ModelReport::parts);
+  field("work_ratio", &ModelReport::work_ratio, IfUnset::Omit);
+  field("failed_on", &ModelReport::failed_on, IfUnset::Omit);
 }
 
 void list_fields(const ShardLabel& /*of*/, const auto& field) {

@@ -39,7 +39,7 @@ struct Suite {
       const bool is_error = !model.error.empty();
       const std::string_view tag = is_error ? "error" : "failure";
       ++(is_error ? errors : failures);
-      const bool mark_is_stale = model.known_not_to_fit && exit_code(report, model) == 1;
+      const bool mark_is_stale = model.known_not_to_fit && exit_code(report, model) == 1 && model.failed_on.empty();
       const std::string message =
           cat(mark_is_stale ? "marked as known not to fit, but " : "", verdict(report.command, model));
       cases += cat("<", tag, attribute("type", to_text(model.status)), attribute("message", message), ">", details,

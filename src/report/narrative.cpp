@@ -1,6 +1,7 @@
 #include "report/narrative.h"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "report/causes.h"
@@ -106,9 +107,9 @@ std::string model_name(const ModelReport& model) {
 std::string split_outcome(const ModelReport& model, const std::string& target) {
   const std::string rest = cat(conditions(model), "; ", numbers(model));
   if (model.parts.size() == 1) return cat(model_name(model), " needs no cut: it fits ", target, rest);
-  const double share = std::ranges::find(model.parts, true, &Part::fits)->work;
-  return cat(model_name(model), " is split in ", model.parts.size(), ": ", percentage(share), " of the work fits ",
-             target, rest);
+  const Part& part = *std::ranges::find(model.parts, true, &Part::fits);
+  return cat(model_name(model), " is split in ", model.parts.size(), ": ", share_of_work(part.work, part.work_known),
+             " fits ", target, rest);
 }
 
 void add_parts(const ModelReport& model, Page& page) {
@@ -119,7 +120,7 @@ void add_parts(const ModelReport& model, Page& page) {
   for (const Part& part : model.parts) {
     page.push_back({Kind::Item,
                     cat("for ", part.fits ? model.target : "ONNX Runtime", " (", counted(part.nodes, "node"), ", ",
-                        percentage(part.work), " of the work)"),
+                        share_of_work(part.work, part.work_known), ")"),
                     part.file, part.fits ? Tone::Good : Tone::Plain});
     page.push_back({Kind::Detail, "takes " + names(part.inputs)});
     page.push_back({Kind::Detail, "gives " + names(part.outputs)});
@@ -142,8 +143,10 @@ Tone tone_of(Status status) {
 }
 
 std::string conditions(const ModelReport& model) {
+  const bool is_costly = model.work_ratio && warns(model, "more-work");
   return cat(model.assumptions.empty() ? "" : ", under " + counted(model.assumptions.size(), "assumption"),
-             quantization_loss(model));
+             quantization_loss(model),
+             is_costly ? cat(", at about ", std::llround(*model.work_ratio), " times the work") : "");
 }
 
 std::string numbers(const ModelReport& model) {
@@ -155,7 +158,9 @@ std::string numbers(const ModelReport& model) {
   return status == Verified::Partial ? "only partly verified" : "not verified";
 }
 
-std::string verdict(Command command, const ModelReport& model) {
+namespace {
+
+std::string plain_verdict(Command command, const ModelReport& model) {
   if (is_error(model.status)) return "error: " + model.error;
   const Verified verified = model.verification.status;
   if (command == Command::Verify) return cat(model.path, " and ", model.compared_with, ": ", numbers(model));
@@ -167,13 +172,26 @@ std::string verdict(Command command, const ModelReport& model) {
   }
   if (model.status == Status::Fixable) return cat(name, " does not fit ", target, " as it is: ", problems(model));
   if (model.status == Status::DoesNotFit) return cat(name, " does not fit ", target, ": ", problems(model));
+  if (command != Command::Check && model.output.empty() && !model.failed_on.empty()) {
+    return cat(name, " was not ", command == Command::Split ? "split" : "converted", ": it would fit ", target,
+               conditions(model));
+  }
   if (command == Command::Split) return split_outcome(model, target);
   if (command == Command::Check || !model.after) return cat(name, " fits ", target, " as it is");
   return cat(model.output, " fits ", target, conditions(model), "; ", numbers(model));
 }
 
+}  // namespace
+
+std::string verdict(Command command, const ModelReport& model) {
+  return cat(plain_verdict(command, model),
+             model.failed_on.empty() ? "" : "; `--fail-on` found " + join(model.failed_on));
+}
+
 Page narrate(Command command, const ModelReport& model) {
-  Page page = {{.kind = Kind::Heading, .text = verdict(command, model), .tone = tone_of(model.status)}};
+  const bool rejected = !model.failed_on.empty();
+  Page page = {
+      {.kind = Kind::Heading, .text = verdict(command, model), .tone = rejected ? Tone::Bad : tone_of(model.status)}};
   if (model.status == Status::Fixable || model.status == Status::DoesNotFit) {
     for (const Cause& cause : causes(model.blockers)) describe(cause, page);
   }
@@ -185,7 +203,7 @@ Page narrate(Command command, const ModelReport& model) {
   } else if (written) {
     add_field(page, "wrote", model.output + (model.after ? ", from " + model.path : ", unchanged"));
   }
-  const bool carried_out = written || model.status == Status::Mismatch;
+  const bool carried_out = written || model.status == Status::Mismatch || (rejected && command != Command::Check);
   if (carried_out) add_rewrites(command, model, page);
   if (carried_out || model.status == Status::Fixable) {
     add_notes(page, carried_out ? "assumes" : "would assume", model.assumptions, Tone::Caution);

@@ -10,7 +10,7 @@ namespace onnxfit {
 
 bool is_error(Status status);
 Tone tone_of(Status status);
-/// ", under 2 assumptions", or nothing.
+/// ", under 2 assumptions, at about 12 times the work", or nothing.
 std::string conditions(const ModelReport& model);
 /// "same numbers on ONNX Runtime"
 std::string numbers(const ModelReport& model);

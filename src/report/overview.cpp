@@ -43,6 +43,7 @@ std::string plain_outcome(Command command, const ModelReport& model) {
 }
 
 Block::Cell outcome(const Report& report, const ModelReport& model) {
+  if (!model.failed_on.empty()) return {"fails on " + first_few(model.failed_on), Tone::Bad};
   const std::string text = plain_outcome(report.command, model);
   const int code = exit_code(report, model);
   if (!model.known_not_to_fit || code > 1) return {text, tone_of(model.status)};
@@ -146,17 +147,18 @@ void drop_repeated_notes(Page& page) {
 
 }  // namespace
 
-Page overview(const Report& report) {
+Page overview(const Report& report, Summary place) {
   if (report.models.empty()) return {{Kind::Paragraph, "No model falls to this shard."}};
   const Names paths = distinct(report, &ModelReport::path);
   const Names targets = distinct(report, &ModelReport::target);
   Page page;
+  if (report.models.size() > 1 && place == Summary::First) add_tables(report, paths, targets, page);
   const bool detailed = targets.size() <= kMostDetailedTargets;
   for (const ModelReport& model : report.models) {
     if (!detailed || (paths.size() > kMostDetailedModels && needs_no_attention(report, model))) continue;
     std::ranges::move(narrate(report.command, model), std::back_inserter(page));
   }
-  if (report.models.size() > 1) add_tables(report, paths, targets, page);
+  if (report.models.size() > 1 && place == Summary::Last) add_tables(report, paths, targets, page);
   if (!detailed) {
     page.push_back({Kind::Paragraph, "For the reasons, the warnings and what to do next, check one target at a time."});
   }

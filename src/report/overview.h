@@ -5,7 +5,10 @@
 
 namespace onnxfit {
 
-/// All models in words. If there are several, a table of them follows, and the ranking of their blockers.
-Page overview(const Report& report);
+/// A web page is read from its top, and a terminal shows the end of what was printed.
+enum class Summary { First, Last };
+
+/// All models in words. If there are several, there is also a summary: a table of them, and their ranked blockers.
+Page overview(const Report& report, Summary place);
 
 }  // namespace onnxfit

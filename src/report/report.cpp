@@ -31,6 +31,7 @@ const Meaning& meaning(Status status) { return *std::ranges::find(kMeanings, sta
 std::string to_text(Status status) { return meaning(status).name; }
 
 int exit_code(const Report& report, const ModelReport& model) {
+  if (!model.failed_on.empty()) return 1;
   const int code = report.fixable_passes && model.status == Status::Fixable ? 0 : meaning(model.status).exit_code;
   return model.known_not_to_fit && code <= 1 ? 1 - code : code;
 }
@@ -49,7 +50,8 @@ std::string render(const Report& report, Format format, const TextStyle& style) 
     for (const ModelReport& model : report.models) drawings += model.drawing;
     return drawings;
   }
-  return format == Format::Markdown ? as_markdown(overview(report)) : as_text(overview(report), style);
+  return format == Format::Markdown ? as_markdown(overview(report, Summary::First))
+                                    : as_text(overview(report, Summary::Last), style);
 }
 
 }  // namespace onnxfit

@@ -50,9 +50,10 @@ class Splitting {
     } else {
       cut(fitted);
     }
+    Overrides(job_.options).pin_values(original_);
     if (report_.status == Status::Fits) verify_chain();
     require_unchanged(original_.sources);
-    if (report_.status == Status::Fits) commit();
+    if (report_.status == Status::Fits && !fails_on(job_, report_)) commit();
     if (job_.options.draw) report_.drawing = draw(original_, report_);
   }
 
@@ -69,8 +70,9 @@ class Splitting {
     if (std::ranges::find(report_.parts, true, &Part::fits)->work < kGoodShare) {
       if (std::optional<Step> step = way_to_fit_whole(job_, original_, fitted)) report_.next_steps.push_back(*step);
     }
-    std::ranges::copy_if(fitted.interface_changes, std::back_inserter(report_.interface_changes),
-                         [](const Note& change) { return change.code == "fixed-shape"; });
+    std::ranges::copy_if(
+        fitted.interface_changes, std::back_inserter(report_.interface_changes),
+        [](const Note& change) { return change.code == "fixed-shape" || change.code == "fixed-value"; });
     std::ranges::copy_if(fitted.assumptions, std::back_inserter(report_.assumptions),
                          [](const Note& assumption) { return assumption.code == "known-opset"; });
     for (const Piece& piece : partition->pieces) {
@@ -85,7 +87,7 @@ class Splitting {
     fitted.model.path = stage(job_, Side::Target, fitted);
     Job engine = job_;
     engine.output = folder_.path_of(Side::Target);
-    engine_step_ = trtexec_step(engine, fitted.model);
+    engine_step_ = trtexec_step(engine, fitted.model, nullptr);
     models_.push_back(std::move(fitted.model));
   }
 

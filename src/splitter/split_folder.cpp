@@ -25,7 +25,9 @@ std::string index_text(const ModelReport& report, const Model& model) {
   index["format"] = kFormat;
   index["tool_version"] = version();
   index["target"] = report.target;
-  index["inputs"] = names_of(fed_inputs(*model.graph));
+  std::vector<Value*> inputs = fed_inputs(*model.graph);
+  std::erase_if(inputs, [](const Value* input) { return input->facts.constant != nullptr; });  // Fixed by --value.
+  index["inputs"] = names_of(inputs);
   index["outputs"] = names_of(model.graph->outputs());
   for (const Part& part : report.parts) {
     nlohmann::ordered_json& entry = index["parts"].emplace_back();
@@ -35,6 +37,7 @@ std::string index_text(const ModelReport& report, const Model& model) {
     entry["outputs"] = part.outputs;
     entry["nodes"] = part.nodes;
     entry["work"] = part.work;
+    entry["work_known"] = part.work_known;
   }
   return index.dump(2, ' ', true, nlohmann::ordered_json::error_handler_t::replace) + "\n";
 }

@@ -7,4 +7,9 @@ namespace onnxfit {
 /// A share from 0 to 1 as "97.3%". What is nearly all or nothing is "over 99.9%" or "under 0.1%".
 std::string percentage(double share);
 
+/// "97.3% of the work", or "an unknown share of the work".
+inline std::string share_of_work(double share, bool known) {
+  return (known ? percentage(share) : "an unknown share") + " of the work";
+}
+
 }  // namespace onnxfit

@@ -91,7 +91,9 @@ class SetReader {
       } else if (!holds_one_value(path)) {
         throw InputError("--data takes a folder, or a .npy, .npz or .pb file");
       } else {
-        add(set, path, inputs_.size() == 1 ? Slot{inputs_.front(), true} : slot_of(path));
+        std::vector<Value*> open = inputs_;
+        std::erase_if(open, [](const Value* input) { return input->facts.constant != nullptr; });
+        add(set, path, open.size() == 1 ? Slot{open.front(), true} : slot_of(path));
       }
     });
     return set;
@@ -103,6 +105,15 @@ class SetReader {
       if (holds_one_value(path)) in_file(path, [&] { add(set, path, slot_of(path)); });
     }
     return set;
+  }
+
+  /// Whether a file or a folder seems to be meant as data, going by its name and place.
+  bool looks_like_data(const fs::path& path) const {
+    const std::string stem = path.stem().string();
+    const auto is_named = [&](const Value* value) { return as_file_name(value->name) == stem; };
+    const bool in_set = path.parent_path().filename().string().starts_with("test_data_set");
+    return in_set || by_position(stem).value || std::ranges::any_of(inputs_, is_named) ||
+           std::ranges::any_of(outputs_, is_named);
   }
 
  private:
@@ -186,6 +197,10 @@ std::optional<std::string> misfit(const TensorPtr& tensor, const Value& input, b
   return std::nullopt;
 }
 
+bool has_value(const TensorPtr& given, const TensorPtr& fixed) {
+  return *(given->type() == fixed->type() ? given : given->cast(fixed->type())) == *fixed;
+}
+
 std::optional<std::string> misfit(const DataSet& set, const Ports& inputs) {
   std::optional<std::string> why;
   for (const Port& port : inputs) {
@@ -194,6 +209,8 @@ std::optional<std::string> misfit(const DataSet& set, const Ports& inputs) {
     if (given == set.inputs.end()) throw InputError(cat("it has nothing for the input ", quote(port.name())));
     for (const TensorPtr& tensor : given->second.items) {
       if (!why) why = misfit(tensor, *port.original, true);
+      if (!why && port.fixed() && !has_value(tensor, port.fixed()))
+        why = cat("its ", quote(port.name()), " is not the one that --value gives");
       if (!why && port.rewritten) why = misfit(tensor, *port.rewritten, false);
     }
   }
@@ -204,20 +221,20 @@ bool is_folder(const fs::path& path) {
   return in_file(path, [&] { return fs::is_directory(path); });
 }
 
-/// Adds each .npz file, and each folder that has .pb or .npy files.
-void find_sets(const fs::path& folder, int levels, std::vector<fs::path>& sets) {
+/// Adds each .npz file, and each folder that has .pb or .npy files. `unread` gets the rest.
+void find_sets(const fs::path& folder, int levels, std::vector<fs::path>& sets, std::vector<fs::path>& unread) {
   const std::vector<fs::path> paths = entries(folder);
   if (std::ranges::any_of(paths, holds_one_value)) sets.push_back(folder);
   for (const fs::path& path : paths) {
-    if (!is_folder(path)) {
-      if (extension_of(path) == ".npz") sets.push_back(path);
-    } else if (levels > 0) {
-      find_sets(path, levels - 1, sets);
+    if (is_folder(path) && levels > 0) {
+      find_sets(path, levels - 1, sets, unread);
+    } else if (is_folder(path) || !holds_one_value(path)) {
+      (extension_of(path) == ".npz" ? sets : unread).push_back(path);
     }
   }
 }
 
-std::vector<fs::path> find_sets(const fs::path& path) {
+std::vector<fs::path> find_sets(const fs::path& path, std::vector<fs::path>& unread) {
   constexpr int kMostLevels = 4;  // Links can make a cycle of folders.
   if (!is_folder(path)) {
     if (!fs::exists(path))
@@ -225,7 +242,7 @@ std::vector<fs::path> find_sets(const fs::path& path) {
     return {path};
   }
   std::vector<fs::path> sets;
-  find_sets(path, kMostLevels, sets);
+  find_sets(path, kMostLevels, sets, unread);
   if (sets.empty()) {
     throw InputError(
         cat(path.string(), ": it holds no data; --data takes test_data_set_N/input_i.pb, .npy or .npz files"));
@@ -238,7 +255,14 @@ std::vector<fs::path> find_sets(const fs::path& path) {
 std::vector<DataSet> load_data_sets(const std::string& path, const Ports& inputs, const Graph& original,
                                     std::vector<Note>& skipped) {
   const SetReader reader(original);
-  const std::vector<fs::path> places = find_sets(path);
+  std::vector<fs::path> unread;
+  const std::vector<fs::path> places = find_sets(path, unread);
+  for (const fs::path& other : unread) {
+    if (!is_folder(other) && !reader.looks_like_data(other)) continue;
+    skipped.push_back({"data-skipped", cat(other.string(), " was skipped: ",
+                                           is_folder(other) ? "it lies too many folders deep"
+                                                            : "only .pb, .npy and .npz files are read")});
+  }
   const auto is_surely_a_set = [](const fs::path& place) {
     return extension_of(place) == ".npz" || place.filename().string().starts_with("test_data_set");
   };
@@ -246,6 +270,9 @@ std::vector<DataSet> load_data_sets(const std::string& path, const Ports& inputs
   for (const fs::path& place : places) {
     try {
       DataSet set = is_folder(place) ? reader.read_folder(place) : reader.read_file(place);
+      for (const Port& port : inputs) {
+        if (port.fixed()) set.inputs.emplace(port.name(), port.fixed());
+      }
       if (const auto why = in_file(place, [&] { return misfit(set, inputs); })) {
         skipped.push_back({"data-skipped", cat(set.name, " was skipped: ", *why)});
       } else {

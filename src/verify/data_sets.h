@@ -18,8 +18,8 @@ struct DataSet {
 
 /// `path` is a .npy or .npz file, or a folder. The .pb and .npy files of a folder are one set, and so is each .npz
 /// file; folders within it are read likewise.
-/// A set that does not suit fixed sizes or a retyped input is left out, with a note in `skipped`.
-/// Throws InputError.
+/// A set that does not suit fixed sizes, a fixed value or a retyped input is left out, with a note in `skipped`. So is
+/// a file that looks like data and is of no format that we read. Throws InputError.
 std::vector<DataSet> load_data_sets(const std::string& path, const Ports& inputs, const Graph& original,
                                     std::vector<Note>& skipped);
 

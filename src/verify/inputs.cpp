@@ -189,6 +189,10 @@ Data InputMaker::make(const Sizes& sizes, Style style, bool (*only)(const Value&
   Data data;
   for (std::size_t i = 0; i < ports_.size(); ++i) {
     if (only && !only(*ports_[i].original)) continue;
+    if (ports_[i].fixed()) {
+      data[ports_[i].name()] = ports_[i].fixed();
+      continue;
+    }
     const Demand demand = demand_for(ports_[i], sizes.of_ports[i], tracer);
     const Container container = ports_[i].facts().container;
     const bool sequence = container == Container::Sequence || container == Container::OptionalSequence;
@@ -201,7 +205,7 @@ Data InputMaker::make(const Sizes& sizes, Style style, bool (*only)(const Value&
 
 TensorPtr InputMaker::make_near(std::size_t port, const Sizes& sizes, double number, bool exact) {
   const Facts& facts = ports_[port].facts();
-  if (facts.container != Container::Tensor || !is_plain(facts.type)) return nullptr;
+  if (facts.container != Container::Tensor || !is_plain(facts.type) || ports_[port].fixed()) return nullptr;
   const Ints& dims = sizes.of_ports[port];
   Tracer tracer(sizes);
   const Demand demand = demand_for(ports_[port], dims, tracer);

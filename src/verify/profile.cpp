@@ -31,11 +31,35 @@ bool is_within(const Ints& smaller, const Ints& larger) {
   return std::ranges::equal(smaller, larger, std::less_equal());
 }
 
+std::vector<DataSet> given_sets(const Graph* meant_for, const Graph& graph, const VerifyOptions& options) try {
+  std::vector<Note> skipped;
+  if (!meant_for || options.data.empty()) return {};
+  return load_data_sets(options.data, pair_inputs(*meant_for, graph), *meant_for, skipped);
+} catch (const InputError&) {
+  return {};  // It is for verification to say what is wrong with them.
+}
+
+/// The greatest number that the input is tested to be equal to, or else 1.
+double tested_number(const Value& input) {
+  std::optional<double> greatest;
+  for (const Use& use : input.uses()) {
+    const Node& node = *use.node;
+    const Value* other = node.is("Equal") ? node.input(1 - use.index) : nullptr;
+    std::optional<double> number;
+    if (other && other->facts.constant && other->facts.constant->size() == 1) number = other->facts.range.max;
+    const bool passes_on =
+        node.is("Cast") || node.is("Identity") || node.is("Reshape") || node.is("Squeeze") || node.is("Unsqueeze");
+    if (passes_on && use.index == 0 && node.output()) number = tested_number(*node.output());
+    greatest = std::max(greatest, number);
+  }
+  return greatest.value_or(1);
+}
+
 class Profiler {
  public:
-  Profiler(const Model& model, const VerifyOptions& options)
+  Profiler(const Model& model, const Graph* meant_for, const VerifyOptions& options)
       : model_(model),
-        options_(options),
+        given_(given_sets(meant_for, *model.graph, options)),
         ports_(inputs_as_ports(*model.graph)),
         solver_(*model.graph, ports_, any_declaration),
         maker_(ports_, *model.graph, *model.graph, {}, options.seed) {}
@@ -59,6 +83,23 @@ class Profiler {
       profile.extents.push_back({input.name, extent(*least, port), extent(usual, port), extent(widest, port)});
     }
     return profile;
+  }
+
+  Data values_of(const std::vector<const Value*>& inputs) {
+    const Data sizes =
+        given_.empty() && std::ranges::any_of(inputs, [](const Value* input) { return holds_sizes(*input); })
+            ? generated_point().shapes
+            : Data();
+    Data values;
+    for (const Value* input : inputs) {
+      const Ints dims = input->facts.dims().value();
+      const Data& known = given_.empty() ? sizes : given_.front().inputs;
+      const std::vector<double> numbers(element_count(dims).value(), tested_number(*input));
+      const bool is_known = known.contains(input->name) && (!given_.empty() || numbers.front() == 1);
+      values[input->name] = is_known ? known.at(input->name).tensor()->cast(input->facts.type)
+                                     : Tensor::of_reals(input->facts.type, dims, numbers);
+    }
+    return values;
   }
 
  private:
@@ -98,19 +139,9 @@ class Profiler {
     return fault == Fault::None;
   }
 
-  std::vector<DataSet> given_sets() const {
-    std::vector<Note> skipped;
-    try {
-      if (!options_.data.empty()) return load_data_sets(options_.data, ports_, *model_.graph, skipped);
-    } catch (const InputError&) {
-      return {};  // They suit the original's inputs, and verification has warned that they do not suit these.
-    }
-    return {};
-  }
-
   std::vector<Point> given_points() {
     std::vector<Point> points;
-    for (const DataSet& set : given_sets()) {
+    for (const DataSet& set : given_) {
       Point point{.shapes = shapes_among(set.inputs)};
       for (const Port& port : ports_) {
         const std::vector<TensorPtr>& items = set.inputs.at(port.name()).items;
@@ -161,7 +192,7 @@ class Profiler {
   }
 
   const Model& model_;
-  const VerifyOptions& options_;
+  std::vector<DataSet> given_;
   Ports ports_;
   SizeSolver solver_;
   InputMaker maker_;
@@ -183,9 +214,14 @@ std::vector<Extent> usual_extents(const Model& model) {
   return extents;
 }
 
-Profile find_profile(const Model& model, const VerifyOptions& options, bool run) {
+Data usual_values(const Model& model, const std::vector<const Value*>& inputs, const VerifyOptions& options) {
+  return inputs.empty() ? Data() : Profiler(model, model.graph.get(), options).values_of(inputs);
+}
+
+Profile find_profile(const Model& model, const Graph* meant_for, const VerifyOptions& options, bool run) {
   const auto has_extent = [](const Value* input) { return has_dynamic_size(*input) || holds_sizes(*input); };
-  return std::ranges::any_of(fed_inputs(*model.graph), has_extent) ? Profiler(model, options).find(run) : Profile();
+  return std::ranges::any_of(fed_inputs(*model.graph), has_extent) ? Profiler(model, meant_for, options).find(run)
+                                                                   : Profile();
 }
 
 }  // namespace onnxfit::verify

@@ -6,6 +6,7 @@
 
 #include "graph/model.h"
 #include "onnxfit/options.h"
+#include "verify/datum.h"
 
 namespace onnxfit::verify {
 
@@ -25,8 +26,13 @@ struct Profile {
 /// The usual sizes of each input that has a known rank and a dynamic size. The model is not run.
 std::vector<Extent> usual_extents(const Model& model);
 
-/// For those inputs of an analysed model, and for those that hold sizes. It follows the sets of `options.data` if
-/// there are any. With `run`, it takes the first sizes at which the model really runs.
-Profile find_profile(const Model& model, const VerifyOptions& options, bool run);
+/// For those inputs of an analysed model, and for those that hold sizes. It follows the sets of `options.data`, which
+/// are read for the graph that they are `meant_for`; with null, it does without. With `run`, it takes the first sizes
+/// at which the model really runs.
+Profile find_profile(const Model& model, const Graph* meant_for, const VerifyOptions& options, bool run);
+
+/// Values for some small inputs of an analysed model: those of `options.data`, or else sizes that suit the ops that
+/// read them, a number that they are tested for, or 1.
+Data usual_values(const Model& model, const std::vector<const Value*>& inputs, const VerifyOptions& options);
 
 }  // namespace onnxfit::verify

@@ -34,7 +34,7 @@ SizeSolver::SizeSolver(const Graph& original, const Ports& ports, const Believed
     dry_run_ = std::make_unique<DryRun>(original, ports, believed);
     std::vector<Shape> shapes(ports.size());
     for (const Axis& axis : axes_) shapes[axis.port].push_back(axis.fixed ? *axis.fixed : Dim::unknown());
-    for (std::size_t port = 0; port < ports.size(); ++port) dry_run_->feed(port, shapes[port], nullptr);
+    for (std::size_t port = 0; port < ports.size(); ++port) dry_run_->feed(port, shapes[port], fixed_[port]);
     while (const std::optional<Check> check = dry_run_->first_unmet(hopeless_)) hopeless_.insert(check->place);
     pass_ = dry_run_->work();
   }
@@ -64,6 +64,7 @@ void SizeSolver::add_axes(const Ports& ports) {
       axes_.push_back(std::move(axis));
     }
     port_names_.push_back(port.name());
+    fixed_.push_back(port.fixed());
   }
 }
 
@@ -91,10 +92,10 @@ Sizes SizeSolver::solve(const SizeWish& wish) {
   // Bounds on the work, so that sizes which cannot be found cost a second or so.
   const std::int64_t for_one = 100'000 + 10 * pass_;
   const std::int64_t for_all = 400'000 + 100 * pass_;
-  std::vector<TensorPtr> elements;
-  elements.reserve(port_names_.size());
-  for (const std::string& name : port_names_) {
-    elements.push_back(wish.known.contains(name) ? wish.known.at(name).tensor() : nullptr);
+  std::vector<TensorPtr> elements = fixed_;
+  for (std::size_t port = 0; port < elements.size(); ++port) {
+    if (const auto known = wish.known.find(port_names_[port]); known != wish.known.end())
+      elements[port] = known->second.tensor();
   }
   SizeRepair repair(axes_, wish, std::move(elements));
   Sizes sizes;

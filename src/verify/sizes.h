@@ -59,6 +59,7 @@ class SizeSolver {
   const Graph& original_;
   std::vector<Axis> axes_;
   std::vector<std::string> port_names_;
+  std::vector<TensorPtr> fixed_;     // For each port, its value if the user has fixed that.
   std::unique_ptr<DryRun> dry_run_;  // Null if the original's sizes are all static.
   std::set<Check::Place> hopeless_;  // The needs that no sizes meet.
   std::unordered_map<const Node*, bool> decisions_;

@@ -27,14 +27,6 @@ const Value* named(const std::vector<Value*>& values, const std::string& name) {
   return found == values.end() ? nullptr : *found;
 }
 
-Ports pair_inputs(const Graph& original, const Graph& rewritten) {
-  ValueIndex twins;
-  for (const Value* input : fed_inputs(rewritten)) twins[input->name] = input;
-  Ports ports;
-  for (const Value* input : fed_inputs(original)) ports.push_back({input, twins[input->name]});
-  return ports;
-}
-
 std::optional<Verification> interface_mismatch(const Graph& original, const Graph& rewritten) {
   const auto absent = [](const std::vector<Value*>& wanted, const std::vector<Value*>& offered) -> const Value* {
     std::unordered_set<std::string_view> names;

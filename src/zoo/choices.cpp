@@ -6,6 +6,7 @@
 #include <filesystem>
 
 #include "options/validate.h"
+#include "options/value_option.h"
 #include "support/text.h"
 #include "target/file/catalog.h"
 #include "target/target.h"
@@ -24,6 +25,8 @@ struct Key {
 constexpr auto kLists = std::to_array<Key<Texts>>({
     {"shape", &Options::shapes},
     {"dim", &Options::dims},
+    {"value", &Options::values},
+    {"fail_on", &Options::fail_on},
     {"allow_op", &Options::allow_ops},
     {"deny_op", &Options::deny_ops},
     {"disable_rule", &Options::disabled_rules},
@@ -77,7 +80,12 @@ void choose_rewriting(const Setting& table, Options& options) {
     const Setting* list = table.find(name);
     if (!list) continue;
     Options alone;
-    alone.*field = options.*field = texts(*list);
+    alone.*field = texts(*list);
+    for (std::string& value : alone.values) {
+      const std::size_t path = path_start(value);
+      if (path < value.size()) value = value.substr(0, path) + path_in(*list, value.substr(path));
+    }
+    options.*field = alone.*field;
     at_line(*list, [&] { validate(alone); });
   }
   for (const auto& [name, field] : kFlags) {

@@ -43,7 +43,7 @@ std::string confined(const fs::path& path) {
 }
 
 bool names_tensors(const Options& options) {
-  return !options.shapes.empty() || !options.dims.empty() || !options.tensors.empty();
+  return !options.shapes.empty() || !options.dims.empty() || !options.values.empty() || !options.tensors.empty();
 }
 
 class Manifest {

@@ -94,7 +94,7 @@ void explain_marks(Report& report) {
       model.notes.push_back(
           {"known-not-to-fit", cat(model.path, " is known not to fit ", model.target, ", so this is no failure.")});
     }
-    if (code != 1) continue;
+    if (code != 1 || !model.failed_on.empty()) continue;
     model.warnings.push_back({"stale-mark", cat("The manifest has this model as known not to fit ", model.target,
                                                 ", which no longer holds. Take it out of `known_not_to_fit`.")});
   }

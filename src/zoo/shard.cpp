@@ -6,6 +6,7 @@
 #include <numeric>
 #include <tuple>
 
+#include "options/value_option.h"
 #include "support/text.h"
 #include "support/wording.h"
 
@@ -43,6 +44,10 @@ std::uint64_t hash_of_options(const Task& task, std::map<const Target*, std::uin
   Job job{.options = task.job.options};
   job.options.target.clear();
   if (!job.options.verification.data.empty()) job.options.verification.data = "given";
+  for (std::string& value : job.options.values) {
+    if (const TensorPtr array = parse_value(value).array)
+      value = cat(value.substr(0, path_start(value)), hash(array->bytes()));
+  }
   std::vector<std::string> words = split(job.command(), ' ');
   std::ranges::sort(words);
   return hash(cat(join(words, " "), " ", table->second, job.options.partial ? " partial" : "",

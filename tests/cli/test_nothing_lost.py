@@ -3,6 +3,7 @@
 import os
 import subprocess
 
+import numpy as np
 import pytest
 from cases import FITS, TENSORRT, codes, step
 
@@ -146,3 +147,12 @@ def test_a_batch_s_command_has_only_the_options_that_suit_its_model(onnxfit):
     for entry in onnxfit.report("check", *models, *TENSORRT, *options, code=1)["models"]:
         assert "--dim batch=2" in step(entry, "convert")["command"]
         onnxfit.paste(step(entry, "convert")["command"])
+
+
+def test_a_data_file_of_another_format_is_not_skipped_in_silence(onnxfit):
+    model = onnxfit.model("(float[2] x) => (float[2] y) { y = Relu(x) }")
+    for name in ("y.bin", "README.md"):
+        onnxfit.write(f"data/{name}", "text")
+    np.save(onnxfit.folder / "data/x.npy", np.array([1, -1], "float32"))
+    warnings = onnxfit.entry("verify", model, model, "--data", "data")["warnings"]
+    assert [(note["code"], note["message"].split()[0]) for note in warnings] == [("data-skipped", "data/y.bin")]

@@ -166,3 +166,17 @@ def test_the_manuals_examples_run(onnxfit):
     for example in examples:
         exec(example, {})
     assert onnxfit.check("fitted.onnx", "tensorrt-8.2")
+
+
+@pytest.mark.parametrize("value", [[[1, 2], [3, 4.5]], np.array([[1, 2], [3, 4.5]])])
+def test_values_may_be_lists_or_arrays(onnxfit, value):
+    original = parse("(float[2, 2] x, float[2, 2] v, bool on) => (float[2, 2] y) { y = Where(on, v, x) }")
+    model, _ = onnxfit.convert(original, "opset-13", values={"v": value, "on": True})
+    np.testing.assert_array_equal(outputs(model, np.zeros((2, 2), "float32"))[0], value)
+
+
+def test_fail_on_raises_its_own_error(onnxfit):
+    model = parse("(float[4] x) => (float[4] y) { y = Erf(x) }")
+    with pytest.raises(onnxfit.FailOnError) as raised:
+        onnxfit.convert(model, "opset-13", deny_ops=["Erf"], fail_on=["approximation"])
+    assert raised.value.report.failed_on == ["approximation"]
