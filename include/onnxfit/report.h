@@ -32,7 +32,7 @@ struct Blocker {
   std::string tensor;                   ///< The input, output or initializer that it is about, if any.
   bool silently_wrong = false;          ///< The backend accepts this, and computes something else.
   bool after_rewriting = false;         ///< The input model does not have it: it came up on the way to the target.
-  int follows = -1;                     ///< The index of a blocked node whose unknown result is all that is wrong here.
+  int follows = -1;                     ///< The index of a blocked node of which this blocker is only an effect.
   std::string accepted_from;            ///< The first later version of the backend that takes it as it is.
 
   bool fixable = false;            ///< Whether `convert`, with the same options, removes it.

@@ -226,7 +226,7 @@ std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::
   job.output.resize(job.output.rfind('.'));
   return Step{"cut",
               cat("Cut the model", where, ": ", share, " stays on ", job.target().info().title, host, ".",
-                  found->work_known ? "" : " That share depends on the data, and `split` measures it."),
+                  found->work_known ? "" : " That share depends on the data; `split` runs the model to measure it."),
               job.command()};
 }
 

@@ -27,6 +27,9 @@ bool may_be_setting(const Value& input, std::int64_t largest_input) {
 
 /// Follows the input for as long as nothing but constants and sizes joins it.
 bool steers(const Value& input, const std::unordered_set<int>& stuck) {
+  // Several numbers are more likely data, such as a mask or indices, unless they are sizes or scales.
+  const bool is_single = numbers_in(input) == 1;
+  if (!is_single && input.facts.type == DataType::Bool) return false;
   std::unordered_set<const Value*> reached = {&input};
   const auto is_settled = [&](const Value* value) {
     return !value || reached.contains(value) || !value->facts.from_data;
@@ -38,8 +41,8 @@ bool steers(const Value& input, const std::unordered_set<int>& stuck) {
     for (const Use& use : value.uses()) {
       const Node& node = *use.node;
       if (node.is_sink()) continue;
-      if (node.is("If") || (use.index > 0 && stuck.contains(node.origin))) return true;
-      if (node.is("Loop") && use.index == 0) return true;
+      const bool may_set_up = is_single || node.is("Resize Upsample");
+      if (may_set_up && (use.index == 0 ? node.is("If Loop") : stuck.contains(node.origin))) return true;
       if (!std::ranges::all_of(node.inputs(), is_settled)) continue;
       for (const Value* output : node.outputs()) {
         if (output && reached.insert(output).second) pending.push_back(output);

@@ -11,6 +11,7 @@
 #include "split/seams.h"
 #include "support/text.h"
 #include "support/wording.h"
+#include "verify/profile.h"
 
 namespace onnxfit {
 namespace {
@@ -39,14 +40,32 @@ void analyse_with_hindsight(Model& model, const Fitted& fitted) {
   });
 }
 
-/// At plausible sizes of the inputs, so that the sizes within keep their proportions.
-Workload workload_of(const Job& job, const Model& whole, const Fitted& fitted) {
-  const std::vector<NamedShape> sizes = example_sizes(whole);
-  if (sizes.empty()) return estimate_workload(*whole.graph);
-  Model sized = job.load_edited();
-  fix_sizes(sized, sizes, {});
-  analyse_with_hindsight(sized, fitted);
-  return estimate_workload(*sized.graph);
+struct Estimate {
+  Workload load;
+  bool is_known;
+};
+
+Estimate estimate_at(const Graph& graph, const KnownSizes& sizes = {}) {
+  return {estimate_workload(graph, sizes), !work_rests_on_guesses(graph, sizes)};
+}
+
+/// At plausible sizes of the inputs, so that the sizes within keep their proportions. Where much hangs on sizes that do
+/// not follow from those, a job that may run the model takes them from a run.
+Estimate estimate_work(const Job& job, const Model& whole, const Fitted& fitted) {
+  Estimate estimate;
+  if (const std::vector<NamedShape> sizes = example_sizes(whole); sizes.empty()) {
+    estimate = estimate_at(*whole.graph);
+  } else {
+    Model sized = job.load_edited();
+    fix_sizes(sized, sizes, {});
+    analyse_with_hindsight(sized, fitted);
+    estimate = estimate_at(*sized.graph);
+  }
+  if (estimate.is_known || job.output.empty() || !job.options.verify) return estimate;
+  job.trace("running the model, to see the sizes that depend on the data");
+  const Graph* meant_for = job.loaded ? job.loaded->model.graph.get() : nullptr;
+  const KnownSizes seen = verify::sizes_in_run(whole, meant_for, job.options.verification);
+  return seen.empty() ? estimate : estimate_at(*whole.graph, seen);
 }
 
 Fitted fit_piece(Job job, const Model& whole, const Piece& piece) {
@@ -98,7 +117,7 @@ std::optional<Partition> find_partition(const Job& job, const Fitted& fitted, do
   share_measures(*whole.graph);
   analyse_with_hindsight(whole, repaired);
   declare_static_outputs(whole);
-  const Workload load = workload_of(job, whole, repaired);
+  const auto [load, work_known] = estimate_work(job, whole, repaired);
   Restrictions restrictions(whole, fitted, job.target());
   if (for_host) restrictions.keep_repairs_whole(*whole.graph, *for_host);
   for (int tries = 0; tries < kMostTries; ++tries) {
@@ -114,7 +133,7 @@ std::optional<Partition> find_partition(const Job& job, const Fitted& fitted, do
     Fitted part = fit_piece(job, whole, *chosen);
     if (part.obstacles.empty()) {
       std::map<std::string, DataType> retyped = retyped_ends(chosen->ends, *part.model.graph);
-      return Partition{std::move(whole), std::move(pieces), std::move(part), std::move(retyped)};
+      return Partition{std::move(whole), std::move(pieces), std::move(part), std::move(retyped), work_known};
     }
     job.trace(cat("it has ", counted(part.obstacles.size(), "blocker"), ": ", part.obstacles.front().finding.message));
     if (!restrictions.learn(part)) break;

@@ -2,9 +2,12 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
+#include <set>
 #include <span>
 #include <unordered_map>
 
+#include "job/root_causes.h"
 #include "support/text.h"
 #include "support/wording.h"
 
@@ -20,32 +23,6 @@ Subject subject_of(const Finding& finding) {
 }
 
 bool blocks(const Finding& finding) { return !finding.warning; }
-
-bool is_vague(const Facts& facts) { return facts.type == DataType::Undefined || !facts.shape || facts.sized_by_data; }
-
-/// Sets `follows` on blockers whose node is refused for want of facts that a blocked node upstream fails to give.
-void mark_followers(const Model& model, const std::vector<Finding>& findings, std::span<Blocker> blockers) {
-  std::unordered_multimap<const Node*, std::size_t> positions;
-  for (std::size_t i = 0; i < findings.size(); ++i) positions.emplace(findings[i].node, i);
-  std::unordered_map<const Value*, int> culprits;
-  for_each_node(*model.graph, [&](const Node& node) {
-    const auto vague =
-        std::ranges::find_if(node.inputs(), [&](const Value* input) { return culprits.contains(input); });
-    const int upstream = vague == node.inputs().end() ? -1 : culprits.at(*vague);
-    int culprit = upstream;
-    for (auto [at, end] = positions.equal_range(&node); at != end; ++at) {
-      const Finding& finding = findings[at->second];
-      if (upstream >= 0 && (finding.undecided || finding.dynamic_size)) {
-        blockers[at->second].follows = upstream;
-      } else {
-        culprit = node.origin;
-      }
-    }
-    for (const Value* output : node.outputs()) {
-      if (culprit >= 0 && output && is_vague(output->facts)) culprits.emplace(output, culprit);
-    }
-  });
-}
 
 std::string why_it_stays(const Obstacle& obstacle) {
   const Node* node = obstacle.finding.node;
@@ -90,9 +67,9 @@ void mark_fixable(Blocker& blocker, const Finding& finding, const Model& origina
   }
 }
 
-/// Decides each blocker's fate. Returns blockers for the obstacles that are none of them.
+/// Decides each blocker's fate. Returns blockers for the obstacles that are none of them, which go to `unmatched`.
 std::vector<Blocker> settle(const Model& original, const std::vector<Finding>& findings, const Fitted& fitted,
-                            std::span<Blocker> blockers) {
+                            std::span<Blocker> blockers, std::vector<Finding>& unmatched) {
   std::multimap<Subject, std::size_t> positions;
   for (std::size_t i = 0; i < findings.size(); ++i) positions.emplace(subject_of(findings[i]), i);
   std::vector<bool> stays(findings.size());
@@ -109,6 +86,7 @@ std::vector<Blocker> settle(const Model& original, const std::vector<Finding>& f
       stays[i] = matched = true;
     }
     if (matched) continue;
+    unmatched.push_back(obstacle.finding);
     Blocker& blocker = further.emplace_back(to_blocker(obstacle.finding));
     blocker.after_rewriting = true;
     blocker.reason = why_it_stays(obstacle);
@@ -126,6 +104,30 @@ void release_followers(std::span<Blocker> blockers) {
   for (const Blocker& blocker : blockers) stays[blocker.node_index] |= !blocker.fixable;
   for (Blocker& blocker : blockers) {
     if (blocker.follows >= 0 && !blocker.fixable && !stays[blocker.follows]) blocker.follows = -1;
+  }
+}
+
+/// Points the blockers that stay only because a size comes from the data at the node that takes that size, and adds a
+/// blocker for that node to `roots`. A lone one speaks for itself.
+void fold_effects(const Job& job, const Model& model, const std::vector<Finding>& findings, std::span<Blocker> blockers,
+                  std::map<int, Blocker>& roots) {
+  const std::vector<const Node*> causes = causes_downstream(model, findings, job.target());
+  std::unordered_map<const Node*, std::set<int>> effects;
+  for (std::size_t i = 0; i < causes.size(); ++i) {
+    if (causes[i] && !blockers[i].fixable) effects[causes[i]].insert(blockers[i].node_index);
+  }
+  for (std::size_t i = 0; i < causes.size(); ++i) {
+    const Node* taker = causes[i];
+    if (!effects.contains(taker) || (effects.at(taker).size() == 1 && !roots.contains(taker->origin))) continue;
+    blockers[i].follows = taker->origin;
+    if (roots.contains(taker->origin)) continue;
+    Blocker& root = roots[taker->origin] =
+        to_blocker({.code = "size-from-data",
+                    .message = cat("The size of its result is computed from the data. ", job.target().info().title,
+                                   " takes all that leads there for a computation of sizes, and allows little in one."),
+                    .node = taker});
+    root.after_rewriting = blockers[i].after_rewriting;
+    root.reason = "No rule can know that size ahead.";
   }
 }
 
@@ -185,11 +187,19 @@ std::vector<Blocker> explain(const Job& job, const Model& original, const std::v
   std::vector<Blocker> blockers;
   blockers.reserve(findings.size());
   for (const Finding& finding : findings) blockers.push_back(to_blocker(finding));
-  mark_followers(original, findings, blockers);
-  const std::vector<Blocker> further = settle(original, findings, fitted, blockers);
+  for (auto blocker = blockers.begin(); const int cause : causes_upstream(original, findings))
+    blocker++->follows = cause;
+  std::vector<Finding> unmatched;
+  std::vector<Blocker> further = settle(original, findings, fitted, blockers, unmatched);
   release_followers(blockers);
+  std::map<int, Blocker> roots;
+  if (!fitted.obstacles.empty()) {
+    fold_effects(job, original, findings, blockers, roots);
+    fold_effects(job, fitted.model, unmatched, further, roots);
+  }
   const bool converted = !job.output.empty() && fitted.obstacles.empty();
   if (!converted) find_later_versions(job, original, findings, blockers);
+  for (auto& [origin, root] : std::views::reverse(roots)) blockers.insert(blockers.begin(), std::move(root));
   blockers.insert(blockers.end(), further.begin(), further.end());
   return blockers;
 }

@@ -17,6 +17,7 @@
 #include "options/fail_on.h"
 #include "options/overrides.h"
 #include "pipeline/batch.h"
+#include "pipeline/cost.h"
 #include "support/text.h"
 #include "verify/verify.h"
 
@@ -97,6 +98,7 @@ class Flow {
       report_.next_steps = ways_to_fit(job_, original_, fitted, report_.blockers, report_.parts);
       return;
     }
+    if (!fitted.rewrites.empty()) note_cost(original_, fitted.model, report_);
     note_narrowed_types(job_, fitted.model, report_);
     note_lost_quantization(job_, fitted, report_);
     if (!converting()) report_.next_steps.push_back({"convert", "Convert it:", job_.command()});

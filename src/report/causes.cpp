@@ -83,6 +83,7 @@ void describe_obstacle(const Cause& cause, Page& page) {
 }
 
 void describe_followers(const Cause& cause, Page& page) {
+  const bool lie_before = cause.first().code == "size-from-data";
   std::set<int> nodes;
   Distinct ops;
   for (const Blocker* blocker : cause.followers) {
@@ -90,6 +91,11 @@ void describe_followers(const Cause& cause, Page& page) {
     ops.add(blocker->op);
   }
   if (nodes.empty()) return;
+  if (lie_before) {
+    page.push_back({Kind::Detail, cat(counted(nodes.size(), "node"), " (", first_few(ops.items()),
+                                      ") are refused only because of that.")});
+    return;
+  }
   page.push_back({Kind::Detail, cat("What it gives is unknown, so ", counted(nodes.size(), "node"), " after it (",
                                     first_few(ops.items()), ") cannot be judged while it is there.")});
 }
@@ -112,9 +118,16 @@ std::vector<Cause> by_message(const std::vector<Blocker>& blockers) {
   using Text = std::string_view;
   std::map<std::tuple<Text, Text, Text, Text, Text, bool, bool>, std::size_t> positions;
   std::map<int, std::size_t> position_of_node;
+  std::map<int, std::size_t> effects_of_node;  // The position of the cause that a node's blockers follow from.
   std::vector<Cause> grouped;
   for (const Blocker& each : blockers) {
     if (const auto leader = position_of_node.find(each.follows); leader != position_of_node.end()) {
+      grouped[leader->second].followers.push_back(&each);
+      effects_of_node.try_emplace(each.node_index, leader->second);
+      continue;
+    }
+    // What follows from a mere effect goes under that one's cause.
+    if (const auto leader = effects_of_node.find(each.follows); leader != effects_of_node.end()) {
       grouped[leader->second].followers.push_back(&each);
       continue;
     }
@@ -143,7 +156,9 @@ std::vector<Cause> causes(const std::vector<Blocker>& blockers) {
     into.blockers.insert(into.blockers.end(), cause.blockers.begin(), cause.blockers.end());
     into.followers.insert(into.followers.end(), cause.followers.begin(), cause.followers.end());
   }
-  std::ranges::stable_partition(merged, [](const Cause& cause) { return !cause.first().fixable; });
+  std::ranges::stable_sort(merged, {}, [](const Cause& cause) {
+    return std::pair(cause.first().fixable, cause.first().fixable ? 0 : -std::ssize(cause.followers));
+  });
   return merged;
 }
 

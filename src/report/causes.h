@@ -16,7 +16,7 @@ struct Cause {
   const Blocker& first() const { return *blockers.front(); }
 };
 
-/// Those that `convert` cannot remove come first.
+/// Those that `convert` cannot remove come first, and of those the ones with the most effects.
 std::vector<Cause> causes(const std::vector<Blocker>& blockers);
 
 /// The op, or else "Tensors" or "The model".

@@ -13,6 +13,7 @@
 #include "job/saving.h"
 #include "job/target_notes.h"
 #include "options/overrides.h"
+#include "pipeline/cost.h"
 #include "pipeline/flow.h"
 #include "pipeline/plan.h"
 #include "rewrite/patch.h"
@@ -46,6 +47,7 @@ class Splitting {
       const Graph& graph = *fitted.model.graph;
       report_.parts = {
           {.fits = true, .inputs = names_of(fed_inputs(graph)), .outputs = names_of(graph.outputs()), .work = 1}};
+      if (!fitted.rewrites.empty()) note_cost(original_, fitted.model, report_);
       stage_for_target(std::move(fitted));
     } else {
       cut(fitted);

@@ -4,6 +4,9 @@
 #include <optional>
 
 #include "onnxfit/error.h"
+#include "ops/traits.h"
+#include "support/text.h"
+#include "verify/copier.h"
 #include "verify/data_sets.h"
 #include "verify/inputs.h"
 #include "verify/part.h"
@@ -14,6 +17,8 @@ namespace {
 
 constexpr std::int64_t kLargestBatch = 8;
 constexpr std::int64_t kLongestShape = 64;
+constexpr std::int64_t kLongestSetting = 8;
+constexpr std::string_view kSizesOf = "#sizes:";
 
 bool has_dynamic_size(const Value& input) { return input.facts.shape && !input.facts.dims(); }
 
@@ -47,8 +52,7 @@ double tested_number(const Value& input) {
     const Value* other = node.is("Equal") ? node.input(1 - use.index) : nullptr;
     std::optional<double> number;
     if (other && other->facts.constant && other->facts.constant->size() == 1) number = other->facts.range.max;
-    const bool passes_on =
-        node.is("Cast") || node.is("Identity") || node.is("Reshape") || node.is("Squeeze") || node.is("Unsqueeze");
+    const bool passes_on = has_trait(node, kView | kConverts);
     if (passes_on && use.index == 0 && node.output()) number = tested_number(*node.output());
     greatest = std::max(greatest, number);
   }
@@ -83,6 +87,27 @@ class Profiler {
       profile.extents.push_back({input.name, extent(*least, port), extent(usual, port), extent(widest, port)});
     }
     return profile;
+  }
+
+  /// Random settings and lengths would be no measure of the work that people give a model.
+  std::optional<Data> plausible_inputs() {
+    if (!given_.empty()) return given_.front().inputs;
+    const Point point = generated_point();
+    const bool can_feed = std::ranges::all_of(ports_, [](const Port& port) { return can_make(port.facts()); });
+    if (!can_feed || !is_affordable(point.sizes)) return std::nullopt;
+    std::int64_t length = 1;
+    for (const Ints& dims : point.sizes.of_ports) length = std::max(length, dims.size() > 1 ? dims[1] : 1);
+    Data inputs = maker_.make(point.sizes, Style::Plain);
+    for (std::size_t port = 0; port < ports_.size(); ++port) {
+      const Value& input = *ports_[port].original;
+      const Ints& dims = point.sizes.of_ports[port];
+      const std::int64_t count = element_count(dims).value();
+      if (input.facts.container != Container::Tensor || dims.size() > 1 || count > kLongestSetting) continue;
+      const bool is_length = is_integer(input.facts.type) && input.name.find("len") != std::string::npos;
+      if (!is_length && !(is_float(input.facts.type) && input.feeds_shape)) continue;
+      inputs[input.name] = Tensor::of_ints(input.facts.type, dims, Ints(count, is_length ? length : 1));
+    }
+    return inputs;
   }
 
   Data values_of(const std::vector<const Value*>& inputs) {
@@ -201,17 +226,58 @@ class Profiler {
 
 }  // namespace
 
-std::vector<Extent> usual_extents(const Model& model) {
-  const Ports ports = inputs_as_ports(*model.graph);
+std::vector<Extent> usual_extents(const Model& model) { return usual_extents(model, model); }
+
+std::vector<Extent> usual_extents(const Model& original, const Model& rewritten) {
+  const Ports ports = pair_inputs(*original.graph, *rewritten.graph);
   std::vector<Extent> extents;
   if (std::ranges::none_of(ports, [](const Port& port) { return has_dynamic_size(*port.original); })) return extents;
-  SizeSolver solver(*model.graph, ports, any_declaration);
+  SizeSolver solver(*original.graph, ports, any_declaration);
   const Sizes sizes = solver.solve({usual_sizes(solver.axes())});
   for (std::size_t port = 0; port < ports.size(); ++port) {
     if (has_dynamic_size(*ports[port].original))
       extents.push_back({.name = ports[port].name(), .usual = sizes.of_ports[port]});
   }
   return extents;
+}
+
+std::unordered_map<const Value*, Ints> sizes_at(const Model& model, const std::vector<Extent>& inputs) {
+  if (inputs.empty()) return {};
+  const Ports ports = inputs_as_ports(*model.graph);
+  SizeSolver solver(*model.graph, ports, any_declaration);
+  SizeWish wish{.sizes = usual_sizes(solver.axes()), .tied = std::set<std::string>()};
+  for (std::size_t i = 0; i < wish.sizes.size(); ++i) {
+    const Axis& axis = solver.axes()[i];
+    const auto input = std::ranges::find(inputs, ports[axis.port].name(), &Extent::name);
+    if (input != inputs.end() && std::ssize(input->usual) == axis.rank) wish.sizes[i] = input->usual[axis.position];
+    wish.pinned.insert(i);
+  }
+  return solver.solve(wish).of_values;
+}
+
+std::unordered_map<const Value*, Ints> sizes_in_run(const Model& model, const Graph* meant_for,
+                                                    const VerifyOptions& options) {
+  const std::optional<Data> inputs = Profiler(model, meant_for, options).plausible_inputs();
+  if (!inputs) return {};
+  ValueIndex open = index_values(*model.graph);
+  std::erase_if(open, [](const auto& entry) {
+    const Facts& facts = entry.second->facts;
+    return facts.container != Container::Tensor || facts.dims() || entry.first.empty();
+  });
+  Runner runner(Part{.model = &model}, [&](Graph& copy, int /*opset*/) {
+    for (const auto& [name, value] : index_values(copy)) {
+      if (!open.contains(name)) continue;
+      Value* sizes = add_op(copy, nullptr, "Shape", {const_cast<Value*>(value)});
+      sizes->name = cat(kSizesOf, name);
+      sizes->declared = std::make_shared<Declaration>(Container::Tensor, DataType::Int64);
+      copy.sink().set_input(copy.outputs().size(), sizes);
+    }
+  });
+  std::unordered_map<const Value*, Ints> seen;
+  for (const auto& [name, sizes] : runner.run(*inputs).outputs) {
+    seen[open.at(name.substr(kSizesOf.size()))] = sizes.tensor()->integers();
+  }
+  return seen;
 }
 
 Data usual_values(const Model& model, const std::vector<const Value*>& inputs, const VerifyOptions& options) {
