@@ -8,13 +8,16 @@
 namespace onnxfit {
 
 extern const Rule kSignedLevels;
+extern const Rule kWeightsSign;
 
 namespace {
 
-TensorPtr as_signed(const Tensor& levels) {
+/// int8 for uint8, and the other way round.
+TensorPtr other_sign(const Tensor& levels) {
   std::string bytes(levels.bytes());
   for (char& byte : bytes) byte = static_cast<char>(byte ^ 0x80);
-  return Tensor::of_bytes(DataType::Int8, levels.dims(), std::move(bytes));
+  return Tensor::of_bytes(levels.type() == DataType::Int8 ? DataType::UInt8 : DataType::Int8, levels.dims(),
+                          std::move(bytes));
 }
 
 /// Whether the target takes the parameters of this QuantizeLinear or DequantizeLinear only as signed ones.
@@ -23,14 +26,14 @@ bool needs_sign(const PassContext& context, const Node& node) {
   const TensorPtr zero = node.input(2) ? node.input(2)->facts.constant : nullptr;
   return scale && zero && zero->type() == DataType::UInt8 && scale->dims().size() <= 1 &&
          !takes_parameters(context, kSignedLevels, scale, zero) &&
-         takes_parameters(context, kSignedLevels, scale, as_signed(*zero));
+         takes_parameters(context, kSignedLevels, scale, other_sign(*zero));
 }
 
 void give_sign(PassContext& context, Node& node, std::initializer_list<std::size_t> positions) {
   std::vector<Value*> unsigned_inputs;
   for (const std::size_t i : positions) {
     unsigned_inputs.push_back(node.input(i));
-    node.set_input(i, &node.graph().add_initializer(as_signed(*node.input(i)->facts.constant)));
+    node.set_input(i, &node.graph().add_initializer(other_sign(*node.input(i)->facts.constant)));
   }
   erase_orphans(std::move(unsigned_inputs), node.graph(), Reach::Model);
   context.rewritten.push_back(node.origin);
@@ -61,7 +64,33 @@ bool sign_levels(PassContext& context) {
   });
 }
 
+Replacement weights_sign(Builder& b, const Match& node) {
+  const std::size_t position = node.is("ConvInteger MatMulInteger") ? 1 : 3;
+  const Val weights = node.input(position);
+  const Val zero = node.input(position + 2) ? node.input(position + 2) : b.scalar(0, weights.type());
+  if (!is_integer(weights.type()) || !weights.is_constant() || !zero.is_constant()) return {};
+  Vals inputs = node.inputs();
+  inputs.resize(std::max(inputs.size(), position + 3));
+  inputs[position] = b.constant(other_sign(weights.tensor()));
+  inputs[position + 2] = b.constant(other_sign(zero.tensor()));
+  const Val result = b.again(node, inputs)[0];
+  return !result.is_constant() && b.accepts(result) ? result : Replacement();
+}
+
 }  // namespace
+
+extern const Rule kWeightsSign = {
+    .name = "weights-sign",
+    .ops = "ConvInteger MatMulInteger QLinearConv QLinearMatMul",
+    .stage = Stage::Model,
+    .summary =
+        "Stores an integer layer's weights in the other 8-bit type, where the target has a kernel only for that.",
+    .details = R"(
+    ConvInteger(x, w: int8, x0, w0)  ->  ConvInteger(x, w + 128: uint8, x0, w0 + 128)
+)",
+    .rewrite = weights_sign,
+    .edit = rewrite_refused<kWeightsSign>,
+};
 
 extern const Rule kSignedLevels = {
     .name = "signed-levels",

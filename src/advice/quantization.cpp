@@ -55,9 +55,10 @@ void note_lost_quantization(const Job& job, const Fitted& fitted, ModelReport& r
     warnings.insert(
         warnings.begin(),
         {std::string(kLostCode),
-         cat("Of ", counted(before, "quantized layer"), ", ", before - after,
-             before - after == 1 ? " now runs" : " now run", " in floats.",
-             still_rounds ? " Their inputs are still rounded, which `--dequantize` would leave out." : "")});
+         cat(after == 0 ? "No layer runs in integers any more."
+                        : cat("Only ", after, " of ", before, " layers still run in integers."),
+             still_rounds ? " The inputs of matrix products are still rounded, which `--dequantize` would leave out."
+                          : "")});
   }
   if (std::ranges::count(warnings, kLostCode, &Note::code) > 0)
     report.next_steps.push_back(way_to_keep_quantization(job));

@@ -109,6 +109,13 @@ std::string distance(const Trial& trial, const Data& expected, const Data& actua
              " of their norm");
 }
 
+/// Every set of inputs makes a quantized model differ. If its steps hold more than this, only one set is diagnosed.
+constexpr std::int64_t kMostBytesRediagnosed = std::int64_t{384} << 20;
+
+Note judged_once() {
+  return {"weak-evidence", "the model is so large that only one set of generated inputs was judged step by step", ""};
+}
+
 /// Finds the step that is to blame for one output's difference.
 class Diagnosis {
  public:
@@ -124,6 +131,7 @@ class Diagnosis {
 
   Verification explain(const std::string& output, const Datum& datum, const std::string& how) {
     const RunResult expected = run_original();
+    for (const auto& [name, step] : expected.outputs) bytes_ += step.tensor() ? step.tensor()->byte_size() : 0;
     // A copy that differs from the file shows only that the model was not read as ONNX Runtime reads it.
     const bool faithful = expected.outputs.contains(output) &&
                           !difference(datum, expected.outputs.at(output), task_.tolerances.of(output));
@@ -157,6 +165,9 @@ class Diagnosis {
                                     quote(name), "; given the same numbers, every step agrees but for such ties");
     return {.status = Status::Passed, .warnings = {{"quantization-tie", message, name}}};
   }
+
+  /// The size of the original's tensors that `explain` has looked at.
+  std::int64_t bytes() const { return bytes_; }
 
  private:
   /// What is found when each step gets the original's numbers.
@@ -294,6 +305,7 @@ class Diagnosis {
   ValueIndex originals_;
   std::vector<const Value*> shared_;
   bool unrounded_;  // The rewrite says that it no longer rounds activations.
+  std::int64_t bytes_ = 0;
 };
 
 /// The outputs that the original gives otherwise when it runs again, in the very same way.
@@ -360,13 +372,17 @@ bool judge(const Comparison& comparison, const Trial& trial, const Data& expecte
       add(Status::Partial, {"unrepeatable", cat("the original does not give the same ", quote(name), " twice"), name});
       continue;
     }
-    Verification found = Diagnosis(comparison, trial).explain(name, datum, *how);
+    const bool generated = trial.kind != Trial::Kind::Given;
+    if (generated && std::ranges::count(verdict.warnings, judged_once()) > 0) break;
+    Diagnosis diagnosis(comparison, trial);
+    Verification found = diagnosis.explain(name, datum, *how);
     if (found.status == Status::Failed) {
       verdict = std::move(found);
       return true;
     }
     Note& warning = found.warnings.front();
     if (is_about_quantization(warning)) {
+      if (generated && diagnosis.bytes() > kMostBytesRediagnosed) add(Status::Passed, judged_once());
       // Every set of inputs has such differences, so the first speaks for all.
       const bool told = std::ranges::count(verdict.warnings, warning.code, &Note::code) > 0;
       if (told && (found.status == Status::Passed || verdict.status == Status::Partial)) break;

@@ -259,3 +259,11 @@ def runtime_lstm(c):
         inputs += [c.constant(steps, "float32"), c.constant(np.full(sizes, c.int(120, 135)), "uint8")]
     c.tolerate(atol=0.02)  # The original rounds its input to steps of 1/64.
     return c.op("DynamicQuantizeLSTM", *inputs, hidden_size=2, direction=direction, outputs=3, **RUNTIME)
+
+
+@generator("weights-sign", opsets="10-15", on="onnxruntime-1.10", cases=6)
+def signed_weights(c):
+    x, weights = c.tensor("uint8", (c.size(1, 2), 2, 3, 3), constant=False), stored(c, "int8", 2, 2, 1, 1)
+    # Small levels, whose products no kernel saturates.
+    x = c.op("QuantizeLinear", c.cast(x, "float32"), *grid(c, 4, zero=0))
+    return c.op("ConvInteger", x, weights, c.constant(9, "uint8"), c.maybe(c.constant(c.int(-9, 9), "int8")))
