@@ -209,7 +209,7 @@ void catching_errors(ModelReport& report, const std::function<void()>& work) {
   } catch (const SystemError& error) {
     fail(Status::Failed, error.what());
   } catch (const std::bad_alloc&) {
-    fail(Status::Failed, "out of memory");
+    fail(Status::Failed, "there is too little memory for it; allow the process more");
   } catch (const std::exception& error) {
     fail(Status::Failed, cat("onnxfit failed, which is a bug: ", error.what()));
   }

@@ -64,7 +64,7 @@ void list_fields(const Step& /*of*/, const auto& field) {
 void list_fields(const Outline& /*of*/, const auto& field) {
   field("nodes", &Outline::nodes);
   field("opset", &Outline::opset);
-  field("quantized_layers", &Outline::quantized_layers);
+  field("quantized_layers", &Outline::quantized_layers, IfUnset::Omit);
 }
 
 void list_fields(const Part& /*of*/, const auto& field) {

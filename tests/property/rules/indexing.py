@@ -289,7 +289,7 @@ def slice_update(c):
 @generator("scatter-elements scatter-reduce", opsets="16+", deny="ScatterND ScatterElements", cases=60)
 @generator("scatter-as-nd", opsets="11+", on="opset-24", deny="ScatterElements", disable="scatter-elements")
 @generator("scatter-rename", opsets="11+", on="opset-9", cases=16)
-@generator("scatter-rename", opsets="9-10", on="opset-13", cases=12)
+@generator("scatter-rename", opsets="9-10", on="opset-13", options="--opset=13", cases=12)
 def scatter_elements(c):
     reduction, x, like = reduction_and_data(c, c.shape(1, 3, low=1))
     axis = c.axis(x.rank)
