@@ -34,6 +34,51 @@ Replacement fused_conv(Builder& b, const Match& node) {
   return activate(b, node, node.input(3) ? sums + node.input(3) : sums);
 }
 
+Replacement fused_gemm(Builder& b, const Match& node) {
+  Attributes linear;
+  Attributes parameters;
+  for (const Attribute& attribute : node.node().attributes) {
+    constexpr std::string_view kPrefix = "activation_";
+    if (attribute.name.starts_with(kPrefix))
+      parameters.emplace_back(attribute.name.substr(kPrefix.size()), attribute.payload);
+    if (!attribute.name.starts_with("activation")) linear.push_back(attribute);
+  }
+  const std::string name = node.text("activation");
+  const auto known = split("Elu HardSigmoid LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh ThresholdedRelu", ' ');
+  if (std::ranges::count(known, name) == 0) decline(cat("its activation '", name, "' is not known"));
+  return b.op(Op::named(name), {b.op("Gemm", node.inputs(), linear)}, parameters);
+}
+
+Replacement fused_bias(Builder& b, const Match& node) {
+  if (node.is("com.microsoft::GemmFastGelu")) {
+    const Val product = b.matmul(node.input(0), node.input(1));
+    return b.op("Gelu", {node.input(2) ? product + node.input(2) : product}, {{"approximate", std::string("tanh")}});
+  }
+  const Val x = node.input(0) + node.input(1);
+  if (node.is("com.microsoft::BiasAdd")) return x + node.input(2);
+  const Val half = b.dim(x, -1) / 2;
+  return b.slice(x, -1, 0, half) * b.op("Gelu", {b.slice(x, -1, half)});
+}
+
+/// The layers of diffusion models, which have their channels last.
+Replacement fused_image_layer(Builder& b, const Match& node) {
+  const auto channels_first = [&](Val x) { return b.move_axis(x, -1, 1); };
+  Val x = node.input(0);
+  if (node.is("com.microsoft::NhwcConv")) {
+    const Vals inputs = {channels_first(x), channels_first(node.input(1)), node.input(2)};
+    return b.move_axis(b.op("Conv", inputs, node.node().attributes), 1, -1);
+  }
+  const bool last = node.integer("channels_last", 1) != 0;
+  if (const Val skip = node.input(3))
+    x = x + (skip.rank() == 2 ? b.unsqueeze(skip, last ? Ints{1, 2} : Ints{2, 3}) : skip);
+  if (node.input(4)) x = x + b.place(node.input(4), 0, last ? 1 : 3);
+  Val y = b.op("GroupNormalization",
+               {last ? channels_first(x) : x, b.cast(node.input(1), x.type()), b.cast(node.input(2), x.type())},
+               {{"num_groups", node.integer("groups")}, {"epsilon", node.real("epsilon", 1e-5F)}});
+  if (node.integer("activation") != 0) y = y * b.sigmoid(y);
+  return {last ? b.move_axis(y, 1, -1) : y, x};
+}
+
 Replacement fused_matmul(Builder& b, const Match& node) {
   const auto operand = [&](Val x, std::string_view side) {
     if (x.rank() < 2) return x;
@@ -75,9 +120,54 @@ extern const Rule kFusedConv = {
     .rewrite = fused_conv,
 };
 
+extern const Rule kFusedGemm = {
+    .name = "fused-gemm",
+    .ops = "com.microsoft::FusedGemm",
+    .fidelity = Fidelity::Rounding,
+    .stage = Stage::Idiom,
+    .inputs = 3,
+    .attributes = "activation activation_alpha activation_beta activation_gamma alpha beta transA transB",
+    .summary = "Takes ONNX Runtime's FusedGemm apart.",
+    .details = R"(
+    FusedGemm<activation="Relu">(a, b, c)  ->  Relu(Gemm(a, b, c))
+)",
+    .rewrite = fused_gemm,
+};
+
+extern const Rule kFusedBias = {
+    .name = "fused-bias",
+    .ops = "com.microsoft::BiasAdd com.microsoft::BiasSplitGelu com.microsoft::GemmFastGelu",
+    .fidelity = Fidelity::Rounding,
+    .stage = Stage::Idiom,
+    .inputs = 3,
+    .summary = "Takes apart the ops in which ONNX Runtime's optimizer for GPUs adds a bias.",
+    .details = R"(
+    BiasAdd(x, bias, skip)    ->  x + bias + skip
+    BiasSplitGelu(x, bias)    ->  the first half of (x + bias) * Gelu(its second half)
+    GemmFastGelu(x, w, bias)  ->  Gelu<tanh>(MatMul(x, w) + bias)
+)",
+    .rewrite = fused_bias,
+};
+
+extern const Rule kFusedImageLayer = {
+    .name = "fused-image-layer",
+    .ops = "com.microsoft::GroupNorm com.microsoft::NhwcConv com.microsoft::SkipGroupNorm",
+    .fidelity = Fidelity::Rounding,
+    .stage = Stage::Idiom,
+    .inputs = 5,
+    .attributes = "activation auto_pad channels_last dilations epsilon group groups kernel_shape pads strides",
+    .summary = "Turns ONNX Runtime's layers for diffusion models, which have their channels last, into the standard's.",
+    .details = R"(
+    NhwcConv(x, w, bias)                              ->  Transpose(Conv(Transpose(x), Transpose(w), bias))
+    GroupNorm<activation=1>(x, gamma, beta)           ->  Transpose(Swish(GroupNormalization(Transpose(x), gamma, beta)))
+    SkipGroupNorm(x, gamma, beta, skip, bias)         ->  the same of x + skip + bias
+)",
+    .rewrite = fused_image_layer,
+};
+
 extern const Rule kFusedMatMul = {
     .name = "fused-matmul",
-    .ops = "com.microsoft::FusedMatMul",
+    .ops = "com.microsoft::FusedMatMul com.microsoft::TransposeMatMul",
     .fidelity = Fidelity::Rounding,
     .stage = Stage::Idiom,
     .inputs = 2,

@@ -1,24 +1,9 @@
-#include "rewrite/builder.h"
+#include "passes/contrib/packed.h"
 
 namespace onnxfit {
 namespace {
 
 constexpr std::int64_t kLongestCommonBlock = 256;
-
-/// These columns of a matrix whose numbers are packed into bytes, each row from a byte of its own.
-TensorPtr packed_columns(const Tensor& packed, std::int64_t rows, std::int64_t bits, const Ints& columns) {
-  const std::int64_t each = 8 / bits;
-  const std::int64_t width = (std::ssize(columns) + each - 1) / each;
-  Ints bytes(rows * width);
-  for (std::int64_t row = 0; row < rows; ++row) {
-    for (std::int64_t to = 0; const std::int64_t from : columns) {
-      const std::int64_t byte = packed.integer(row * (packed.size() / rows) + from / each);
-      bytes[row * width + to / each] |= (byte >> (from % each * bits)) % (1 << bits) << (to % each * bits);
-      ++to;
-    }
-  }
-  return Tensor::of_ints(DataType::UInt8, {rows * width}, bytes);
-}
 
 Replacement nbits_blocks(Builder& b, const Match& node) {
   const std::int64_t block = node.integer("block_size");
@@ -48,9 +33,10 @@ Replacement nbits_blocks(Builder& b, const Match& node) {
   if (const Val zeros = node.input(3); zeros && is_float(zeros.type())) {
     inputs[3] = repeated(zeros);
   } else if (zeros) {
-    const Tensor& packed = zeros.tensor("its zero points");
-    if (packed.size() != rows * ((blocks * bits + 7) / 8)) decline("it does not have a zero point for each block");
-    inputs[3] = b.constant(packed_columns(packed, rows, bits, parents));
+    const PackedRows packed(zeros.tensor("its zero points"), rows, blocks, bits, "zero points");
+    const std::string bytes = pack(rows, std::ssize(parents), bits, true,
+                                   [&](auto row, auto column) { return packed.at(row, parents[column]); });
+    inputs[3] = b.constant(Tensor::of_bytes(DataType::UInt8, {std::ssize(bytes)}, bytes));
   }
   return b.again(node, inputs, {{"block_size", kLongestCommonBlock}});
 }
@@ -61,6 +47,7 @@ extern const Rule kNBitsBlocks = {
     .name = "nbits-blocks",
     .ops = "com.microsoft::MatMulNBits",
     .fidelity = Fidelity::Rounding,
+    .stage = Stage::Idiom,
     .inputs = 6,
     .attributes = "K N accuracy_level bits block_size weight_prepacked",
     .summary = "Divides long blocks of quantized weights into blocks of 256, which share their scale and zero point.",

@@ -35,49 +35,6 @@ Replacement embed_norm(Builder& b, const Match& node) {
   return {normal, lengths, sum};
 }
 
-/// Which keys each query may see, shaped to broadcast against [batch, head, query, key].
-Val visible_keys(Builder& b, Val mask, Val x) {
-  if (mask.rank() == 2) {
-    if (mask.dim(1) == x.dim(1)) return b.unsqueeze(mask > 0, {1, 2});
-    // A single column counts as no mask at all.
-    return b.unsqueeze((b.expand(mask, {b.dim(x, 1)}) > 0) | (b.dim(mask, 1) < 2), {1, 2});
-  }
-  if (mask.rank() == 3) return b.unsqueeze(mask > 0, {1});
-  if (mask.rank() != 1) decline(cat("its mask has rank ", mask.rank()));
-  if (mask.dim(0) != x.dim(0)) {
-    if (mask.dim(0).is_static() && x.dim(0).is_static()) decline("its mask holds start positions too");
-    b.assume("mask-lengths", "each Attention's mask of rank 1 holds one length for each item of the batch");
-  }
-  return b.iota(b.dim(x, 1), DataType::Int32) < b.place(mask, 0, 4);
-}
-
-Replacement packed_attention(Builder& b, const Match& node) {
-  if (node.input(4) || node.integer("do_rotary", 0) != 0) decline("it has a past state, or rotates its keys");
-  if (node.integer("unidirectional", 0) != 0 && node.input(3)) decline("it has both a mask and a causal one");
-  const Val x = node.input(0);
-  const Val weights = node.input(1);
-  const std::int64_t heads = node.integer("num_heads");
-  const Ints widths = node.ints("qkv_hidden_sizes", Ints(3, weights.size(1) / 3));
-  if (heads < 1 || widths.size() != 3) decline("its heads do not suit its weights");
-
-  Vals inputs;
-  for (std::int64_t start = 0; const std::int64_t width : widths) {
-    const Val projected = b.matmul(x, b.slice(weights, 1, start, start + width));
-    inputs.push_back(node.input(2) ? projected + b.slice(node.input(2), 0, start, start + width) : projected);
-    start += width;
-  }
-  Val bias = node.input(5);
-  if (const Val mask = node.input(3); mask && (mask.rank() != 2 || mask.dim(1) != 1)) {
-    const Val hidden = b.where(visible_keys(b, mask, x), b.scalar(0, x.type()), node.real("mask_filter_value", -10000));
-    bias = bias ? bias + hidden : hidden;
-  }
-  inputs.push_back(bias);
-  Attributes attributes = {
-      {"q_num_heads", heads}, {"kv_num_heads", heads}, {"is_causal", node.integer("unidirectional", 0)}};
-  if (node.real("scale", 0) != 0) attributes.emplace_back("scale", node.real("scale"));
-  return b.op("Attention", inputs, attributes);
-}
-
 }  // namespace
 
 extern const Rule kSimplifiedNorm = {
@@ -122,25 +79,6 @@ extern const Rule kEmbedNorm = {
 Its second output counts the ones in each row of the mask.
 )",
     .rewrite = embed_norm,
-};
-
-extern const Rule kPackedAttention = {
-    .name = "packed-attention",
-    .ops = "com.microsoft::Attention",
-    .fidelity = Fidelity::Conditional,
-    .stage = Stage::Idiom,
-    .inputs = 6,
-    .attributes =
-        "do_rotary mask_filter_value num_heads past_present_share_buffer qkv_hidden_sizes rotary_embedding_dim scale "
-        "unidirectional",
-    .summary =
-        "Turns ONNX Runtime's Attention, with its packed weights, into three MatMuls and the standard Attention.",
-    .details = R"(
-It takes masks of rank 1 (lengths), 2 and 3, an attention bias, and `unidirectional` without a mask. A mask of one
-column hides nothing. It declines a past state and rotary keys. Where sizes do not show it, it assumes that a mask of
-rank 1 holds no start positions.
-)",
-    .rewrite = packed_attention,
 };
 
 }  // namespace onnxfit

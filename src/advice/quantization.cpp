@@ -60,7 +60,9 @@ void note_lost_quantization(const Job& job, const Fitted& fitted, ModelReport& r
              still_rounds ? " The inputs of matrix products are still rounded, which `--dequantize` would leave out."
                           : "")});
   }
-  if (std::ranges::count(warnings, kLostCode, &Note::code) > 0)
+  const bool only_weights =
+      after >= before && (fitted.rewrites.contains("matmul-nbits") || fitted.rewrites.contains("matmul-bnb4"));
+  if (!only_weights && std::ranges::count(warnings, kLostCode, &Note::code) > 0)
     report.next_steps.push_back(way_to_keep_quantization(job));
 }
 

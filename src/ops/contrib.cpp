@@ -29,6 +29,22 @@ MaybeShape projected(const Operands& in) {
 
 MaybeShape attended(const Operands& in) { return in[0].rank() == 3 ? projected(in) : std::nullopt; }
 
+MaybeShape as_wide_as_values(const Operands& in) {
+  MaybeShape shape = attended(in);
+  if (shape && in.has(2) && in[2].rank() == 3) shape->back() = in[2].shape->back();
+  return shape;
+}
+
+/// The first input holds the queries, and also the keys and values unless those are given.
+MaybeShape attended_in_groups(const Operands& in) {
+  MaybeShape shape = in[0].rank() == 3 ? in[0].shape : std::nullopt;
+  if (!shape || in.has(1)) return shape;
+  const Dim heads = in.integer("num_heads", 0);
+  const Dim all = heads + Dim(in.integer("kv_num_heads", 0)) * 2;
+  shape->back() = (shape->back() * heads).divided_by(all).value_or(Dim::unknown());
+  return shape;
+}
+
 MaybeShape embedded(const Operands& in) {
   if (in[0].rank() != 2 || in[2].rank() != 2) return std::nullopt;
   return Shape{in[0].shape->front(), in[0].shape->back(), in[2].shape->back()};
@@ -56,19 +72,27 @@ void gives(const Operands& in, Results& out) {
   if (in.has(TypedAs)) complete(out[0], in[TypedAs].type, ShapeOf(in));
 }
 
+/// The last of its four outputs is the sum that it normalizes.
+void complete_skip_norm(const Operands& in, Results& out) {
+  gives<0, as_first>(in, out);
+  if (out.size() > 3 && in.has(0)) complete(out[3], in[0].type, in[0].shape);
+}
+
 }  // namespace
 
 void define_contrib(Registry& ops) {
   ops.define(
       "com.microsoft::BeamSearch com.microsoft::CausalConvWithState com.microsoft::GreedySearch "
-      "com.microsoft::LinearAttention",
+      "com.microsoft::LinearAttention com.microsoft::BiasAdd com.microsoft::BiasSplitGelu com.microsoft::GemmFastGelu "
+      "com.microsoft::GroupNorm com.microsoft::NhwcConv com.microsoft::SkipGroupNorm",
       {});
   ops.define(
       "com.microsoft::BiasGelu com.microsoft::FastGelu com.microsoft::Gelu com.microsoft::Inverse com.microsoft::MoE "
       "com.microsoft::QMoE com.microsoft::QLinearLeakyRelu com.microsoft::QLinearSigmoid com.microsoft::QLinearSoftmax "
-      "com.microsoft::QuickGelu com.microsoft::RotaryEmbedding com.microsoft::SkipLayerNormalization "
-      "com.microsoft::SkipSimplifiedLayerNormalization com.microsoft::Trilu",
+      "com.microsoft::QuickGelu com.microsoft::RotaryEmbedding com.microsoft::Trilu",
       {.complete = gives<0, as_first>});
+  ops.define("com.microsoft::SkipLayerNormalization com.microsoft::SkipSimplifiedLayerNormalization",
+             {.complete = complete_skip_norm});
   ops.define("com.microsoft::DequantizeLinear SimplifiedLayerNormalization com.microsoft::SimplifiedLayerNormalization",
              {.complete = gives<1, as_first>});
   ops.define("com.microsoft::QuantizeLinear", {.complete = gives<2, as_first>});
@@ -77,8 +101,9 @@ void define_contrib(Registry& ops) {
       "com.microsoft::QLinearConv com.microsoft::QLinearGlobalAveragePool",
       {.complete = gives<0, batch_of_first>});
   ops.define("com.microsoft::MatMulBnb4 com.microsoft::MatMulNBits", {.complete = gives<0, projected>});
-  ops.define("com.microsoft::Attention com.microsoft::GroupQueryAttention com.microsoft::MultiHeadAttention",
-             {.complete = gives<0, attended>});
+  ops.define("com.microsoft::Attention", {.complete = gives<0, attended>});
+  ops.define("com.microsoft::MultiHeadAttention", {.complete = gives<0, as_wide_as_values>});
+  ops.define("com.microsoft::GroupQueryAttention", {.complete = gives<0, attended_in_groups>});
   ops.define("com.microsoft::QAttention", {.complete = gives<2, attended>});
   ops.define("com.microsoft::QEmbedLayerNormalization", {.complete = gives<8, embedded>});
   ops.define("com.microsoft::EmbedLayerNormalization", {.complete = gives<2, embedded>});

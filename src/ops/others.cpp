@@ -12,13 +12,15 @@ void define_others(Registry& ops) {
   // OpenMMLab's ops, and TensorRT's plugins.
   ops.define(
       "mmcv::MMCVDeformConv2d mmcv::MMCVModulatedDeformConv2d mmcv::MMCVRoiAlign mmcv::NonMaxSuppression "
-      "mmcv::grid_sampler mmdeploy::MMCVDeformConv2d mmdeploy::MMCVModulatedDeformConv2d mmdeploy::MMCVRoiAlign "
+      "mmcv::grid_sampler mmdeploy::MMCVDeformConv2d mmdeploy::MMCVModulatedDeformConv2d "
       "mmdeploy::grid_sampler mmdeploy::GatherTopk mmdeploy::TRTBatchedNMS mmdeploy::TRTInstanceNormalization "
-      "mmdeploy::TRTBicubicInterpolate mmdeploy::ScaledDotProductAttentionTRT mmdeploy::Mark",
+      "mmdeploy::TRTBicubicInterpolate mmdeploy::ScaledDotProductAttentionTRT mmdeploy::Mark mmdeploy::GridPriorsTRT "
+      "mmdeploy::MMCVMultiLevelRoiAlign mmdeploy::MMCVMultiScaleDeformableAttention",
       {});
   ops.define(
       "EfficientNMS_TRT TRT::EfficientNMS_TRT BatchedNMS_TRT TRT::BatchedNMS_TRT BatchedNMSDynamic_TRT "
-      "TRT::BatchedNMSDynamic_TRT",
+      "TRT::BatchedNMSDynamic_TRT trt::EfficientNMS_TRT trt.plugins::EfficientNMS_TRT ModulatedDeformConv2d "
+      "MultiscaleDeformableAttnPlugin_TRT",
       {});
 }
 

@@ -120,9 +120,14 @@ std::set<int> flawed_nodes(const Fitted& fitted) {
   return origins;
 }
 
+/// What another opset may spare a model that fits: assumptions, and then the loss of its quantization.
+std::pair<std::size_t, bool> drawbacks(const Fitted& fitted) {
+  return {fitted.assumptions.size(), std::ranges::count(fitted.warnings, "quantization-lost", &Note::code) > 0};
+}
+
 bool is_better(const Fitted& a, const Fitted& b) {
   if (a.obstacles.size() != b.obstacles.size()) return a.obstacles.size() < b.obstacles.size();
-  return a.obstacles.empty() && a.assumptions.size() < b.assumptions.size();
+  return a.obstacles.empty() && drawbacks(a) < drawbacks(b);
 }
 
 /// The model without any rewriting, and what stands against it.
@@ -160,8 +165,8 @@ class Fitter {
       // Of two failures, that in the opset which suits the target best has the truest reasons.
       const bool clearer = best_ && opset == favourite && !best_->obstacles.empty() && !is_better(*best_, fitted);
       if (!best_ || clearer || is_better(fitted, *best_)) keep(std::move(fitted), {opset});
-      // The model's own opset may fit only under assumptions that the target's favourite does without.
-      const bool may_improve = !best_->assumptions.empty() && !flawed.contains(favourite);
+      // The model's own opset may fit only with drawbacks that the target's favourite does without.
+      const bool may_improve = drawbacks(*best_) != drawbacks({}) && !flawed.contains(favourite);
       if (best_->obstacles.empty() && !may_improve) break;
     }
     // Retyping is worth it if that makes the model fit, or spares it an assumption.

@@ -122,6 +122,7 @@ InputMaker::InputMaker(const Ports& ports, const Graph& original, const Graph& r
     : ports_(ports),
       selecting_(sources_of(original, {{"NonZero", 0}, {"Compress", 1}, {"NonMaxSuppression", 1}})),
       needs_a_true_(attention_masks(original, selecting_)),
+      unpadded_(sources_of(original, {{"com.microsoft::GroupQueryAttention", 5}})),
       may_be_large_(!has_loop(original)),
       any_sizes_{.unknown = kAnySize},
       in_rewritten_(any_sizes_),
@@ -181,6 +182,7 @@ TensorPtr InputMaker::make_tensor(const Port& port, const Ints& dims, const Dema
   if (demand.mask && needs_a_true_.contains(port.original) && !dims.empty()) {
     for (std::size_t i = 0; i < values.size(); i += dims.back()) values[i] = 1;
   }
+  if (demand.mask && unpadded_.contains(port.original)) std::ranges::fill(values, 1);
   return stored_for(port, dims, values);
 }
 

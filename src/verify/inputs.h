@@ -35,6 +35,7 @@ class InputMaker {
   ValueSet assumed_;       // The values from which a tensor under an assumption is computed.
   ValueSet selecting_;     // Those that decide what is selected.
   ValueSet needs_a_true_;  // Those that may hide the keys of an attention.
+  ValueSet unpadded_;      // Masks that give lengths to an op which leaves padding undefined.
   bool may_be_large_;
   Sizes any_sizes_;
   Tracer in_rewritten_;

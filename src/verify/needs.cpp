@@ -231,6 +231,19 @@ void attention_needs(Needs& n) {
   n.spreads(3, {query[0], query[1], query[2], total});
 }
 
+/// The cache grows by the new positions. Only a batch of one can add several to a cache that is not empty.
+void group_query_needs(Needs& n) {
+  n.match({"bs.", "bs.", "bs.", "bgpd", "bgpd", "b"});
+  const Dim past = n.has(3) ? n.size(3, 2) : 0;
+  n.equal(n.element(6).value_or(Dim::unknown()), past + n.size(0, 1));
+  if (past != 0 && n.size(0, 1) != 1) n.equal(n.size(0, 0), 1);
+  const Dim groups = n.integer("kv_num_heads", 1);
+  const Dim heads = Dim(n.integer("num_heads", 1)) + (n.has(1) ? 0 : groups * 2);
+  if (!n.has(3)) return;
+  n.equal(n.size(3, 1), groups);
+  n.equal(n.size(3, 3), n.size(0, 2).divided_by(heads).value_or(Dim::unknown()));
+}
+
 void rotary_needs(Needs& n) {
   n.match({n.shape(0).size() == 4 ? "b.sd" : "bs.", n.has(3) ? "ph" : "bsh", n.has(3) ? "ph" : "bsh", "bs"});
   const std::int64_t rotated = n.integer("rotary_embedding_dim", 0);
@@ -295,6 +308,9 @@ constexpr auto kNeeds = std::to_array<std::pair<OpSet, void (*)(Needs&)>>({
     {"GatherND GatherV2", gather_nd_needs},
     {"ScatterND", scatter_nd_needs},
     {"Attention", attention_needs},
+    {"com.microsoft::GroupQueryAttention", group_query_needs},
+    {"com.microsoft::MultiHeadAttention", [](Needs& n) { n.match({"b*", "bk.", "bk.", "", "b*", "", "bhpd", "bhpe"}); }},
+    {"com.microsoft::RotaryEmbedding", [](Needs& n) { n.match({n.shape(0).size() == 4 ? "b.s." : "bs.", "bs"}); }},
     {"RotaryEmbedding", rotary_needs},
     {"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss", loss_needs},
     {"LayerNormalization RMSNormalization PRelu", scale_needs},

@@ -56,7 +56,7 @@ Runner::Runner(const Model& model) {
     *this = Runner(whole(model));
     return;
   }
-  if (may_saturate(*model.graph)) {
+  if (has_inexact_kernel(*model.graph)) {
     Model written = load_model(model.path);
     analyse(written);
     *this = Runner(whole(written));
@@ -102,7 +102,7 @@ Runner::Runner(const Part& part, const std::function<void(Graph&, int opset)>& a
   obstacle_ = std::move(copier.obstacle);
   if (!obstacle_.empty()) return;
   if (amend) amend(graph, opset);
-  avoid_saturation(graph);
+  use_exact_kernels(graph);
   name_new_values(graph);
 
   Program program = Program::on_disk(source);  // For its limits.

@@ -29,7 +29,7 @@ Part whole(const Model& model);
 
 class Runner {
  public:
-  /// The model's file, as it is but for `avoid_saturation`. A model without one is run as a copy.
+  /// The model's file, as it is but for `use_exact_kernels`. A model without one is run as a copy.
   explicit Runner(const Model& model);
   /// A copy, spelled in an opset that ONNX Runtime has, in which no size has a name. `amend` may add to it.
   explicit Runner(const Part& part, const std::function<void(Graph&, int opset)>& amend = nullptr);

@@ -66,6 +66,10 @@ const IntegerProduct* saturating_product(const Node& node) {
   return is_unsigned && node.input(product->weights)->facts.type == DataType::Int8 ? product : nullptr;
 }
 
+bool may_round_input(const Node& node) {
+  return node.is("com.microsoft::MatMulNBits") && node.attribute("accuracy_level");
+}
+
 }  // namespace
 
 KnownFaults::KnownFaults(const Graph& graph, const Data& inputs)
@@ -91,16 +95,17 @@ std::optional<std::string> KnownFaults::among(const std::vector<const Node*>& no
   return std::nullopt;
 }
 
-bool may_saturate(const Graph& graph) {
+bool has_inexact_kernel(const Graph& graph) {
   bool found = false;
-  for_each_node(graph, [&](const Node& node) { found = found || saturating_product(node); });
+  for_each_node(graph, [&](const Node& node) { found = found || saturating_product(node) || may_round_input(node); });
   return found;
 }
 
-void avoid_saturation(Graph& graph) {
+void use_exact_kernels(Graph& graph) {
   std::vector<Node*> nodes;
   for_each_node(graph, [&](Node& node) {
     if (saturating_product(node)) nodes.push_back(&node);
+    if (may_round_input(node)) node.unset("accuracy_level");
   });
   if (nodes.empty()) return;
   Value* offset = &graph.add_initializer(Tensor::of_ints(DataType::Int32, {}, {128}));

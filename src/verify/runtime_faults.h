@@ -20,12 +20,12 @@ class KnownFaults {
   DryRun sized_;
 };
 
-/// Whether a node multiplies uint8 by int8. On an x86 without VNNI, ONNX Runtime adds such products in pairs that
-/// saturate at 16 bits.
-bool may_saturate(const Graph& graph);
+/// Whether a node multiplies uint8 by int8: on an x86 without VNNI, ONNX Runtime adds such products in pairs that
+/// saturate at 16 bits. Or whether one has an `accuracy_level`, which allows a kernel to round its input to 8 bits.
+bool has_inexact_kernel(const Graph& graph);
 
-/// Adds 128 to the int8 operand of each such node of a copy, and to its zero point. That changes no result by the
-/// standard, and the kernel for uint8 is exact.
-void avoid_saturation(Graph& graph);
+/// In a copy, drops each `accuracy_level`, and adds 128 to each such int8 operand and to its zero point. That changes
+/// no result by the standard, and the kernel for uint8 is exact.
+void use_exact_kernels(Graph& graph);
 
 }  // namespace onnxfit::verify

@@ -51,6 +51,11 @@ class Evidence {
     return needs_elements(node) && operand && result && operand->size() == 0 && result->size() > 0;
   }
 
+  bool has_other_rank(const Value& value) const {
+    const TensorPtr tensor = tensor_of(&value);
+    return tensor && value.facts.shape && tensor->dims().size() != value.facts.shape->size();
+  }
+
   bool may_wrap(const Node& node) const {
     const Growth* growth = integer_growth(node);
     const TensorPtr first = growth ? tensor_of(node.input(0)) : nullptr;
@@ -71,6 +76,18 @@ class Evidence {
   Data seen_;
 };
 
+/// The values of the rewritten model that are assumed to have their rank in the original too.
+std::vector<const Value*> of_fixed_rank(const Task& task) {
+  std::vector<const Value*> values;
+  for (const Node& node : std::as_const(*task.rewritten.graph).nodes()) {
+    const auto is_about = [&](const Note& note) {
+      return note.code == "fixed-rank" && note.tensor == node.output()->name;
+    };
+    if (node.output() && std::ranges::any_of(task.assumptions, is_about)) values.push_back(node.output());
+  }
+  return values;
+}
+
 bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
   if (trial.kind == Trial::Kind::Given) return false;
   const bool none_empty = assumes(task.assumptions, {"not-empty", "no-empty-axis"});
@@ -87,9 +104,14 @@ bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
     if (needs_elements(node) || (none_empty && may_be_empty && node.output()->facts.from_data)) watch(node.output());
     if (needs_elements(node) || (none_wraps && integer_growth(node))) std::ranges::for_each(node.inputs(), watch);
   }
+  const std::vector<const Value*> ranked = of_fixed_rank(task);
+  for (const Node* node : nodes) {
+    if (std::ranges::count(ranked, node->output()->name, &Value::name) > 0) watch(node->output());
+  }
   Data seen = trial.inputs;
   if (!original.outputs.empty()) seen.merge(Runner(original).run(trial.inputs).outputs);
   const Evidence evidence(std::move(seen));
+  if (std::ranges::any_of(ranked, [&](const Value* value) { return evidence.has_other_rank(*value); })) return true;
   return (none_empty && evidence.has_empty_tensor()) || std::ranges::any_of(nodes, [&](const Node* node) {
            return evidence.reduces_nothing(*node) || (none_wraps && evidence.may_wrap(*node));
          });
@@ -102,7 +124,8 @@ bool assumes(const std::vector<Note>& assumptions, std::initializer_list<std::st
 }
 
 bool is_about_sizes(const Note& assumption) {
-  return assumes({assumption}, {"equal-sizes", "not-empty", "no-empty-axis", "declared-sizes", "declared-ranks"});
+  return assumes({assumption},
+                 {"equal-sizes", "not-empty", "no-empty-axis", "declared-sizes", "declared-ranks", "fixed-rank"});
 }
 
 void set_aside(const Comparison& comparison, Trials& trials, std::vector<RunResult>& answers, Verification& verdict) {

@@ -32,7 +32,8 @@ std::int64_t byte_size(const Data& data) {
 /// The file's word counts only where an assumption rests on it.
 Believed believed_under(const std::vector<Note>& assumptions) {
   return [&assumptions, all = assumes(assumptions, {"declared-sizes", "declared-ranks"})](const Value& value) {
-    return all || std::ranges::count(assumptions, value.name, &Note::tensor) > 0;
+    return all || std::ranges::count(assumptions, value.name, &Note::tensor) > 0 ||
+           (value.is_graph_output() && assumes(assumptions, {"fixed-rank"}));
   };
 }
 

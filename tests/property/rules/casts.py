@@ -105,3 +105,15 @@ def cast_of_a_missing_pair(c):
 def gather_by_a_cast_index(c):
     x = c.tensor("float32", c.shape(1, 2, low=1))
     return c.op("Gather", x, c.cast(c.indices(x.shape[0], c.shape(0, 2), dtype="int32"), "int64"))
+
+
+@generator("mixed-types", opsets="13+", on="opset-17 tensorrt-10.3", total=True)
+def mixed(c):
+    pairs = [("float16", "float32", "float16"), ("float32", "float64", "float64"), ("int32", "int64", "int64")]
+    *types, meant = c.in_turn(pairs)
+    shape, op = c.shape(1, 2, low=1), c.pick(["Add", "Concat", "Mul"])
+    x, y = (c.tensor(dtype, shape, low=-9, high=9) for dtype in c.shuffled(types))
+    a, b = x.value.astype(meant), y.value.astype(meant)
+    c.expect({"Add": a + b, "Concat": np.concatenate([a, b]), "Mul": a * b}[op])
+    c.tolerate(atol=1e-2 if meant == "float16" else 1e-5)
+    return c.op(op, x, y, axis=0 if op == "Concat" else None)

@@ -89,3 +89,22 @@ def optional(c):
     x = c.tensor("float32", c.shape(), constant=False)
     maybe = c.op("Optional", x)
     return c.op("Where", c.op("OptionalHasElement", maybe), c.op("OptionalGetElement", maybe), c.op("Neg", x))
+
+
+@generator("counted-loop", opsets="13+", on="tensorrt-8.6 tensorrt-10.3")
+def counting(c):
+    x = c.tensor("float32", (c.size(3, 5), 2), constant=False, special=False)
+    steps, first = c.cast(c.dim(x, 0), "int32"), c.constant(c.int(0, 2), "int32")
+    as_floats, carries, limited = c.chance(), c.chance(), c.chance(0.3)
+
+    def less(a, b):
+        return c.op("Less", *(c.cast(side, "float32") if as_floats else side for side in (a, b)))
+
+    def turn(i, _, t, h, n):
+        after, total = c.op("Add", t, c.constant(1, "int32")), c.op("Add", h, c.op("Gather", x, t))
+        more = less(after, n if carries else steps)
+        return [c.op("And", more, c.op("Less", c.op("Add", i, 1), 2)) if limited else more, after, total, n, total]
+
+    body = c.subgraph(turn, ("int64", ()), ("bool", ()), ("int32", ()), ("float32", (2,)), ("int32", ()))
+    entry = less(first, steps) if c.chance(0.7) else c.constant(True, "bool")
+    return c.op("Loop", c.maybe(c.constant(3), 0.3), entry, first, [0.5, 1.0], steps, body=body, outputs=4)

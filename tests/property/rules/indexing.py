@@ -320,11 +320,12 @@ def compress(c):
     return c.op("Compress", x, c.tensor("bool", (2,)), axis=c.maybe(c.axis(x.rank)))
 
 
+@generator("col2im-axes", opsets="18+", on="opset-13 tensorrt-8.6", disable="col2im", total=True)
 @generator("col2im", opsets="18+", on="opset-13 tensorrt-8.6")
 def col2im(c):
     rank = c.int(2, 3)
-    block, dilations, strides = ([c.int(1, 2) for _ in range(rank)] for _ in range(3))
-    image, pads = [c.int(3, 5) for _ in range(rank)], [c.int(0, 1) for _ in range(2 * rank)]
+    block, dilations, strides = ([c.int(1, most) for _ in range(rank)] for most in (3, 2, 3))
+    image, pads = [c.int(5, 7) for _ in range(rank)], [c.int(0, 1) for _ in range(2 * rank)]
     room = [image[i] + pads[i] + pads[rank + i] - dilations[i] * (block[i] - 1) for i in range(rank)]
     counts = [-(-size // stride) for size, stride in zip(room, strides, strict=True)]
     x = c.tensor(
@@ -336,4 +337,6 @@ def col2im(c):
         pixels = [offset[i] * dilations[i] + np.arange(counts[i]) * strides[i] for i in range(rank)]
         canvas[..., *np.ix_(*pixels)] += columns[:, :, *offset]
     c.expect(canvas[..., *(slice(pads[i], pads[i] + image[i]) for i in range(rank))])
+    if c.chance(0.3):
+        image = c.given(lambda _: np.array(image), constant=False)
     return c.op("Col2Im", x, image, block, dilations=dilations, strides=strides, pads=pads)

@@ -1,6 +1,6 @@
 import numpy as np
 
-from .. import FLOATS, INDICES, INTEGERS, generator
+from .. import FLOATS, INDICES, INTEGERS, assumption, generator
 
 SUMS = "ReduceL1 ReduceL2 ReduceLogSum ReduceMean ReduceSumSquare"
 OF_ONE_ELEMENT = {"ReduceL1": np.abs, "ReduceL2": np.abs, "ReduceLogSum": np.log, "ReduceSumSquare": np.square}
@@ -89,3 +89,26 @@ def cumulative(c):
     totals = np.delete(totals, -1 if exclusive else 0, axis)
     c.expect(np.flip(totals, axis) if reverse else totals)
     return c.op(op, x, c.constant(axis, "int64"), exclusive=exclusive, reverse=reverse)
+
+
+@generator("top-k-bound", opsets="12+", on="tensorrt-7.2 tensorrt-8.5")
+def computed_count(c):
+    shape = c.shape(1, 3, low=1, high=6)
+    x, axis = c.tensor("float32", shape, constant=False, nan=False), c.axis(len(shape))
+    k = c.op("Min", c.op("Gather", c.op("Shape", x), [axis % len(shape)]), [c.int(1, 5)])
+    return c.op("TopK", x, k, axis=axis, largest=c.int(0, 1), outputs=2)
+
+
+@assumption("one-extreme")
+def has_one_extreme(arrays):
+    floats = [array for array in arrays if array.dtype.kind == "f"]
+    return not any(np.isinf(a).any() and (np.abs(a) == np.finfo(a.dtype).max).any() for a in floats)
+
+
+@generator("top-k-passes", opsets="11+", on="tensorrt-8.2 tensorrt-10.9", cases=12)
+def long_sort(c):
+    k, axis = c.pick([3841, 4000, 7700]), c.int(0, 1)
+    shape = [c.size(1, 2), c.size(1, 2)]
+    shape[axis] = k + c.int(0, 3)
+    x = c.given(lambda rng: rng.choice([-np.inf, np.inf, *rng.normal(size=8)], shape).astype(np.float32), shape)
+    return c.op("TopK", x, [k], axis=axis, largest=c.int(0, 1), outputs=2)

@@ -290,3 +290,15 @@ def fused_neighbours(c):
 @generator("spell-default", opsets="10-13", on="onnxruntime-1.7", cases=4)
 def omitted_zero_point(c):
     return c.op("QuantizeLinear", c.tensor("float32", c.shape(), low=-9, high=300, constant=False), c.float(0.5, 2))
+
+
+@generator("open-rank", opsets="11+", on="tensorrt-7.2 tensorrt-8.6", cases=32)
+def squeeze_of_dynamic_sizes(c):
+    """The sizes are drawn so that the assumption holds."""
+    batch = c.size(2, 4)
+    if c.chance():
+        shape = (batch, *c.shuffled([1, 1, c.size(2, 4)]))
+        return c.op("Neg", c.op("Squeeze", c.tensor("float32", shape, constant=False)))
+    x = c.tensor("float32", (batch, c.size(1, 1), 3), constant=False)
+    squeezed, same = c.subgraph(lambda: c.op("Squeeze", x, axes=[1])), c.subgraph(lambda: x)
+    return c.op("Neg", c.op("If", c.op("Equal", c.dim(x, 1), 1), then_branch=squeezed, else_branch=same))
