@@ -16,6 +16,7 @@ struct Fusion {
 constexpr auto kFusions = std::to_array<Fusion>({
     {"Add", "LayerNormalization"},
     {"Cast", "Cast"},
+    {"Conv", "Add Sub"},
     {"DequantizeLinear", "Add Concat Mul"},
     {"Div Mul Transpose", "MatMul"},
     {"Div MatMul Sigmoid", "Mul"},
@@ -33,13 +34,19 @@ bool may_be_fused(Val x, Op reader) {
          });
 }
 
+/// The builder that merges a constant into a Conv also sees through a node of one input.
+Val lasting_copy(Builder& b, Val x) {
+  if (x.produced_by("Conv")) return b.op("Max", {x, x});
+  return x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
+}
+
 /// A general rule, so that its failure is not what a report gives as the reason for an op that has rules of its own.
 Replacement fusion_barrier(Builder& b, const Match& node) {
   Vals inputs = node.inputs();
   const auto is_fused = [&](Val x) { return may_be_fused(x, node.op()); };
   if (std::ranges::none_of(inputs, is_fused)) return {};
   for (Val& x : inputs) {
-    if (is_fused(x)) x = x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
+    if (is_fused(x)) x = lasting_copy(b, x);
   }
   return b.again(node, inputs);
 }
@@ -53,7 +60,7 @@ extern const Rule kFusionBarrier = {
     .details = R"(
     MaxPool(Pad(x))  ->  MaxPool(Concat(Pad(x)))
 
-The copy is a Concat or a Max of one input, which optimisers leave in place.
+The copy is a Concat or a Max of one input, which optimisers leave in place. After a Conv it is `Max(x, x)`.
 )",
     .rewrite = fusion_barrier,
 };

@@ -24,6 +24,8 @@ constexpr double kLeastShare = 0.1;
 /// Where other options make the whole model fit, a cut is worth mentioning only if it keeps this much on the target.
 constexpr double kShareBesideOptions = 0.5;
 
+constexpr double kMostCausesLeft = 0.8;
+
 /// A change to the options that might help.
 struct Remedy {
   std::string words;   ///< "with `--allow-retype`"
@@ -113,7 +115,9 @@ std::optional<Step> other_options(const Job& job, const Model& original, const F
   if (chosen.empty()) return std::nullopt;
   const Remainder now(fitted);
   Remainder left(with(job, chosen).attempt());
-  if (!left.is_less_than(now)) return std::nullopt;
+  // One cause fewer among dozens is no step forward.
+  if (!left.is_less_than(now) || static_cast<double>(left.causes) > kMostCausesLeft * static_cast<double>(now.causes))
+    return std::nullopt;
   for (std::size_t i = 0; i < chosen.size() && chosen.size() > 1;) {
     std::vector<Remedy> fewer = chosen;
     fewer.erase(fewer.begin() + i);
@@ -226,7 +230,9 @@ std::optional<Step> cut(Job job, const Fitted& fitted, double least_share, std::
   job.output.resize(job.output.rfind('.'));
   return Step{"cut",
               cat("Cut the model", where, ": ", share, " stays on ", job.target().info().title, host, ".",
-                  found->work_known ? "" : " That share depends on the data; `split` runs the model to measure it."),
+                  found->work_known
+                      ? ""
+                      : " That share depends on the data; `split` measures it in a run, and may then cut elsewhere."),
               job.command()};
 }
 

@@ -31,8 +31,9 @@ void add_to_profile(const Value& value, Cache& cache) {
   std::int64_t word = facts.rank().value_or(-1) + 1;
   word = word * kDataTypeCount + static_cast<int>(facts.type);
   word = word * 8 + static_cast<int>(facts.container);
-  for (const bool role : {value.is_stored(), facts.constant != nullptr, facts.from_data, value.feeds_shape,
-                          value.kind() == Value::Kind::Input, value.is_graph_output(), has_static_shape(value)}) {
+  for (const bool role :
+       {value.is_stored(), facts.constant != nullptr, facts.from_data, facts.sized_by_data, value.feeds_shape,
+        value.kind() == Value::Kind::Input, value.is_graph_output(), has_static_shape(value)}) {
     word = 2 * word + role;
   }
   cache.key.add_number(word);

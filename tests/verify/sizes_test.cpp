@@ -56,7 +56,7 @@ TEST_F(WorksOut, SizesAtWhichTheModelRuns) {
   for (const auto& [signature, body] : models) {
     const Verification verdict = check(signature, body, body);
     EXPECT_THAT(verdict, has_status(Status::Passed)) << body;
-    EXPECT_TRUE(verify::find_profile(model("a.onnx", signature, body), options, true).ran) << body;
+    EXPECT_TRUE(verify::find_profile(model("a.onnx", signature, body), nullptr, options, true).ran) << body;
   }
 }
 

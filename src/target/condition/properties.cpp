@@ -109,6 +109,7 @@ constexpr auto kProperties = std::to_array<Property>({
     {"constant", [](const Value& x) { return Term::flag(x.facts.constant != nullptr); }, Reads::Profile},
     {"build_time", [](const Value& x) { return Term::flag(!x.facts.from_data); }, Reads::Profile},
     {"static", [](const Value& x) { return Term::flag(has_static_shape(x)); }, Reads::Profile},
+    {"sized_by_data", [](const Value& x) { return Term::flag(x.facts.sized_by_data); }, Reads::Profile},
     {"feeds_shape", [](const Value& x) { return Term::flag(x.feeds_shape); }, Reads::Profile},
     {"is_tensor", [](const Value& x) { return Term::flag(x.facts.container == Container::Tensor); }, Reads::Profile},
     {"is_input", [](const Value& x) { return Term::flag(x.kind() == Value::Kind::Input); }, Reads::Profile},
