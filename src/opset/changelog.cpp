@@ -1,6 +1,7 @@
 #include "opset/changelog.h"
 
 #include <algorithm>
+#include <vector>
 
 #include "opset/changes/steps.h"
 
@@ -148,14 +149,24 @@ constexpr Change kChanges[] = {
      nullptr},
 };
 
+const std::vector<const Change*>& by_version() {
+  static const std::vector<const Change*> sorted = [] {
+    std::vector<const Change*> changes;
+    for (const Change& change : kChanges) changes.push_back(&change);
+    std::ranges::stable_sort(changes, {}, &Change::version);
+    return changes;
+  }();
+  return sorted;
+}
+
 }  // namespace
 
 std::span<const Change> changelog() { return kChanges; }
 
 const Change* find_change(Op op, int version) {
-  const auto* found = std::ranges::find_if(
-      kChanges, [&](const Change& change) { return change.version == version && change.ops.contains(op); });
-  return found == std::end(kChanges) ? nullptr : found;
+  const auto of_version = std::ranges::equal_range(by_version(), version, {}, &Change::version);
+  const auto found = std::ranges::find_if(of_version, [&](const Change* change) { return change->ops.contains(op); });
+  return found == of_version.end() ? nullptr : *found;
 }
 
 }  // namespace onnxfit

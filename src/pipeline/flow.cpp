@@ -10,7 +10,6 @@
 #include "drawing/drawing.h"
 #include "io/file.h"
 #include "io/save.h"
-#include "job/alongside.h"
 #include "job/blockers.h"
 #include "job/saving.h"
 #include "job/target_notes.h"
@@ -105,14 +104,11 @@ class Flow {
     append(report_.next_steps, ways_to_assume_less(job_, original_, fitted));
   }
 
-  /// Frees it for the last check's sake, if nothing will look at it again.
-  std::future<void> discard_original(const Fitted& fitted) {
-    if (job_.options.verify || job_.options.draw || !fitted.changed) return {};
-    return alongside(job_.path, [graph = std::move(original_.graph)]() mutable { graph.reset(); });
-  }
-
   void save(Fitted& fitted) {
-    [[maybe_unused]] const std::future<void> discarding = discard_original(fitted);
+    // Writing and the last check can use its memory, if nothing will look at it again.
+    const Options& options = job_.options;
+    if (fitted.changed && !options.verify && !options.draw && options.verification.data.empty())
+      original_.graph.reset();
     if (fitted.changed) sign(fitted.model, job_.target(), fitted.assumptions);
     job_.trace("writing " + job_.output);
     StagedModel staged =
