@@ -3,6 +3,7 @@
 
 #include "analysis/analyse.h"
 #include "analysis/selection.h"
+#include "graph/key.h"
 #include "passes/quantization/levels.h"
 
 namespace onnxfit {
@@ -13,11 +14,18 @@ extern const Rule kWeightsSign;
 namespace {
 
 /// int8 for uint8, and the other way round.
-TensorPtr other_sign(const Tensor& levels) {
-  std::string bytes(levels.bytes());
-  for (char& byte : bytes) byte = static_cast<char>(byte ^ 0x80);
-  return Tensor::of_bytes(levels.type() == DataType::Int8 ? DataType::UInt8 : DataType::Int8, levels.dims(),
-                          std::move(bytes));
+TensorPtr other_sign(const TensorPtr& levels) {
+  const DataType type = levels->type() == DataType::Int8 ? DataType::UInt8 : DataType::Int8;
+  const auto compute = [levels, type] {
+    std::string bytes(levels->bytes());
+    for (char& byte : bytes) byte = static_cast<char>(byte ^ 0x80);
+    return Tensor::of_bytes(type, levels->dims(), std::move(bytes));
+  };
+  if (!levels->span()) return compute();
+  Key key;
+  key.add_text("other sign");
+  key.add_tensor(*levels);
+  return Tensor::of_recipe(type, levels->dims(), {key.bytes(), integer_range(type), compute});
 }
 
 /// Whether the target takes the parameters of this QuantizeLinear or DequantizeLinear only as signed ones.
@@ -26,14 +34,14 @@ bool needs_sign(const PassContext& context, const Node& node) {
   const TensorPtr zero = node.input(2) ? node.input(2)->facts.constant : nullptr;
   return scale && zero && zero->type() == DataType::UInt8 && scale->dims().size() <= 1 &&
          !takes_parameters(context, kSignedLevels, scale, zero) &&
-         takes_parameters(context, kSignedLevels, scale, other_sign(*zero));
+         takes_parameters(context, kSignedLevels, scale, other_sign(zero));
 }
 
 void give_sign(PassContext& context, Node& node, std::initializer_list<std::size_t> positions) {
   std::vector<Value*> unsigned_inputs;
   for (const std::size_t i : positions) {
     unsigned_inputs.push_back(node.input(i));
-    node.set_input(i, &node.graph().add_initializer(other_sign(*node.input(i)->facts.constant)));
+    node.set_input(i, &node.graph().add_initializer(other_sign(node.input(i)->facts.constant)));
   }
   erase_orphans(std::move(unsigned_inputs), node.graph(), Reach::Model);
   context.rewritten.push_back(node.origin);
@@ -71,8 +79,8 @@ Replacement weights_sign(Builder& b, const Match& node) {
   if (!is_integer(weights.type()) || !weights.is_constant() || !zero.is_constant()) return {};
   Vals inputs = node.inputs();
   inputs.resize(std::max(inputs.size(), position + 3));
-  inputs[position] = b.constant(other_sign(weights.tensor()));
-  inputs[position + 2] = b.constant(other_sign(zero.tensor()));
+  inputs[position] = b.constant(other_sign(weights.facts().constant));
+  inputs[position + 2] = b.constant(other_sign(zero.facts().constant));
   const Val result = b.again(node, inputs)[0];
   return !result.is_constant() && b.accepts(result) ? result : Replacement();
 }

@@ -114,14 +114,21 @@ std::optional<Step> other_options(const Job& job, const Model& original, const F
   std::vector<Remedy> chosen = remedies(job, original, fitted);
   if (chosen.empty()) return std::nullopt;
   const Remainder now(fitted);
-  Remainder left(with(job, chosen).attempt());
+  const Fitted with_all = with(job, chosen).attempt();
+  Remainder left(with_all);
+  // The opset that served best with all of them will do to tell which are needed.
+  const auto attempt_with = [&](const std::vector<Remedy>& remedies) {
+    Job trial = with(job, remedies);
+    if (!trial.options.opset && with_all.changed) trial.options.opset = with_all.model.opset();
+    return trial.attempt();
+  };
   // One cause fewer among dozens is no step forward.
   if (!left.is_less_than(now) || static_cast<double>(left.causes) > kMostCausesLeft * static_cast<double>(now.causes))
     return std::nullopt;
   for (std::size_t i = 0; i < chosen.size() && chosen.size() > 1;) {
     std::vector<Remedy> fewer = chosen;
     fewer.erase(fewer.begin() + i);
-    if (const Remainder without(with(job, fewer).attempt()); without.is_less_than(now) && !left.is_less_than(without)) {
+    if (const Remainder without(attempt_with(fewer)); without.is_less_than(now) && !left.is_less_than(without)) {
       chosen = std::move(fewer);
       left = without;
     } else {
