@@ -37,8 +37,8 @@ std::optional<Grid> grid_of(const Node& node) {
   const std::optional<double> step = single_number(node.input(*position));
   const std::optional<double> zero = node.input(*position + 1) ? single_number(node.input(*position + 1)) : 0;
   // Dividing by such a step undoes multiplying by it, to well within half a level.
-  if (!step || !zero || !(*step >= 0x1p-126 && *step <= 0x1p110)) return std::nullopt;
-  return Grid{levels->facts.type, *step, *zero};
+  if (step && zero && *step >= 0x1p-126 && *step <= 0x1p110) return Grid{levels->facts.type, *step, *zero};
+  return std::nullopt;
 }
 
 bool quantizes(const Node& node) {

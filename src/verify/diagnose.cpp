@@ -101,13 +101,8 @@ Verification put_down_to_rounding(const Difference& found) {
   return {.status = Status::Partial, .warnings = {{"rounding-grows", message, name}}};
 }
 
-/// How far the outputs lie apart, as a clause.
-std::string distance(const Trial& trial, const Data& expected, const Data& actual) {
-  const double share = drift(expected, actual);
-  if (share == 0) return "";
-  return cat("; on ", trial.label, ", the outputs move by ", share < 1 ? percentage(share) : "over 100%",
-             " of their norm");
-}
+/// Past this share of the outputs' norm, the model does seem to rely on the rounding that was left out.
+constexpr double kMostDrift = 0.25;
 
 /// Every set of inputs makes a quantized model differ. If its steps hold more than this, only one set is diagnosed.
 constexpr std::int64_t kMostBytesRediagnosed = std::int64_t{384} << 20;
@@ -308,6 +303,17 @@ class Diagnosis {
   std::int64_t bytes_ = 0;
 };
 
+/// Adds to a finding about quantization by what share of their norm the outputs differ.
+void add_drift(Verification& found, const Trial& trial, double share) {
+  Note& warning = found.warnings.front();
+  if (share == 0) return;
+  warning.message += cat("; on ", trial.label, ", the outputs move by ", share < 1 ? percentage(share) : "over 100%",
+                         " of their norm");
+  if (warning.code != "rounding-dropped" || found.status != Status::Passed || share <= kMostDrift) return;
+  found.status = Status::Partial;
+  warning.message += ", so try it on real data; `--exact` keeps the rounding";
+}
+
 /// The outputs that the original gives otherwise when it runs again, in the very same way.
 std::set<std::string> unrepeatable_outputs(const Comparison& comparison, const Trial& trial, const Data& first) {
   Runner runner = comparison.of_files ? Runner(*comparison.original.model) : Runner(comparison.original);
@@ -390,7 +396,7 @@ bool judge(const Comparison& comparison, const Trial& trial, const Data& expecte
         verdict.message += warning.code == "quantization-tie"
                                ? "; apart from ties between quantized levels"
                                : "; apart from the rounding to quantized levels, which is left out";
-      warning.message += distance(trial, expected, actual);
+      add_drift(found, trial, drift(expected, actual));
     }
     add(found.status, warning);
     break;  // The diagnosis has judged every output.

@@ -54,7 +54,16 @@ TEST_F(Quantized, RoundingMayBeLeftOutOnlyIfThatIsStated) {
   EXPECT_THAT(verdict, warns("rounding-dropped"));
 }
 
-TEST_F(Quantized, ButNotTheRange) {
+TEST_F(Quantized, AModelThatReliesOnTheRoundingDoesNotPass) {
+  assumptions = {{"unrounded", "", ""}};
+  const Verification verdict =
+      check("(float[200] x) => (float[200] y) <float s = {1}, int8 z = {0}, float low = {-128}, float high = {127}>",
+            "q = QuantizeLinear(x, s, z) r = DequantizeLinear(q, s, z) y = Sub(x, r)",
+            "r = Clip(x, low, high) y = Sub(x, r)");
+  EXPECT_THAT(verdict, has_status(Status::Partial));
+}
+
+TEST_F(Quantized, TheRangeMayNeverBeLeftOut) {
   assumptions = {{"unrounded", "", ""}};
   EXPECT_EQ(against_pair("r = Identity(x) y = Exp(r)").tensor, "r");
 }

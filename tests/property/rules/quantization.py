@@ -239,7 +239,7 @@ def runtime_dynamic(c):
     if kind == "QEmbedLayerNormalization":
         ids = [c.indices(5, (2, 3), "int32", constant=False, negative=False) for _ in range(2)]
         tables = [stored(c, "uint8", *shape) for shape in [(5, 4), (5, 4), (5, 4), (4,), (4,)]]
-        steps, zeros = zip(*(grid(c, c.float(0.005, 0.02)) for _ in tables))
+        steps, zeros = zip(*(grid(c, c.float(0.005, 0.02)) for _ in tables), strict=True)
         return c.op(kind, *ids, *tables, None, *steps, *zeros, epsilon=0.1, outputs=2, **RUNTIME)[0]
     levels, scale, x_zero = c.op("DynamicQuantizeLinear", x, outputs=3)
     if kind == "QAttention":
