@@ -124,13 +124,13 @@ Replacement multi_head_attention(Builder& b, const Match& node) {
           parts[2]};
 }
 
-/// `positions` is [batch, sequence], or broadcasts to that. The tables tell how much of each head is rotated.
+/// `positions` is [batch, sequence]. The tables tell how much of each head is rotated.
 Val rotated(Builder& b, Val x, const Vals& tables, Val positions, bool interleaved, std::int64_t heads = 0) {
   const std::int64_t width = 2 * tables[0].size(1);
   Attributes attributes = {{"interleaved", interleaved}};
   if (x.rank() == 3) attributes.emplace_back("num_heads", heads);
   if (x.dim(-1) != Dim(width) * (x.rank() == 3 ? heads : 1)) attributes.emplace_back("rotary_embedding_dim", width);
-  positions = b.promise(b.expand(b.cast(positions, DataType::Int64), {b.dim(x, 0), b.dim(x, -2)}), {.min = 0});
+  positions = b.promise(positions, {.min = 0});
   return b.op("RotaryEmbedding", {x, tables[0], tables[1], positions}, std::move(attributes));
 }
 
@@ -142,7 +142,7 @@ Replacement contrib_rotary(Builder& b, const Match& node) {
   if (width == 0 || (stated != 0 && stated != width)) decline("its tables are not half as wide as what it rotates");
   const std::int64_t heads = x.rank() != 3 ? 0 : stated != 0 ? node.integer("num_heads") : x.size(2) / width;
   const Val given = node.input(1);
-  const Val positions = given.rank() == 2 ? given : given + b.iota(b.dim(x, -2));
+  const Val positions = given.rank() == 2 ? given : b.expand(given + b.iota(b.dim(x, -2)), {b.dim(x, 0), 1});
   return rotated(b, x, {node.input(2), node.input(3)}, positions, node.integer("interleaved", 0) != 0, heads);
 }
 
@@ -166,28 +166,50 @@ Vals grouped_heads(Builder& b, const Match& node) {
   return parts;
 }
 
+/// One size, looked up in an input of the graph if one has it. Then all layers share what follows from it.
+Val shared_size(Builder& b, const Match& node, Val x, int axis) {
+  for (Value* input : fed_inputs(node.node().graph())) {
+    const Shape sizes = input->facts.container == Container::Tensor ? input->facts.shape.value_or(Shape{}) : Shape{};
+    const auto same = std::ranges::find(sizes, x.dim(axis));
+    if (same != sizes.end()) return b.dim(b.val(input), same - sizes.begin());
+  }
+  return b.dim(x, axis);
+}
+
 /// `x` with a position of zeros after its last, behind those of `past` if there is one.
-Val with_zero_row(Builder& b, Val past, Val x) {
-  const Val zeros = b.expand(b.scalar(0, x.type()), {b.dims(x, 0, 2), 1, b.dim(x, 3)});
+Val with_zero_row(Builder& b, Val batch, Val past, Val x) {
+  const Val zeros = b.expand(b.scalar(0, x.type()), {batch, b.dim(x, 1), 1, b.dim(x, 3)});
   return past ? b.concat({past, x, zeros}, 2) : b.concat({x, zeros}, 2);
 }
 
-/// A cache of `capacity` positions. Each item keeps its first `start` ones, and then come those of `x`, and zeros.
-Val updated_cache(Builder& b, Val past, Val x, Val start, Val capacity) {
-  const Val places = b.iota(capacity);
-  const Val count = b.dim(x, 2);
-  const Val stride = b.dim(past, 2) + count + 1;
-  const Val fresh = places - start;
-  const Val sources = b.where(fresh < 0, places, b.dim(past, 2) + b.where(fresh < count, fresh, count));
-  const Val firsts = b.reshape(b.iota(b.count(x, 0, 2)) * stride, {b.dims(x, 0, 2), 1});
-  const Val rows = b.reshape(with_zero_row(b, past, x), {b.count(x, 0, 2) * stride, b.dim(x, 3)});
-  return b.gather(rows, b.promise(firsts + b.unsqueeze(sources, {1}), {.min = 0}), 0);
+Val cache_capacity(Builder& b, Val total, Val old, Val count) {
+  if (!total.facts().from_data) return b.where(total < old, old, total);
+  b.assume("growing-cache", "each GroupQueryAttention's total_sequence_length is that of its past and its new tokens");
+  return old + count;
 }
 
-Val cache_capacity(Builder& b, Val past, Val keys, Val total) {
-  if (!total.facts().from_data) return b.where(total < b.dim(past, 2), b.dim(past, 2), total);
-  b.assume("growing-cache", "each GroupQueryAttention's total_sequence_length is that of its past and its new tokens");
-  return b.dim(past, 2) + b.dim(keys, 2);
+/// Where `count` new positions start. Only a first prompt, which is padded on the right, is longer than its item.
+Val start_of(Builder& b, Val lengths, Val count) { return b.where(lengths < count, 0, lengths - count); }
+
+/// Puts the keys and the values into their caches, and returns the capacity of those. Each item keeps its earlier
+/// positions, and then come the new ones, and zeros.
+Val update_caches(Builder& b, const Match& node, Vals& parts, Val lengths, Val total) {
+  const Val batch = shared_size(b, node, parts[1], 0);
+  const Val count = shared_size(b, node, parts[1], 2);
+  const Val old = b.dim(node.input(3), 2);
+  const Val capacity = cache_capacity(b, total, old, count);
+  const Val places = b.iota(capacity);
+  const Val fresh = places - start_of(b, lengths, count);
+  const Val sources = b.where(fresh < 0, places, old + b.where(fresh < count, fresh, count));
+  const Val heads = batch * b.dim(parts[1], 1);
+  const Val stride = old + (count + 1);
+  const Val firsts = b.reshape(b.iota(heads), {batch, b.dim(parts[1], 1), 1}) * stride;
+  const Val rows = b.promise(firsts + b.unsqueeze(sources, {1}), {.min = 0});
+  for (const std::size_t i : {1, 2}) {
+    const Val joined = with_zero_row(b, batch, node.input(2 + i), parts[i]);
+    parts[i] = b.gather(b.reshape(joined, {heads * stride, b.dim(parts[i], 3)}), rows, 0);
+  }
+  return capacity;
 }
 
 Replacement group_query_attention(Builder& b, const Match& node) {
@@ -196,12 +218,11 @@ Replacement group_query_attention(Builder& b, const Match& node) {
   }
   Vals parts = grouped_heads(b, node);
   const DataType type = parts[0].type();
-  const Val count = b.dim(parts[0], 2);
+  const Val batch = shared_size(b, node, parts[0], 0);
+  const Val count = shared_size(b, node, parts[0], 2);
   const Val total = b.cast(b.reshape(node.input(6), {}), DataType::Int64);
-  const Val lengths = b.cast(b.reshape(node.input(5), {b.dim(parts[0], 0), 1}), DataType::Int64) + 1;
-  // Only a first prompt, which is padded on the right, can be longer than its item.
-  const auto start_of = [&](Val x) { return b.where(lengths < b.dim(x, 2), 0, lengths - b.dim(x, 2)); };
-  const Val positions = start_of(parts[0]) + b.iota(count);
+  const Val lengths = b.cast(b.reshape(node.input(5), {batch, 1}), DataType::Int64) + 1;
+  const Val positions = start_of(b, lengths, count) + b.iota(count);
 
   if (node.integer("do_rotary", 0) != 0) {
     Val angles = positions;
@@ -213,13 +234,9 @@ Replacement group_query_attention(Builder& b, const Match& node) {
           rotated(b, parts[i], {node.input(7), node.input(8)}, angles, node.integer("rotary_interleaved", 0) != 0);
     }
   }
-  if (node.input(3)) {
-    const Val start = start_of(parts[1]);
-    const Val capacity = cache_capacity(b, node.input(3), parts[1], total);
-    for (const std::size_t i : {1, 2}) parts[i] = updated_cache(b, node.input(2 + i), parts[i], start, capacity);
-  }
+  const Val length = node.input(3) ? update_caches(b, node, parts, lengths, total) : shared_size(b, node, parts[1], 2);
 
-  const Val places = b.iota(b.dim(parts[1], 2));
+  const Val places = b.iota(length);
   const Val own = b.unsqueeze(positions, {1, 3});
   const std::int64_t window = std::min(node.integer("local_window_size", -1), Builder::kEnd / 2);
   Val visible = places < b.unsqueeze(lengths, {1, 3});
@@ -228,14 +245,14 @@ Replacement group_query_attention(Builder& b, const Match& node) {
   // A window can leave a query in the padding without any key, and its result is then 0.
   Val bias = window >= 0 ? b.where(visible, b.scalar(0, type), -std::numeric_limits<double>::infinity())
                          : bias_unless(b, visible, kUnseen, type);
-  if (const Val given = node.input(10)) bias = bias + padded(b, given, -1, 0, b.dim(places, 0) - b.dim(given, -1), 0);
+  if (const Val given = node.input(10)) bias = bias + padded(b, given, -1, 0, length - b.dim(given, -1), 0);
 
   Vals inputs = {parts[0], parts[1], parts[2], bias};
   if (node.input(11) || node.integer("smooth_softmax", 0) == 1) {
     // A sink is one more key, whose score is given and whose value is 0.
     const Val sinks = node.input(11) ? b.place(node.input(11), 1, 4) : b.scalar(0, type);
     const Sizes rows = {b.dims(parts[0], 0, 3), 1};
-    inputs = {parts[0], with_zero_row(b, {}, parts[1]), with_zero_row(b, {}, parts[2]),
+    inputs = {parts[0], with_zero_row(b, batch, {}, parts[1]), with_zero_row(b, batch, {}, parts[2]),
               b.concat({b.expand(bias, rows), b.expand(sinks, rows)}, 3)};
   }
   const double cap = node.real("softcap", 0);

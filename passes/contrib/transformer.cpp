@@ -1,4 +1,5 @@
 // The parts of a transformer that ONNX Runtime's optimizer fuses.
+#include "opset/schema.h"
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -9,6 +10,11 @@ constexpr float kSkipEpsilon = 1e-12F;
 Replacement simplified_norm(Builder& b, const Match& node) {
   return b.op("RMSNormalization", node.inputs(),
               {{"axis", node.integer("axis", -1)}, {"epsilon", node.real("epsilon", 1e-5F)}});
+}
+
+Replacement early_layer_norm(Builder& b, const Match& node) {
+  if (op_version(node.op(), node.opset()) > 0) return {};
+  return b.ops("LayerNormalization", node.inputs(), node.node().attributes, node.output_count());
 }
 
 Replacement skip_norm(Builder& b, const Match& node) {
@@ -49,6 +55,20 @@ extern const Rule kSimplifiedNorm = {
     SimplifiedLayerNormalization(x, scale)  ->  RMSNormalization(x, scale)
 )",
     .rewrite = simplified_norm,
+};
+
+extern const Rule kEarlyLayerNorm = {
+    .name = "early-layer-norm",
+    .ops = "LayerNormalization",
+    .fidelity = Fidelity::Rounding,
+    .stage = Stage::Idiom,
+    .inputs = 3,
+    .attributes = "axis epsilon stash_type",
+    .summary = "Takes the LayerNormalization that ONNX Runtime's optimizer writes below opset 17 for the standard one.",
+    .details = R"(
+    LayerNormalization(x, scale, bias) at opset 11  ->  LayerNormalization(x, scale, bias) at opset 17
+)",
+    .rewrite = early_layer_norm,
 };
 
 extern const Rule kSkipNorm = {

@@ -7,11 +7,41 @@
 namespace onnxfit {
 namespace {
 
-/// What every element beats, or ties with.
+/// What every element beats, or at worst ties with. It is finite if they all are known to be.
 double worst_of(const Match& node) {
-  const DataType type = node.input(0).type();
-  const Range all = is_float(type) ? Range{} : finite_range(type);
-  return node.integer("largest") != 0 ? all.min : all.max;
+  const Val x = node.input(0);
+  const bool largest = node.integer("largest") != 0;
+  if (!is_float(x.type())) return largest ? finite_range(x.type()).min : finite_range(x.type()).max;
+  return largest ? 2 * std::min(x.range().min, -1.0) : 2 * std::max(x.range().max, 1.0);
+}
+
+/// The most that a count can be. Exporters spell `min(a, b)` in ways whose range analysis does not find.
+double most_of(Builder& b, Val count) {
+  const auto bare = [](Val x) { return x.behind("Reshape Squeeze Unsqueeze"); };
+  double most = count.range().max;
+  if (const Node* view = count.produced_by("Cast Reshape Squeeze Unsqueeze")) {
+    const Val source = b.val(view->input(0));
+    if (is_integer(source.type()) && holds_every(count.type(), source.type()))
+      most = std::min(most, most_of(b, source));
+  } else if (const Node* least = count.produced_by("ReduceMin"); least && count.facts().dims()) {
+    const Val list = b.val(least->input(0)).behind("Cast");
+    const Node* joined = list.range().within(integer_range(count.type())) ? list.produced_by("Concat") : nullptr;
+    for (const Val part : joined&& list.rank() == 1 ? Match(b, *joined).inputs() : Vals{}) {
+      if (part.dim(0).lower_bound() > 0 && element_count(*count.facts().dims()) == 1)
+        most = std::min(most, part.range().max);
+    }
+  } else if (const Node* choice = count.produced_by("Where")) {
+    const Node* test = b.val(choice->input(0)).produced_by("Greater GreaterOrEqual Less LessOrEqual");
+    const auto is_same = [&](Value* x, Value* y) {
+      return bare(b.val(x)).value() == bare(b.val(y)).value() ||
+             (b.val(x).is_constant() && b.val(y).is(b.val(x).range().max) && b.val(x).tensor().size() == 1);
+    };
+    const std::size_t lower = test && test->is("Less LessOrEqual") ? 0 : 1;
+    if (test && is_same(test->input(lower), choice->input(1)) && is_same(test->input(1 - lower), choice->input(2))) {
+      most = std::min(choice->input(1)->facts.range.max, choice->input(2)->facts.range.max);
+    }
+  }
+  return most;
 }
 
 Replacement top_k_bound(Builder& b, const Match& node) {
@@ -20,7 +50,7 @@ Replacement top_k_bound(Builder& b, const Match& node) {
   if (k.is_constant()) return {};
   Val x = node.input(0);
   const int axis = x.axis(node.integer("axis"));
-  const double bound = std::min(k.range().max, b.dim(x, axis).range().max);
+  const double bound = std::min(most_of(b, k), b.dim(x, axis).range().max);
   if (bound > kMostElements) decline("nothing bounds its K, neither a Min nor a static size of its axis");
   const auto most = std::max<std::int64_t>(static_cast<std::int64_t>(bound), 1);
   if (x.dim(axis).lower_bound() < most) x = padded(b, x, axis, 0, most, worst_of(node));
@@ -57,7 +87,7 @@ Replacement top_k_passes(Builder& b, const Match& node) {
   Vals passes;
   for (std::int64_t done = 0; done < k; done += each) {
     if (done > 0) {
-      const Val taken = b.expand(b.scalar(worst_of(node), x.type()), {b.dims(passes.back())});
+      const Val taken = b.expand(b.scalar(largest ? Range{}.min : Range{}.max, x.type()), {b.dims(passes.back())});
       keys = b.op("ScatterElements", {keys, passes.back(), taken}, {axis});
     }
     passes.push_back(best(keys, std::min(each, k - done)));
@@ -75,7 +105,7 @@ extern const Rule kTopKBound = {
     .details = R"(
     TopK(x, Min(n, 1000))  ->  TopK(Concat(x, 1000 times -inf), 1000)[:Min(n, 1000)]
 
-The bound comes from how K is computed, or from a static size of the axis.
+The bound comes from a minimum, which may be spelled with Where or ReduceMin, or from a static size of the axis.
 )",
     .rewrite = top_k_bound,
 };

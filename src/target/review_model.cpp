@@ -5,6 +5,7 @@
 
 #include "analysis/analyse.h"
 #include "opset/functions.h"
+#include "support/text.h"
 #include "target/findings.h"
 
 namespace onnxfit {
@@ -13,6 +14,20 @@ namespace {
 /// A few functions that each call the next twice stand for more nodes than fit in memory.
 constexpr std::size_t kMostNodesInBodies = 1 << 20;
 
+/// Converters to float16 change what the file declares, and leave a Cast or a constant as it was.
+std::vector<Finding> stale_types(const Node& node) {
+  std::vector<Finding> findings;
+  for (const Value* value : node.outputs()) {
+    if (!value || !value->declared || value->declared->type == value->facts.type) continue;
+    if (!is_float(value->declared->type) || !is_float(value->facts.type)) continue;
+    findings.push_back({.code = "declared-type",
+                        .message = cat("The file declares ", value->declared->type, " for a result of ", node.op,
+                                       " that is ", value->facts.type, "."),
+                        .node = &node});
+  }
+  return findings;
+}
+
 class ModelReview {
  public:
   ModelReview(Model& model, const Target& target) : model_(model), target_(target), table_(target.table()) {}
@@ -20,8 +35,11 @@ class ModelReview {
   std::vector<Finding> run() {
     analyse(model_, [this](Node& node) { examine(node); });
     std::vector<Finding> findings = review_frame(model_, target_);
-    for_each_node(std::as_const(*model_.graph),
-                  [&](const Node& node) { std::ranges::move(findings_of(node), std::back_inserter(findings)); });
+    for_each_node(std::as_const(*model_.graph), [&](const Node& node) {
+      std::vector<Finding> own = findings_of(node);
+      if (own.empty()) own = stale_types(node);
+      std::ranges::move(own, std::back_inserter(findings));
+    });
     return findings;
   }
 

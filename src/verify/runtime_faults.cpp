@@ -24,6 +24,11 @@ std::optional<Target> runtime_table() {
 std::optional<std::string> runtime_fault(const Node& node) {
   static const std::optional<Target> runtime = runtime_table();
   if (!runtime) return std::nullopt;
+  // Lengths that come from a mask are generated without padding.
+  if (node.is("com.microsoft::GroupQueryAttention") && node.input(5) && !node.input(5)->producer()) {
+    const Facts& queries = node.input(0) ? node.input(0)->facts : node.input(5)->facts;
+    if (queries.rank() == 3 && (*queries.shape)[1] != 1) return "It leaves the padding of a prompt undefined.";
+  }
   for (const Finding& finding : review(node, *runtime)) {
     // Whether a mask hides a whole row is up to the data, but left-padded batches commonly do.
     if (finding.code == "attention-hidden-row") return finding.message;

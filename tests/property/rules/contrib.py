@@ -227,7 +227,9 @@ def image_layer_on_gpus(c):
 def twin(c):
     op, x = c.in_turn(["ExpandDims", "GatherND", "GridSample", "Trilu"]), plain(c, 1, c.size(low=1), 3, 4)
     if op == "ExpandDims":
-        return c.op(op, x, c.constant(c.int(-5, 4), "int32"), **RUNTIME)
+        axis = c.int(-5, 4)
+        c.expect(np.expand_dims(x.value, axis))  # ONNX Runtime crashes on a constant axis.
+        return c.op(op, x, c.constant(axis, "int32"), **RUNTIME)
     if op == "GatherND":
         return c.op(op, x, c.indices(x.shape[:3], (2,), dtype=("int32", "int64"), negative=False), **RUNTIME)
     if op == "GridSample":
@@ -303,3 +305,11 @@ def quantized_table(c):
     inputs = [c.indices(5, c.shape(1, 2, low=1), constant=False), weights(c, *shapes[1]), c.maybe(zeros)]
     c.tolerate(atol=1e-5)
     return c.op("GatherBlockQuantized", table, *inputs, block_size=16, bits=8 if kind == 8 else None, **RUNTIME)
+
+
+@generator("early-layer-norm", opsets="11-16", on="opset-13 tensorrt-8.6", cases=8, total=True)
+def layer_norm_before_the_standard(c):
+    x, scale, bias = plain(c, c.size(low=1), 4), weights(c, 4), c.maybe(weights(c, 4))
+    normal = (x.value - x.value.mean(-1, keepdims=True)) / np.sqrt(x.value.var(-1, keepdims=True) + 0.5)
+    c.expect(normal * scale.value + (bias.value if bias else 0))
+    return c.op("LayerNormalization", x, scale, *[bias][: bool(bias)], axis=-1, epsilon=0.5)

@@ -95,7 +95,14 @@ def cumulative(c):
 def computed_count(c):
     shape = c.shape(1, 3, low=1, high=6)
     x, axis = c.tensor("float32", shape, constant=False, nan=False), c.axis(len(shape))
-    k = c.op("Min", c.op("Gather", c.op("Shape", x), [axis % len(shape)]), [c.int(1, 5)])
+    size, most = c.op("Gather", c.op("Shape", x), [axis % len(shape)]), c.constant([c.int(1, 5)])
+    spellings = [
+        lambda: c.op("Min", size, most),
+        lambda: c.op("ReduceMin", c.op("Concat", most, size, axis=0)),
+        lambda: c.op("Where", c.op("Less", most, size), most, size),
+        lambda: c.op("Where", c.op("Greater", most, size), size, most),
+    ]
+    k = c.in_turn(spellings)()
     return c.op("TopK", x, k, axis=axis, largest=c.int(0, 1), outputs=2)
 
 
