@@ -22,7 +22,7 @@ def advice(onnxfit, graph, *options):
     [
         ("y = Det(h)", True),
         ("y = my.Decode(h)", False),
-        ("half = Cast<to = 10>(h) mixed = Mul(h, half) y = Det(mixed)", False),
+        ("text = Cast<to = 8>(h) mixed = Mul(h, text) y = Det(mixed)", False),
     ],
     ids=["loads", "unknown op", "invalid"],
 )

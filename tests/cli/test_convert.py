@@ -14,7 +14,7 @@ def test_a_model_is_rewritten_verified_and_saved_beside_the_input(onnxfit):
     assert onnxfit.files() == ["model.onnx", entry["output"]]
     saved = onnx.load_from_string(onnxfit.read(entry["output"]))
     assert "GatherND" not in {node.op_type for node in saved.graph.node}
-    assert entry["after"] == {"nodes": len(saved.graph.node), "opset": 11}
+    assert entry["after"] == {"nodes": len(saved.graph.node), "opset": 11, "quantized_layers": 0}
     assert {pair.key: pair.value for pair in saved.metadata_props}["onnxfit.target"] == "tensorrt-7.2"
     (blocker,) = [blocker for blocker in entry["blockers"] if blocker["op"] == "GatherND"]
     assert blocker["fixable"] and blocker["rules"][0] in {rewrite["rule"] for rewrite in entry["rewrites"]}

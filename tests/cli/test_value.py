@@ -151,3 +151,21 @@ def test_split_does_without_the_input_too(onnxfit):
     onnxfit.write("small.toml", 'opsets = "13"\nops = ["Sin", "Abs"]')
     onnxfit("split", model, "-t", "small.toml", *options)
     assert json.loads(onnxfit.read("parts/split.json"))["inputs"] == ["x"]
+
+
+@pytest.mark.parametrize("on", [True, False])
+def test_it_reaches_into_loops_and_through_branches_that_give_constants(onnxfit, on):
+    graph = """(float[2, 6] x, int64 n, bool on) => (float[2, 6] y, float[2, 6] u, float k) <bool yes = {1}> {
+      y = Loop<body = step (int64 i, bool go, float[2, 6] h) => (bool more, float[2, 6] next) {
+        more = Identity(go)
+        next = If<then_branch = a () => (float[2, 6] p) { p = Add(h, x) },
+                  else_branch = b () => (float[2, 6] q) { q = Identity(h) }>(on)
+      }>(n, yes, x)
+      u, k = If<then_branch = c () => (float[2, 6] r, float s) { r = Neg(y) s = Constant<value = float {4}>() },
+                else_branch = d () => (float[2, 6] v, float w) { v = Identity(x) w = Cast<to = 1>(on) }>(on)
+    }"""
+    model = onnxfit.model(graph, opset=13)
+    onnxfit("convert", model, "-t", "opset-13", "--value", f"on={int(on)}", "-o", "out.onnx", "--require-verified")
+    assert 'op_type: "If"' not in str(graph_of(onnxfit))
+    inputs = {"x": X, "n": np.array(3)}
+    np.testing.assert_equal(run(onnxfit, "out.onnx", **inputs), run(onnxfit, model, **inputs, on=np.array(on)))
