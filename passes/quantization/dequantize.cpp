@@ -18,6 +18,11 @@ bool is_stored_dequantizer(const Node& node) {
   return node.is("DequantizeLinear") && node.output() && !node.output()->facts.from_data;
 }
 
+/// What a move gives lies on the grid already, since its operands did.
+bool rounds_nothing(const Node& quantizer) {
+  return quantizer.made_by == kQuantizedMove.name && !produced_by(quantizer.input(0), "Resize");
+}
+
 /// Whether the target takes a convolution whose operands are both dequantized.
 bool takes_quantized_conv(const PassContext& context) {
   Patch patch;
@@ -44,7 +49,7 @@ class Dequantizer {
   bool run() {
     survey();
     if (lost_.empty() && lost_layers_.empty()) return false;
-    const bool unrounded = !context_.setting.exact && sweep_forwards(graph_, [&](Node& node) { return unround(node); });
+    const bool unrounded = sweep_forwards(graph_, [&](Node& node) { return unround(node); });
     const bool stored = sweep_forwards(graph_, [&](Node& node) {
       return is_stored_dequantizer(node) && (!stays_quantized_ || lost_.contains(&node) || serves_lost_layers(node)) &&
              rewrite_in_place(context_, kDequantize, node);
@@ -59,6 +64,7 @@ class Dequantizer {
   /// Finds the DequantizeLinear nodes that the target does not take in any spelling, and the layers that they cost.
   void survey() {
     std::size_t kept_layers = 0;
+    bool fake_quantized = false;
     for_each_node(graph_, [&](Node& node) {
       if (node.is("DequantizeLinear") && is_lost(node)) lost_.insert(&node);
       if (!is_quantized_layer(node)) return;
@@ -67,11 +73,15 @@ class Dequantizer {
       if (node.is("Conv ConvTranspose") && !takes_conv()) lost_.insert(weights);
       const bool kept = is_float_op ? !lost_.contains(dequantizer_of(node.input(0))) && !lost_.contains(weights)
                                     : !is_refused(context_, node);
+      if (is_float_op && produced_by(weights->input(0), "QuantizeLinear")) fake_quantized = true;
       if (kept) ++kept_layers;
       if (!kept) lost_layers_.insert(&node);
     });
     // A few layers whose zero points are 0 by chance are not worth a build for INT8.
     stays_quantized_ = kept_layers > 0 && kept_layers >= lost_layers_.size();
+    // Rounding stays where it costs no layer, and where the weights are still floats, as training with it leaves them.
+    drops_rounding_ = !context_.setting.exact &&
+                      (context_.setting.target.denies_quantization() || (!lost_layers_.empty() && !fake_quantized));
   }
 
   bool takes_conv() {
@@ -123,6 +133,7 @@ class Dequantizer {
       return false;
     // Weights keep their rounding, which costs nothing once they are stored.
     if (!node->output()->facts.from_data && node->made_by != kQuantizedMove.name) return false;
+    if (!drops_rounding_ && !rounds_nothing(*node)) return false;
     auto [entry, is_first] = reals_.try_emplace(node->output());
     if (is_first && !matching_readers(*node).empty()) entry->second = &stand_in(*node);
     if (!entry->second) return false;
@@ -136,8 +147,7 @@ class Dequantizer {
     Patch patch;
     Builder b(patch, context_.setting, kDequantize, node, 0);
     const Val x = b.val(&source);
-    // What a move gives lies on the grid already, if its operands did.
-    const bool on_grid = node.made_by == kQuantizedMove.name && !produced_by(&source, "Resize");
+    const bool on_grid = rounds_nothing(node);
     if (!on_grid) assume_unrounded(b);
     context_.record.absorb(patch.record);
     const std::optional<Grid> grid = grid_of(node);
@@ -191,6 +201,7 @@ class Dequantizer {
   Graph& graph_;
   std::optional<bool> takes_conv_;
   bool stays_quantized_ = false;
+  bool drops_rounding_ = false;
   std::unordered_set<const Node*> lost_;
   std::unordered_set<const Node*> lost_layers_;
   std::unordered_map<const Value*, Value*> reals_;  // For each tensor of levels. Null if it has to stay.
@@ -214,7 +225,10 @@ extern const Rule kDequantize = {
 
 Activations are no longer rounded, so each moves by at most one step, and the verdict states that as an assumption.
 They are still clipped, since a quantizer drops a Relu or a Clip that the range makes needless. The Clip goes too where
-`x` cannot leave the range. If most layers cannot stay quantized, none does. Under `--exact`, only weights are changed.
+`x` cannot leave the range. If most layers cannot stay quantized, none does. 
+
+The rounding stays under `--exact`. Unless `--dequantize` is given, it also stays if no layer is lost, and in a model whose
+weights are floats that pass through a QuantizeLinear, which may have been trained with it.
 )",
     .rewrite = stored_reals,
     .edit = dequantize_model,

@@ -80,4 +80,6 @@ def test_expected_outputs_are_those_of_the_quantized_model(onnxfit, offset, code
     }"""
     x, y = np.float32([0.509, -1, 0.033]), np.float32([0.5, -0.14, 0.04])
     np.savez(onnxfit.folder / "set.npz", x=x, y=y + np.float32(offset))
-    onnxfit("convert", onnxfit.model(graph, opset=13), "-t", "tensorrt-8.2", "--data", "set.npz", code=code)
+    onnxfit(
+        "convert", onnxfit.model(graph, opset=13), "-t", "tensorrt-8.2", "--dequantize", "--data", "set.npz", code=code
+    )

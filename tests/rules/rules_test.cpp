@@ -97,7 +97,8 @@ class RuleFile : public testing::TestWithParam<Case> {
             .exact = std::ranges::count(flags, "exact") > 0,
             .deny_ops = test.words("deny"),
             .disabled_rules = test.words("disable"),
-            .verify = false};
+            .verify = false,
+            .dequantize = std::ranges::count(flags, "dequantize") > 0};
   }
 
   /// Converts the case, and returns the report once the result has been shown to fit and to compute the same.

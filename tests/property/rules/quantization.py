@@ -32,8 +32,7 @@ def quantize(c):
     levels = c.op("QuantizeLinear", c.tensor("float32", shape, low=-300, high=300), *inputs, **attributes)
     if steps == "quantize":
         return levels
-    # Where nothing else reads the levels, rule dequantize leaves out the rounding.
-    return [c.op("DequantizeLinear", levels, *inputs, **attributes), c.cast(levels, "float32")]
+    return c.op("DequantizeLinear", levels, *inputs, **attributes)
 
 
 @generator("matmul-integer conv-integer qlinear", opsets="10-20", on="opset-9", cases=30)
@@ -199,7 +198,8 @@ def unrounded(c):
     x = pair(reals(c, c.size(low=1), 8, limit=6), c.pick([0, 40, 200]))
     y = c.in_turn([lambda: c.op("Tanh", x), lambda: c.op("Mul", x, c.op("Sigmoid", x)), lambda: c.op("Neg", x)])()
     c.tolerate(atol=1.6 * step)
-    return pair(y, c.pick([0, 10, 70, 250]))
+    identity = c.op("DequantizeLinear", c.constant(np.eye(8) * 64, "int8"), *grid(c, 1 / 64, "int8", zero=0))
+    return c.op("MatMul", pair(y, c.pick([0, 10, 70, 250])), identity)
 
 
 def dynamic_product(c, op, x, shape, scale_shape):
