@@ -89,8 +89,9 @@ std::optional<Grid> grid_of(Builder& b, const Match& node) {
     const Val component = unrepeated(b, whole);
     if (component.long_axes().empty()) {
       single.push_back(std::ssize(lines));
-    } else if (axis == varied.end() || !spans(component, indices, *axis++)) {
-      return std::nullopt;
+    } else {
+      if (axis == varied.end() || !spans(component, indices, *axis)) return std::nullopt;
+      ++axis;
     }
     lines.push_back(line_of(b, component, b.dim(node.input(0), std::ssize(lines))));
   }

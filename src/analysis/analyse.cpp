@@ -64,7 +64,7 @@ void mark_shape_values(Graph& graph) {
     if (changed.erase(value) == 0 && value->producer()) value->producer()->analysed = false;
     std::ranges::copy(sources(*value), std::back_inserter(pending));
   }
-  for (const Value* value : changed) value->producer()->analysed = false;
+  std::ranges::for_each(changed, [](const Value* value) { value->producer()->analysed = false; });
 }
 
 void analyse(Model& model) { analyse(model, infer); }

@@ -149,8 +149,9 @@ class Reader {
       std::vector<Value*> inputs(source.input_size());
       bool waits = std::ranges::any_of(source.attribute(), &onnx::AttributeProto::has_g);
       scope.enter(i);
-      for (std::size_t k = 0; const std::string& name : source.input()) {
-        if (!(inputs[k++] = scope.use_own(name)) && !name.empty()) waits = true;
+      for (int k = 0; k < source.input_size(); ++k) {
+        inputs[k] = scope.use_own(source.input(k));
+        waits = waits || (!inputs[k] && !source.input(k).empty());
       }
       const std::string_view domain = plain_domain(source.domain());
       const auto opset = opsets_.find(domain);

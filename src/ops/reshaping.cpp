@@ -38,7 +38,7 @@ std::optional<Dim> requested_size(const Operands& in, const Shape& request, std:
   if (at_most(1, size) || (old && axis < old->size() && (*old)[axis] == size)) return size;
   const bool may_be_minus_one = !at_most(0, size) && std::ranges::count(request, Dim(-1)) == 0;
   const bool doubted = in[1].from_data || in.node.trust != Trust::All;
-  const bool may_copy = zero_copies && doubted && !(old && axis < old->size() && vanishes_with(size, (*old)[axis]));
+  const bool may_copy = zero_copies && doubted && (!old || axis >= old->size() || !vanishes_with(size, (*old)[axis]));
   return may_be_minus_one || may_copy ? std::nullopt : std::optional(as_size(size));
 }
 

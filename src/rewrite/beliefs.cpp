@@ -31,7 +31,7 @@ bool rests_on_declarations(const Node& node) {
 
 bool may_copy_a_size(const Node& node) {
   const auto* allows_zero = node.get<std::int64_t>("allowzero");
-  return node.is("Reshape") && node.input(1) && !node.input(1)->is_stored() && !(allows_zero && *allows_zero != 0);
+  return node.is("Reshape") && node.input(1) && !node.input(1)->is_stored() && (!allows_zero || *allows_zero == 0);
 }
 
 /// Visits the inputs' sizes that have a name of their own.

@@ -97,7 +97,9 @@ const MemoEntry* Memo::find(const std::string& key, const Node& node, const Chai
     Key upstream;
     std::size_t step = 0;
     describe_upstream(node, upstream, [&](const Value& value) {
-      return step < slot.route.size() && slot.route[step++] ? value.producer() : nullptr;
+      const bool was_seen = step < slot.route.size() && slot.route[step];
+      ++step;
+      return was_seen ? value.producer() : nullptr;
     });
     if (upstream.bytes() == slot.upstream) return &slot.entry;
   }

@@ -81,7 +81,7 @@ std::vector<std::string> ops_of(const Fitted& fitted) {
 
 std::vector<std::string> assumed(const Fitted& fitted) {
   std::vector<std::string> codes;
-  for (const Note& note : fitted.assumptions) codes.push_back(note.code);
+  std::ranges::transform(fitted.assumptions, std::back_inserter(codes), &Note::code);
   return codes;
 }
 
