@@ -7,6 +7,9 @@ from tools.harness.install import CACHE, conda_python, execute, once
 
 PYTORCH = "2.14.1"
 LIBRARIES = ("transformers==5.27.1", "onnxscript==0.7.2", "timm==1.0.32", "torchvision==0.29.2")
+ULTRALYTICS = "ultralytics==8.4.190"
+# What its export needs of its requirements, with an OpenCV that needs no display.
+FOR_ULTRALYTICS = ("opencv-python-headless", "onnxslim", "onnxruntime", "matplotlib", "psutil", "requests")
 EXPORTS = f"exports-{PYTORCH}"
 SENTENCES = ["The film is slow at first, but its last hour is a delight.", "A dull, tired plot."]
 
@@ -89,6 +92,20 @@ DETECTORS = (
 )
 
 
+@dataclass(frozen=True)
+class Yolo:
+    name: str
+    config: str  # The architecture, as Ultralytics names it.
+    dynamic: bool  # Whether the image may have any size, and the batch be 1 or 2.
+
+
+YOLOS = tuple(
+    Yolo(f"yolo11n-{task}{'-dynamic' * dynamic}", f"yolo11n{suffix}.yaml", dynamic)
+    for task, suffix in {"detect": "", "segment": "-seg", "pose": "-pose"}.items()
+    for dynamic in (False, True)
+)
+
+
 def export_folder(case: str) -> Path:
     return CACHE / f"{EXPORTS}-{case}"
 
@@ -102,3 +119,14 @@ def python_with_pytorch() -> Path:
         execute(folder / "bin/python", "-m", "pip", "install", "--no-compile", "--only-binary", ":all:", *LIBRARIES)
 
     return once("+".join(LIBRARIES).replace("==", "-"), make) / "bin/python"
+
+
+def folder_with_ultralytics() -> Path:
+    """For the path of `python_with_pytorch`."""
+    install = (python_with_pytorch(), "-m", "pip", "install", "--no-compile", "--only-binary", ":all:")
+
+    def make(folder: Path) -> None:
+        execute(*install, "--target", folder, *FOR_ULTRALYTICS)
+        execute(*install, "--target", folder, "--no-deps", ULTRALYTICS)
+
+    return once(ULTRALYTICS.replace("==", "-"), make)

@@ -1,5 +1,6 @@
 """Exports the named torchvision detectors with their NMS and random weights. Runs in PyTorch's environment."""
 
+import importlib
 import sys
 from functools import partial
 from pathlib import Path
@@ -36,7 +37,6 @@ def build(detector: Detector) -> Any:
     """As initialised, a detector scores all boxes alike, or finds none. This one's scores are spread out."""
     import torchvision  # Only now that its ops are defined.
 
-    torchvision.extension._has_ops = has_ops
     torch.manual_seed(0)
     model = getattr(torchvision.models.detection, detector.builder)(weights=None, weights_backbone=None)
     for layer in model.head.modules():
@@ -63,13 +63,18 @@ def write_case(detector: Detector, folder: Path) -> None:
     torch.onnx.export(model, ([images[0]],), folder / "model.onnx", **options)
 
 
-def main(cases: list[str]) -> None:
+def prepare_pytorch() -> None:
     # torchvision's wheel cannot load its own ops without CUDA. The export holds NonMaxSuppression in place of this.
     for op in ("nms", "qnms"):
         torch.library.define(f"torchvision::{op}", "(Tensor boxes, Tensor scores, float threshold) -> Tensor")
     torch.library.impl("torchvision::nms", "cpu", nms)
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
+    importlib.import_module("torchvision").extension._has_ops = has_ops  # Only now that its ops are defined.
+
+
+def main(cases: list[str]) -> None:
+    prepare_pytorch()
     for detector in DETECTORS:
         if detector.name in cases:
             once(export_folder(detector.name).name, partial(write_case, detector))
