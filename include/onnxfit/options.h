@@ -39,6 +39,9 @@ struct Options {
   std::vector<std::string> values;  ///< "sr=16000" or "mask=@mask.npy": inputs that become constants.
   /// "warning", "assumption" or the code of one. A result that has it gives exit code 1, and is not saved.
   std::vector<std::string> fail_on;
+  /// An output whose size depends on the data comes at its upper bound, and a new, last output counts its real rows.
+  bool pad_outputs = false;
+  std::optional<std::int64_t> max_rows;  ///< A bound on sizes that depend on the data, below that of the shapes.
 };
 
 }  // namespace onnxfit

@@ -15,6 +15,8 @@ class CheckOptions(TypedDict, total=False):
     outputs: Sequence[str]
     opset: int | None
     allow_retype: bool
+    pad_outputs: bool
+    max_rows: int | None
     exact: bool
     dequantize: bool
     allow_ops: Sequence[str]
@@ -44,7 +46,7 @@ LISTS = {
     "disabled_rules": "--disable-rule",
     "fail_on": "--fail-on",
 }
-SWITCHES = {"allow_retype", "exact", "dequantize", "assume_known_opset", "partial", "require_verified"}
+SWITCHES = {"allow_retype", "pad_outputs", "exact", "dequantize", "assume_known_opset", "partial", "require_verified"}
 
 
 def sizes(shape: Sequence[int | str]) -> str:

@@ -9,6 +9,7 @@
 #include "analysis/selection.h"
 #include "job/blockers.h"
 #include "opset/schema.h"
+#include "rewrite/bounding.h"
 #include "support/percentage.h"
 #include "support/text.h"
 #include "support/wording.h"
@@ -18,6 +19,7 @@ namespace onnxfit {
 namespace {
 
 constexpr std::size_t kMostTensorsNamed = 6;
+constexpr std::int64_t kExampleRows = 300;
 constexpr const char* kHostTitle = "ONNX Runtime";
 /// A cut that keeps less of the work on the target is not worth a second model and a second runtime.
 constexpr double kLeastShare = 0.1;
@@ -55,6 +57,10 @@ Remedy fixed_value(const NamedValue& value) {
           [text = to_text(value)](Options& options) { options.values.push_back(text); }};
 }
 
+bool is_stuck_on_sizes(const Fitted& fitted) {
+  return std::ranges::any_of(fitted.obstacles, [](const Obstacle& obstacle) { return has_size_from_data(obstacle); });
+}
+
 /// What the user asked for on purpose comes first, since the search below gives up the earlier ones first.
 std::vector<Remedy> remedies(const Job& job, const Model& original, const Fitted& fitted) {
   const Options& given = job.options;
@@ -71,6 +77,10 @@ std::vector<Remedy> remedies(const Job& job, const Model& original, const Fitted
     all.push_back({"with `--assume-known-opset`", cat(" That reads it as opset ", newest_opset(), "."),
                    [](Options& options) { options.assume_known_opset = true; }});
   }
+  if (is_stuck_on_sizes(fitted) && !given.max_rows) {
+    all.push_back({"with `--max-rows`", " Put in the most rows that you expect: any further ones are dropped.",
+                   [](Options& options) { options.max_rows = kExampleRows; }});
+  }
   // The values go before the sizes are worked out, since each branch may need other sizes.
   Job with_values = job;
   std::vector<Remedy> values;
@@ -83,7 +93,21 @@ std::vector<Remedy> remedies(const Job& job, const Model& original, const Fitted
     all.push_back({"with `--allow-retype`", " An input or output then changes its element type.",
                    [](Options& options) { options.allow_retype = true; }});
   }
+  if (is_stuck_on_sizes(fitted) && !given.pad_outputs && !job.splits)
+    all.push_back({"with `--pad-outputs`", "", [](Options& options) { options.pad_outputs = true; }});
   return all;
+}
+
+/// What fixed sizes cost the user, in sentences that each start with a space.
+std::string price_of_bounds(const Fitted& fitted) {
+  std::string price;
+  for (const std::string_view code : {"output-padded", "output-added", "nms-in-turns"}) {
+    for (const std::vector<Note>* notes : {&fitted.interface_changes, &fitted.warnings}) {
+      if (const auto note = std::ranges::find(*notes, code, &Note::code); note != notes->end())
+        price += " " + note->message;
+    }
+  }
+  return price;
 }
 
 Job with(Job job, const std::vector<Remedy>& remedies) {
@@ -93,7 +117,7 @@ Job with(Job job, const std::vector<Remedy>& remedies) {
 
 /// What stands in a model's way.
 struct Remainder {
-  explicit Remainder(const Fitted& fitted) : blockers(fitted.obstacles.size()) {
+  explicit Remainder(const Fitted& fitted) : blockers(fitted.obstacles.size()), price(price_of_bounds(fitted)) {
     std::set<std::pair<std::string_view, std::string_view>> distinct;
     for (const Obstacle& obstacle : fitted.obstacles) {
       const Finding& finding = obstacle.finding;
@@ -107,6 +131,7 @@ struct Remainder {
 
   std::size_t blockers;
   std::size_t causes;
+  std::string price;
 };
 
 /// Tries all remedies at once, since some help only together, and then does without each that makes no difference.
@@ -141,6 +166,7 @@ std::optional<Step> other_options(const Job& job, const Model& original, const F
     words.push_back(remedy.words);
     caveats += remedy.caveat;
   }
+  caveats += left.price;
   const std::string how = join(words, " and ");
   const std::string command = with(job, chosen).command();
   if (left.blockers == 0) return Step{"options", cat("It fits ", how, ".", caveats), command};
@@ -285,7 +311,8 @@ std::optional<Step> declare_tensor(const Model& original, const Fitted& fitted, 
 std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitted& fitted,
                               const std::vector<Blocker>& blockers, std::vector<Part>& parts) {
   const std::optional<Step> options = other_options(job, original, fitted);
-  if (options && options->code == "options") {
+  // Padding has a price, so the other ways are worth knowing too.
+  if (options && options->code == "options" && !is_stuck_on_sizes(fitted)) {
     const std::optional<Step> instead = cut(job, fitted, kShareBesideOptions, parts);
     return instead ? std::vector{*options, *instead} : std::vector{*options};
   }

@@ -73,6 +73,7 @@ Fitted fit_piece(Job job, const Model& whole, const Piece& piece) {
                 first_few(names_of(piece.ends.outputs))));
   job.options.shapes.clear();
   job.options.dims.clear();
+  job.options.pad_outputs = false;
   job.source = [&] {
     Model part = extract(whole, piece.ends);
     separate_measures(part);
@@ -102,7 +103,7 @@ Job host_job(Job job, Targets& targets) {
   job.targets = &targets;
   job.options.target = targets.related("onnxruntime-1.7").later_versions().back();
   job.options.opset.reset();
-  job.options.allow_retype = false;
+  job.options.allow_retype = job.options.pad_outputs = false;
   return job;
 }
 

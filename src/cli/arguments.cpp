@@ -256,6 +256,12 @@ class Parser {
     add_value(command, "--opset", "N", "Write this opset, not the one that the target would choose",
               [&options](const std::string& text) { options.opset = parse_opset(text); });
     command.add_flag("--allow-retype", options.allow_retype, "An input or output may change its element type");
+    if (command.get_name() != "split") {
+      command.add_flag("--pad-outputs", options.pad_outputs,
+                       "Give an output whose size depends on the data at its bound, with a count");
+    }
+    add_value(command, "--max-rows", "N", "Assume that no size that depends on the data is above N",
+              [&options](const std::string& text) { options.max_rows = parse_max_rows(text); });
     command.add_flag("--exact", options.exact, "Use no rule that approximates or needs an assumption");
     command.add_flag("--dequantize", options.dequantize, "Make a plain float model of a quantized one");
     add_list(command, "--allow-op", "[DOMAIN::]OP", options.allow_ops, "Keep this op: you have a plugin for it");

@@ -33,6 +33,10 @@ Integer parse_whole_number(std::string_view option, const std::string& text, std
 
 int parse_opset(const std::string& text) { return parse_whole_number<int>("--opset", text, "13"); }
 
+std::int64_t parse_max_rows(const std::string& text) {
+  return parse_whole_number<std::int64_t>("--max-rows", text, "300");
+}
+
 std::uint64_t parse_seed(const std::string& text) { return parse_whole_number<std::uint64_t>("--seed", text, "7"); }
 
 double parse_tolerance(std::string_view option, const std::string& text) {

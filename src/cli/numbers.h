@@ -11,6 +11,7 @@
 namespace onnxfit {
 
 int parse_opset(const std::string& text);
+std::int64_t parse_max_rows(const std::string& text);
 std::uint64_t parse_seed(const std::string& text);
 double parse_tolerance(std::string_view option, const std::string& text);
 int parse_jobs(const std::string& text);

@@ -84,6 +84,8 @@ Fitted Job::attempt() const {
   FitOptions fit_options;
   fit_options.opset = options.opset;
   fit_options.allow_retype = options.allow_retype;
+  fit_options.pad_outputs = options.pad_outputs && !splits;  // The parts hand each other their tensors as they are.
+  fit_options.max_rows = options.max_rows;
   fit_options.exact = options.exact;
   fit_options.disabled_rules = options.disabled_rules;
   fit_options.trace = listener->trace;
@@ -113,6 +115,8 @@ std::string Job::command() const {
   if (options.allow_retype) line += " --allow-retype";
   if (options.exact) line += " --exact";
   if (options.dequantize) line += " --dequantize";
+  if (options.pad_outputs && !splits) line += " --pad-outputs";
+  if (options.max_rows) line += cat(" --max-rows ", *options.max_rows);
   add("--allow-op", options.allow_ops);
   add("--deny-op", options.deny_ops);
   add("--disable-rule", options.disabled_rules);

@@ -66,8 +66,11 @@ std::vector<Note> signed_assumptions(const Model& model) {
     const std::size_t space = std::min(line.find(' '), line.size());
     assumptions.push_back({.code = line.substr(0, space), .tensor = line.substr(std::min(space + 1, line.size()))});
   }
+  const std::vector<std::string> messages = lines("onnxfit.assumptions");
+  for (std::size_t i = 0; messages.size() == assumptions.size() && i < messages.size(); ++i)
+    assumptions[i].message = messages[i];
   // One that has only its words may be about anything.
-  if (assumptions.size() < lines("onnxfit.assumptions").size()) assumptions.emplace_back();
+  if (assumptions.size() < messages.size()) assumptions.emplace_back();
   return assumptions;
 }
 

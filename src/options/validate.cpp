@@ -20,6 +20,9 @@ void validate(const VerifyOptions& options) {
 void validate(const Options& options) {
   static_cast<void>(Overrides(options));
   for (const std::string& name : options.disabled_rules) find_rule(name);
+  constexpr std::int64_t kMostRows = 1 << 20;
+  if (options.max_rows && (*options.max_rows < 1 || *options.max_rows > kMostRows))
+    throw InputError(cat("--max-rows ", *options.max_rows, ": give a number from 1 to ", kMostRows));
   validate(options.verification);
   if (!options.verify && (options.verification.required || !options.verification.data.empty())) {
     throw InputError(cat("--no-verify contradicts ", options.verification.required ? "--require-verified" : "--data"));

@@ -17,6 +17,7 @@
 #include "options/overrides.h"
 #include "pipeline/batch.h"
 #include "pipeline/cost.h"
+#include "rewrite/bounding.h"
 #include "support/text.h"
 #include "verify/verify.h"
 
@@ -62,6 +63,7 @@ class Flow {
   bool converting() const { return !job_.output.empty(); }
 
   bool asked_for_changes() const {
+    if (has_outputs_to_pad(original_, {.pad_outputs = job_.options.pad_outputs})) return true;
     const Options& options = job_.options;
     return !options.shapes.empty() || !options.dims.empty() || !options.values.empty() || job_.takes_part() ||
            options.opset.value_or(original_.opset()) != original_.opset();

@@ -8,6 +8,7 @@
 #include "analysis/analyse.h"
 #include "opset/schema.h"
 #include "rewrite/beliefs.h"
+#include "rewrite/bounding.h"
 #include "rewrite/driver.h"
 #include "rewrite/frame.h"
 #include "rewrite/pass.h"
@@ -30,7 +31,8 @@ class Attempt {
       : fitted_{std::move(model)}, setting_(setting), rules_(rules), driver_(fitted_, setting, rules, options.trace) {}
 
   /// With `flawed`, inputs and outputs may be retyped for the sake of those nodes.
-  Fitted run(const std::set<int>* flawed) && {
+  Fitted run(const std::set<int>* flawed, Bounding* bounding) && {
+    bounding_ = bounding;
     Model& model = fitted_.model;
     fitted_.interface_changes = freeze_initializers(model);
     for_each_node(*model.graph, [](Node& node) {
@@ -65,6 +67,7 @@ class Attempt {
       if (rule->stage != Stage::Model) continue;
       if (!std::exchange(analysed, true)) analyse_again(fitted_.model);
       PassContext context{fitted_.model, setting_, flawed != nullptr, flawed ? *flawed : none, rules_, lowered};
+      context.bounding = bounding_;
       const bool edited = rule->edit(context);
       if (context.wants_second_turn) rules.push_back(rule);
       if (!edited) continue;
@@ -98,6 +101,7 @@ class Attempt {
   const Setting& setting_;
   const RuleBook& rules_;
   Driver driver_;
+  Bounding* bounding_ = nullptr;
 };
 
 /// The model's own opset first, so that what the target accepts stays as it is.
@@ -211,18 +215,23 @@ class Fitter {
   }
 
   Fitted attempt(const Plan& plan) {
+    return with_bounds(attempt(plan, nullptr), options_, [&](Bounding& bounding) { return attempt(plan, &bounding); });
+  }
+
+  Fitted attempt(const Plan& plan, Bounding* bounding) {
     if (options_.trace) {
       options_.trace(cat("Trying opset ", plan.opset, plan.retype_for ? ", with retyping" : "",
+                         bounding ? ", with bounds" : "",
                          plan.beliefs.empty() ? "" : cat(", with ", counted(plan.beliefs.size(), "belief"))));
     }
     const bool doubts = plan.beliefs.size() < beliefs_.size();
     const Setting setting{target_, plan.opset, options_.exact, doubts ? &blockers_ : nullptr};
     Model model = spare_ ? *std::exchange(spare_, std::nullopt) : load_();
     doubt(model, plan.beliefs);
-    Fitted fitted = Attempt(std::move(model), setting, rules_, options_).run(plan.retype_for);
+    Fitted fitted = Attempt(std::move(model), setting, rules_, options_).run(plan.retype_for, bounding);
     add_notes(fitted.assumptions, plan.beliefs);
     // In another opset, or with other types, a node may have a blocker that was put down to the doubt.
-    return doubts && learn_blockers(fitted) ? attempt(plan) : std::move(fitted);
+    return doubts && learn_blockers(fitted) ? attempt(plan, bounding) : std::move(fitted);
   }
 
   /// Returns whether any is new that doubt could have caused.
@@ -257,7 +266,8 @@ class Fitter {
 Fitted fit(const std::function<Model()>& load, const Target& target, const RuleBook& rules, const FitOptions& options) {
   Fitted untouched = as_it_is(load(), target);
   const int opset = untouched.model.opset();
-  const bool will_do = untouched.obstacles.empty() && std::ranges::none_of(untouched.cautions, &Finding::avoided);
+  const bool will_do = untouched.obstacles.empty() && std::ranges::none_of(untouched.cautions, &Finding::avoided) &&
+                       !has_outputs_to_pad(untouched.model, options);
   // An opset that is too new to be understood cannot be rewritten either.
   if (opset > newest_opset() || (will_do && options.opset.value_or(opset) == opset)) return untouched;
   return Fitter(load, std::move(untouched), target, rules, options).run();

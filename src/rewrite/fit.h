@@ -18,6 +18,8 @@ struct FitOptions {
   std::optional<int> opset;
   bool allow_retype = false;
   bool exact = false;
+  bool pad_outputs = false;
+  std::optional<std::int64_t> max_rows;
   std::vector<std::string> disabled_rules;
   std::function<void(const std::string&)> trace;  ///< If set, it is told of every rule that is tried.
 };

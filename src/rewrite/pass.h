@@ -11,6 +11,8 @@
 
 namespace onnxfit {
 
+struct Bounding;
+
 /// The model is analysed before each such rule, and its nodes are still in their own opsets. A node that the rule
 /// adds needs `made_by`, and the `origin` and the name of the node that it is for.
 struct PassContext {
@@ -25,6 +27,8 @@ struct PassContext {
   /// been lowered in between, so what the target refuses now is what no other rule could remove. They are lowered again
   /// after.
   bool lowered;
+  /// Set in an attempt that may hold tensors at their bounds, which follows one that left such tensors refused.
+  Bounding* bounding = nullptr;
 
   bool wants_second_turn = false;
   Record record;

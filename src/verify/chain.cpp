@@ -8,7 +8,7 @@
 
 namespace onnxfit::verify {
 
-Chain::Chain(const Task& task) {
+Chain::Chain(const Task& task) : padded_(newly_padded(task.original, task.rewritten)) {
   if (task.parts.empty()) runners_.emplace_back(task.rewritten);
   for (const Model& part : task.parts) runners_.emplace_back(part);
 }
@@ -22,7 +22,7 @@ RunResult Chain::run(const Data& inputs) {
     if (!result.ok()) return result;
     all.outputs.merge(result.outputs);
   }
-  return all;
+  return real_rows(std::move(all), padded_);
 }
 
 std::optional<Verification> chain_differs_from_joined(const Task& task) {

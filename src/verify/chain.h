@@ -18,6 +18,7 @@ class Chain {
 
  private:
   std::list<Runner> runners_;
+  std::vector<PaddedAxis> padded_;
 };
 
 /// For parts that could be compared with the original only as one joined model: a failure if their files, run in a

@@ -41,8 +41,15 @@ std::vector<Note> weak_evidence(const std::vector<Trial>& trials, const std::vec
   return notes;
 }
 
-/// The outermost of the changed branches that no trial took.
-std::vector<std::string> missed_branches(const Trials& trials) {
+/// Whether the branch only says that nothing was found, as an exporter's guard around a selection does.
+bool gives_nothing(const Graph& branch) {
+  return std::ranges::all_of(branch.outputs(), [](const Value* output) {
+    return output && output->facts.constant && output->facts.constant->size() == 0;
+  });
+}
+
+/// The outermost of the changed branches that no trial took: those that give nothing, or the others.
+std::vector<std::string> missed_branches(const Trials& trials, bool empty) {
   const auto ran = [&](const Graph* graph) {
     return std::ranges::any_of(trials.ran, [&](const Trial& trial) { return trial.taken.contains(graph); });
   };
@@ -53,7 +60,7 @@ std::vector<std::string> missed_branches(const Trials& trials) {
     missed.insert(branch.graph);
     const Graph* outer = &branch.node->graph();
     while (outer->owner && !missed.contains(outer)) outer = &outer->owner->graph();
-    if (outer->owner) continue;
+    if (outer->owner || gives_nothing(*branch.graph) != empty) continue;
     names.push_back(cat("the ", branch.way ? "then" : "else", "_branch of If ", quote(label(*branch.node))));
   }
   return names;
@@ -64,7 +71,10 @@ std::vector<std::string> missed_branches(const Trials& trials) {
 void note_coverage(const Trials& trials, const std::vector<const Value*>& outputs, Verification& verdict) {
   std::ranges::copy(weak_evidence(trials.ran, outputs), std::back_inserter(verdict.warnings));
   std::ranges::copy(trials.warnings, std::back_inserter(verdict.warnings));
-  const std::vector<std::string> missed = missed_branches(trials);
+  // That leaves no step unchecked. It is the same gap as that of any selection which no input left empty.
+  for (const std::string& name : missed_branches(trials, true))
+    verdict.warnings.push_back({"weak-evidence", cat("no input led to ", name, ", which gives an empty result")});
+  const std::vector<std::string> missed = missed_branches(trials, false);
   if (missed.empty()) return;
   verdict.status = Verification::Status::Partial;
   verdict.message += cat("; not covered, since no input led there: ", first_few(missed));

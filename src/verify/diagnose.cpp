@@ -87,8 +87,15 @@ Verification failure(const Value& value, const std::string& how, const Trial& tr
           value.name, rule};
 }
 
-Verification put_down_to_rounding(const Difference& found) {
-  const Node& node = *found.value->producer();
+/// The node that computes `value`, or else a selection before it that the other model has no tensor for.
+const Node& cause_of(const Value& value, const std::set<std::string>& shared) {
+  for (const Node* node : nodes_behind(value, shared)) {
+    if (node->output() && node->output()->facts.sized_by_data && can_jump(*node)) return *node;
+  }
+  return *value.producer();
+}
+
+Verification put_down_to_rounding(const Difference& found, const Node& node) {
   const std::string& name = found.value->name;
   if (can_jump(node)) {
     const std::string message = cat("a difference in rounding flipped a near tie in ", node.op, ", at ", quote(name),
@@ -144,9 +151,9 @@ class Diagnosis {
     const Value& start = *first.front().value;
     const bool quantized = steps->tie || std::ranges::any_of(nodes_behind(start, trusted),
                                                              [](const Node* node) { return is_quantized_op(*node); });
+    const Node& cause = cause_of(start, trusted);
     const bool is_users_tolerance = task_.options.rtol || task_.options.atol;
-    if (is_users_tolerance && (unrounded_ || !(quantized || can_jump(*start.producer()))))
-      return blame({first.front()}, {});
+    if (is_users_tolerance && (unrounded_ || !(quantized || can_jump(cause)))) return blame({first.front()}, {});
     if (unrounded_) {
       return {.status = Status::Passed,
               .warnings = {{"rounding-dropped",
@@ -154,7 +161,7 @@ class Diagnosis {
                             "agrees but for that",
                             start.name}}};
     }
-    if (!quantized) return put_down_to_rounding(first.front());
+    if (!quantized) return put_down_to_rounding(first.front(), cause);
     const std::string& name = steps->tie ? steps->tie->name : start.name;
     const std::string message = cat("a number halfway between two quantized levels went to the other one, at ",
                                     quote(name), "; given the same numbers, every step agrees but for such ties");

@@ -102,7 +102,8 @@ class PartialCheck {
 
   Verification run() {
     for (int cuts = 0; cuts < kMostCuts; ++cuts) {
-      const Cut cut = cut_around(task_.original, original_holes_, task_.rewritten, rewritten_holes_);
+      Cut cut = cut_around(task_.original, original_holes_, task_.rewritten, rewritten_holes_);
+      cut.rewritten.padded = newly_padded(task_.original, task_.rewritten);
       if (cut.compared.empty()) break;
       if (auto verdict = check(cut)) return *verdict;
     }

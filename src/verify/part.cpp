@@ -93,7 +93,13 @@ Runner::Runner(const Part& part, const std::function<void(Graph&, int opset)>& a
     copier.copy(node, graph, cat(kNodePrefix, nodes_.size()));
     nodes_.push_back(&node);
   }
-  for (const std::string& name : part.outputs) {
+  std::set<std::string> outputs = part.outputs;
+  for (const PaddedAxis& padded : part.padded) {
+    if (!outputs.contains(padded.output) || part.left_out.contains(values.at(padded.count)->producer())) continue;
+    outputs.insert(padded.count);
+    padded_.push_back(padded);
+  }
+  for (const std::string& name : outputs) {
     Value* output = copier.own(*values.at(name));
     // ONNX Runtime works out the type, so that a fault in our analysis cannot pass for one in the model.
     if (output->producer()) output->declared = std::make_shared<Declaration>();
@@ -123,7 +129,7 @@ RunResult Runner::run(const Data& inputs, const Data& passed) {
       fed[input.fed_as] = passed.at(input.name);
     }
   }
-  return session_->run(fed);
+  return real_rows(session_->run(fed), padded_);
 }
 
 const Node* Runner::culprit(std::string& message) const {

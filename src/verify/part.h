@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "graph/queries.h"
+#include "verify/real_rows.h"
 #include "verify/session.h"
 
 namespace onnxfit::verify {
@@ -22,7 +23,8 @@ struct Part {
   NodeSet left_out;
   /// Their readers get them from outside, as if they were inputs. A node that computes one may still run.
   std::map<std::string, Facts> fed;
-  std::set<std::string> outputs;  ///< As the part computes them, even where they are also fed.
+  std::set<std::string> outputs;   ///< As the part computes them, even where they are also fed.
+  std::vector<PaddedAxis> padded;  ///< A run gives only the real rows of these outputs.
 };
 
 Part whole(const Model& model);
@@ -53,6 +55,7 @@ class Runner {
 
   std::vector<Input> inputs_;
   std::vector<const Node*> nodes_;  // A node of the copy is named after its place here.
+  std::vector<PaddedAxis> padded_;
   bool respelled_ = false;
   std::string obstacle_;  // Why there is no session, if there is none.
   std::unique_ptr<Session> session_;

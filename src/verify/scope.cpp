@@ -56,6 +56,18 @@ class Evidence {
     return tensor && value.facts.shape && tensor->dims().size() != value.facts.shape->size();
   }
 
+  /// Whether a size of it that is not static is above `most`.
+  bool is_longer(const Value* value, std::optional<std::int64_t> most) const {
+    const TensorPtr tensor = most && value && value->facts.sized_by_data ? tensor_of(value) : nullptr;
+    if (!tensor) return false;
+    const Ints& dims = tensor->dims();
+    const Shape known = value->facts.shape.value_or(Shape{});
+    for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+      if (dims[axis] > *most && (known.size() != dims.size() || !known[axis].is_static())) return true;
+    }
+    return false;
+  }
+
   bool may_wrap(const Node& node) const {
     const Growth* growth = integer_growth(node);
     const TensorPtr first = growth ? tensor_of(node.input(0)) : nullptr;
@@ -90,6 +102,10 @@ std::vector<const Value*> of_fixed_rank(const Task& task) {
 
 bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
   if (trial.kind == Trial::Kind::Given) return false;
+  const auto most_rows = [&](const Node& node) {
+    const auto boxes = node.is("NonMaxSuppression If") ? assumed_most(task.assumptions, "max-boxes") : std::nullopt;
+    return boxes ? boxes : assumed_most(task.assumptions, "max-rows");
+  };
   const bool none_empty = assumes(task.assumptions, {"not-empty", "no-empty-axis"});
   const bool none_wraps = assumes(task.assumptions, {"no-overflow"});
   const auto watch = [&](const Value* value) {
@@ -102,6 +118,7 @@ bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
     nodes.push_back(&node);
     const bool may_be_empty = node.output()->facts.sized_by_data || node.is("Slice");
     if (needs_elements(node) || (none_empty && may_be_empty && node.output()->facts.from_data)) watch(node.output());
+    if (most_rows(node) && node.output()->facts.sized_by_data) watch(node.output());
     if (needs_elements(node) || (none_wraps && integer_growth(node))) std::ranges::for_each(node.inputs(), watch);
   }
   const std::vector<const Value*> ranked = of_fixed_rank(task);
@@ -113,7 +130,8 @@ bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
   const Evidence evidence(std::move(seen));
   if (std::ranges::any_of(ranked, [&](const Value* value) { return evidence.has_other_rank(*value); })) return true;
   return (none_empty && evidence.has_empty_tensor()) || std::ranges::any_of(nodes, [&](const Node* node) {
-           return evidence.reduces_nothing(*node) || (none_wraps && evidence.may_wrap(*node));
+           return evidence.reduces_nothing(*node) || evidence.is_longer(node->output(), most_rows(*node)) ||
+                  (none_wraps && evidence.may_wrap(*node));
          });
 }
 

@@ -12,8 +12,8 @@ bool assumes(const std::vector<Note>& assumptions, std::initializer_list<std::st
 bool is_about_sizes(const Note& assumption);
 
 /// Takes out of `trials.ran` and `answers`, which pair up, the trials on which the two disagree and need not: those of
-/// generated inputs on which the original breaks a stated assumption (an empty tensor, integers that wrap), or does
-/// what the standard leaves undefined (the mean of nothing).
+/// generated inputs on which the original breaks a stated assumption (an empty tensor, too many rows, integers that
+/// wrap), or does what the standard leaves undefined (the mean of nothing).
 ///
 /// ONNX Runtime has many faults on empty tensors. So a trial on which the answer is an error for an empty input goes
 /// too, and makes `verdict` Partial, with a warning and a clause that its message gains.

@@ -44,7 +44,11 @@ std::optional<Verification> interface_mismatch(const Graph& original, const Grap
 }
 
 /// The rewritten model, less any outputs that the original lacks.
-Part rewritten_whole(const Task& task) { return {.model = &task.rewritten, .outputs = whole(task.original).outputs}; }
+Part rewritten_whole(const Task& task) {
+  return {.model = &task.rewritten,
+          .outputs = whole(task.original).outputs,
+          .padded = newly_padded(task.original, task.rewritten)};
+}
 
 Verification failed_to_run(const Task& task, const Trial& trial, const RunResult& result) {
   // Only in a copy does every node have a name by which the message can point to it.

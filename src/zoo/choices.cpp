@@ -37,6 +37,7 @@ constexpr auto kLists = std::to_array<Key<Texts>>({
 
 constexpr auto kFlags = std::to_array<Key<bool>>({
     {"allow_retype", &Options::allow_retype},
+    {"pad_outputs", &Options::pad_outputs},
     {"exact", &Options::exact},
     {"dequantize", &Options::dequantize},
     {"assume_known_opset", &Options::assume_known_opset},
@@ -92,6 +93,10 @@ void choose_rewriting(const Setting& table, Options& options) {
     if (const Setting* flag = table.find(name)) options.*field = flag->as_flag();
   }
   if (const Setting* opset = table.find("opset")) options.opset = whole_number<int>(*opset);
+  if (const Setting* rows = table.find("max_rows")) {
+    options.max_rows = whole_number<std::int64_t>(*rows);
+    at_line(*rows, [&] { validate(Options{.max_rows = options.max_rows}); });
+  }
 }
 
 void choose_verification(const Setting& table, Options& options) {
@@ -113,7 +118,8 @@ void choose_verification(const Setting& table, Options& options) {
 }  // namespace
 
 Texts choice_keys() {
-  Texts keys = {"target", "known_not_to_fit", "timeout", "opset", "verify", "require_verified", "data", "rtol", "atol",
+  Texts keys = {"target", "known_not_to_fit", "timeout", "opset", "max_rows",
+                "verify", "require_verified", "data",    "rtol",  "atol",
                 "seed"};
   for (const auto& key : kLists) keys.emplace_back(key.name);
   for (const auto& key : kFlags) keys.emplace_back(key.name);
@@ -143,6 +149,7 @@ void overrule(const Options& given, Choices& choices) {
   }
   for (const auto& [name, field] : kFlags) options.*field = options.*field || given.*field;
   if (given.opset) options.opset = given.opset;
+  if (given.max_rows) options.max_rows = given.max_rows;
   options.draw = given.draw;
 
   VerifyOptions& verification = options.verification;

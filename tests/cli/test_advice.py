@@ -52,6 +52,8 @@ def test_advised_sizes_give_the_outputs_their_declared_ranks(onnxfit):
 
 
 def test_sizes_are_not_advised_where_every_cause_would_stay(onnxfit):
-    graph = """(float[n] x) => (int64[1, a] y, int64[1, b] z) { y = NonZero(x) s = Shape(x) z = NonZero(s) }"""
+    graph = (
+        """(float[n] x) => (int64[a] y, int64[1, b] z) { f = NonZero(x) y = Squeeze(f) s = Shape(x) z = NonZero(s) }"""
+    )
     entry = onnxfit.entry("check", onnxfit.model(graph), "-t", "opset-11", "--deny-op", "NonZero", code=1)
     assert not any("--shape" in (each["command"] or "") for each in entry["next_steps"])

@@ -70,7 +70,9 @@ class Trial:
         self.result = onnx.load_from_string(written)
         if fault := invalidity(self.result):
             raise Violation("invalid result", fault)
-        if interface(self.result) != interface(self.sample.model):
+        inputs, outputs = interface(self.sample.model)
+        added = [change["tensor"] for change in report["interface_changes"] if change["code"] == "output-added"]
+        if interface(self.result) != (inputs, outputs + added):
             raise Violation("changed interface", "the inputs or outputs have other names")
         if written == self.path.read_bytes():
             self.close("unchanged")

@@ -15,6 +15,7 @@ from .values import is_float
 ROUNDING, HALF_ROUNDING, APPROXIMATION = 1e-4, 2e-2, 1e-3
 HALVES = re.compile(r"float16|to: int = (10|16)\b")
 ORDERING = ("Clip", "Max", "Min", "ReduceMax", "ReduceMin", "Sign")
+PADDING = ("output-padded", "output-added")
 WRAPS_NO_INDEX = re.compile(r"tensorrt-(7\.\d|8\.0)$")
 
 
@@ -41,11 +42,25 @@ def with_outputs(model, names):
     return copy
 
 
+def real_rows(model, outputs, feed):
+    """The outputs without their padding, which must be zero, and without its counts."""
+    lines = next((entry.value for entry in model.metadata_props if entry.key == "onnxfit.padded_outputs"), "")
+    if not outputs or not lines:
+        return outputs
+    arrays = {y.name: array for y, array in zip(model.graph.output, outputs, strict=True)}
+    axes = [line.split("\t") for line in lines.split("\n")]
+    for name, axis, count in axes:
+        arrays[name], padding = np.split(arrays[name], arrays[count], int(axis))
+        if padding.any() or arrays[name].shape[int(axis)] != arrays[count]:
+            raise Violation("wrong padding", f"'{name}' is not zero after {arrays[count]} rows", feed)
+    return [array for name, array in arrays.items() if name not in {count for _, _, count in axes}]
+
+
 class Judge:
     def __init__(self, sample, result, report, classes):
         self.sample, self.result, self.report = sample, result, report
         self.half = bool(HALVES.search(onnx.printer.to_text(sample.model)))
-        changed = {change.get("tensor") for change in report["interface_changes"]}
+        changed = {change.get("tensor") for change in report["interface_changes"] if change["code"] not in PADDING}
         self.retyped = [index for index, y in enumerate(result.graph.output) if y.name in changed]
         applied = {rewrite["rule"] for rewrite in report["rewrites"]}
         kinds = {classes.get(rule, "exact") for rule in applied}
@@ -67,7 +82,7 @@ class Judge:
         results = on_onnxruntime(with_outputs(self.result, watched), [feed for _, feed in runs])
         for (run, feed), outputs in zip(runs, results, strict=True):
             try:
-                right += self.compare(run, feed, outputs and outputs[:count])
+                right += self.compare(run, feed, outputs and real_rows(self.result, outputs[:count], feed))
                 for name, indices in zip(watched, outputs[count:] if outputs else [], strict=False):
                     if (indices < 0).any():
                         raise Violation("negative index", f"a new Gather reads {indices.min()} from '{name}'", feed)
@@ -106,9 +121,12 @@ class Judge:
         second = run.oracle == "onnxruntime" and on_reference(self.sample.model, run.feed)
         return bool(second and difference(run.expected, second, self.loose))
 
+    def result_on_reference(self, feed):
+        return real_rows(self.result, on_reference(self.result, feed), feed)
+
     def same_on_reference(self, run, feed):
         original = run.expected if run.oracle == "generator" else on_reference(self.sample.model, run.feed)
-        result = on_reference(self.result, feed)
+        result = self.result_on_reference(feed)
         return bool(original and result and not self.differs(original, result, self.tolerance))
 
     def compare(self, run, feed, outputs):
@@ -130,7 +148,7 @@ class Judge:
         return True
 
     def compare_without_ort(self, run, feed, fault):
-        outputs = on_reference(self.result, feed)
+        outputs = self.result_on_reference(feed)
         wrong = outputs and self.differs(run.expected, outputs, self.tolerance)
         right = outputs and (not wrong or self.same_on_reference(run, feed))
         if right and (fault.lacks_kernel or self.is_corner_case(feed)):
@@ -143,7 +161,7 @@ class Judge:
 
     def compare_in_half(self, run, feed):
         """ONNX Runtime computes float16 in float32, so only the reference shows an overflow."""
-        outputs = on_reference(self.result, feed)
+        outputs = self.result_on_reference(feed)
         wrong = outputs and self.differs(run.expected, outputs, replace(self.loose, rounding=5 * HALF_ROUNDING))
         if wrong and not self.oracles_disagree(run) and not self.is_corner_case(feed):
             raise Violation("wrong in float16", f"on onnx.reference, {wrong}; the oracle is {run.oracle}", feed)

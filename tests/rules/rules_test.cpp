@@ -34,8 +34,8 @@ struct Case {
 void PrintTo(const Case& test, std::ostream* out) { *out << test.name; }
 
 void read_cases(const fs::path& path, std::vector<Case>& cases) {
-  const std::set<std::string> keys = {"targets", "rules",   "deny",     "disable",
-                                      "options", "assumes", "declines", "at-most"};
+  const std::set<std::string> keys = {"targets", "rules",    "deny",    "disable", "options",
+                                      "assumes", "declines", "at-most", "max-rows"};
   const std::size_t first = cases.size();
   bool in_meaning = false;
   std::ifstream file(path);
@@ -92,13 +92,16 @@ class RuleFile : public testing::TestWithParam<Case> {
   static Options options_for(const std::string& target) {
     const Case& test = GetParam();
     const Words flags = test.words("options");
-    return {.target = target,
-            .allow_retype = std::ranges::count(flags, "allow-retype") > 0,
-            .exact = std::ranges::count(flags, "exact") > 0,
-            .deny_ops = test.words("deny"),
-            .disabled_rules = test.words("disable"),
-            .verify = false,
-            .dequantize = std::ranges::count(flags, "dequantize") > 0};
+    return {
+        .target = target,
+        .allow_retype = std::ranges::count(flags, "allow-retype") > 0,
+        .exact = std::ranges::count(flags, "exact") > 0,
+        .deny_ops = test.words("deny"),
+        .disabled_rules = test.words("disable"),
+        .verify = false,
+        .dequantize = std::ranges::count(flags, "dequantize") > 0,
+        .pad_outputs = std::ranges::count(flags, "pad-outputs") > 0,
+        .max_rows = test.keys.contains("max-rows") ? std::optional(std::stoll(test.text("max-rows"))) : std::nullopt};
   }
 
   /// Converts the case, and returns the report once the result has been shown to fit and to compute the same.

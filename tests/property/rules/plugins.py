@@ -107,7 +107,9 @@ def of_mmcv(c):
 
 def bilinear(image, y, x):
     """The image is [channels, height, width], with zeros around it."""
-    rows, columns = (np.maximum(1 - abs(np.arange(size) - at), 0) for size, at in zip(image.shape[1:], (y, x), strict=True))
+    rows, columns = (
+        np.maximum(1 - abs(np.arange(size) - at), 0) for size, at in zip(image.shape[1:], (y, x), strict=True)
+    )
     return np.einsum("chw,h,w->c", image, rows, columns)
 
 

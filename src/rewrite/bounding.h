@@ -1,0 +1,32 @@
+// The further attempt for a model in which sizes that depend on the data stand in the way.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+
+#include "rewrite/fit.h"
+
+namespace onnxfit {
+
+/// What such an attempt asks of the rule that holds tensors at their bounds, and its answer.
+struct Bounding {
+  std::set<int> stuck;  ///< The origins of the nodes with such sizes that the earlier attempt left refused.
+  bool pad_outputs = false;
+  std::optional<std::int64_t> max_rows;
+
+  bool applied = false;
+  std::string failure;  ///< Why not: "rule ... declines, because ...".
+};
+
+/// Whether the obstacle is a node with a size that depends on the data.
+bool has_size_from_data(const Obstacle& obstacle);
+/// Whether --pad-outputs asks for a change to this analysed model.
+bool has_outputs_to_pad(const Model& model, const FitOptions& options);
+
+/// `plain`, or what `attempt` makes with bounds if that is needed and works. Otherwise `plain` tells why it does not.
+Fitted with_bounds(Fitted plain, const FitOptions& options, const std::function<Fitted(Bounding&)>& attempt);
+
+}  // namespace onnxfit
