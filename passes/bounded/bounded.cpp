@@ -88,6 +88,7 @@ class Plan {
 
   void commit() {
     std::vector<Value*> added;
+    added.reserve(replacements_.size() + counts_.size());
     for (const auto& [old, value] : replacements_) added.push_back(value);
     for (const Count& count : counts_) added.push_back(count.value);
     patch_.set_results(added);

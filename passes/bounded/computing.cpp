@@ -27,7 +27,7 @@ std::vector<const Rows*> rows_without(const Padded& x, const Ints& axes, bool ke
 }
 
 Tensors reduced(Builder& b, Padder& pad, const Match& node, Tensors in) {
-  const Padded x = in[0];
+  const Padded& x = in[0];
   const DataType type = x.data.type();
   Ints axes = in[1].data ? in[1].data.ints("its axes") : Ints{};
   if (axes.empty() && node.integer("noop_with_empty_axes") == 0) axes = axes_from(0, x.data.rank());

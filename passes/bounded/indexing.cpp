@@ -51,6 +51,7 @@ int depth_of(Padder& pad, Padded& tuples, const Padded& x, int axis) {
 /// The rows of `x`, with the first `count` of the indices' in place of those from `begin` up to `end`.
 std::vector<const Rows*> rows_around(const Padded& x, int begin, int end, const Padded& indices, int count) {
   std::vector<const Rows*> rows;
+  rows.reserve(x.data.rank() + count);
   for (int axis = 0; axis < begin; ++axis) rows.push_back(x.at(axis));
   for (int axis = 0; axis < count; ++axis) rows.push_back(indices.at(axis));
   for (int axis = end; axis < x.data.rank(); ++axis) rows.push_back(x.at(axis));

@@ -225,7 +225,7 @@ Extent Padder::extent_of(Val size, Val most) {
 
   const double limit = std::max(std::min(size.range().max, bound_of(as_dim(size))), 0.0);
   Val count = at_least(b_, size, 0);
-  if (limit <= kLargestUsefulBound && !(most && most.range().max < limit)) {
+  if (limit <= kLargestUsefulBound && (!most || most.range().max >= limit)) {
     most = b_.scalar(limit, DataType::Int64);
   } else {
     if (!most && !max_rows_)

@@ -47,3 +47,10 @@ def test_outputs_that_cannot_be_padded_get_a_warning(onnxfit):
     model = onnxfit.model("(float[4] x) => (float[n] y) { z = Unique(x) y = LpNormalization(z) }")
     entry = onnxfit.entry("convert", model, "-t", "opset-13", "--pad-outputs")
     assert "outputs-not-padded" in codes(entry["warnings"]) and not entry["interface_changes"]
+
+
+def test_a_manifest_takes_both_options(onnxfit):
+    onnxfit.model(SELECT)
+    keys = 'format = 1\ntarget = "tensorrt-8.2"\n[[model]]\npath = "model.onnx"\npad_outputs = true\nmax_rows = 3\n'
+    entry = onnxfit.entry("check", "--manifest", onnxfit.write("zoo.toml", keys), code=1)
+    assert entry["status"] == "fixable" and codes(entry["assumptions"]) == ["max-rows"]

@@ -158,6 +158,7 @@ def fixed_output(c):
     return c.pick(ends)(c, chain(c))
 
 
+@generator("bounded", opsets="11+", on=TARGETS, deny=SOURCES, options="--pad-outputs --max-rows=400", cases=48)
 @generator("bounded", opsets="11+", on=TARGETS, deny=SOURCES, options="--pad-outputs", cases=96)
 def padded_output(c):
     ends = (
