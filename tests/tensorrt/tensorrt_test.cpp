@@ -33,10 +33,11 @@ void read_cases(const std::filesystem::path& path, std::vector<Case>& cases) {
   for (int number = 1; std::getline(file, line); ++number) {
     if (line.starts_with("== ")) {
       const std::vector<std::string> words = split(line, ' ');
-      cases.push_back({.place = cat(path.string(), ":", number),
-                       .code = words.at(1),
-                       .versions = words.at(2),
-                       .text = cat("<ir_version: 10, opset_import: [\"\" : ", words.at(4), "]>\n")});
+      cases.push_back(
+          {.place = cat(path.string(), ":", number),
+           .code = words.at(1),
+           .versions = words.at(2),
+           .text = cat("<ir_version: 10, opset_import: [\"\" : ", words.at(4), ", \"com.microsoft\" : 1]>\n")});
     } else if (!line.empty() && !line.starts_with('#')) {
       cases.at(cases.size() - 1).text += line + '\n';
     }
@@ -85,7 +86,7 @@ std::string identity(const Limit& limit) { return cat(limit.ops, "\n", limit.spe
 bool is_cause_of(const Limit& limit, const Finding& finding) {
   if (limit.id != finding.code) return false;
   if (!finding.node) return true;
-  return (limit.ops.empty() || std::ranges::count(limit.ops, finding.node->op.name()) > 0) &&
+  return (limit.ops.empty() || std::ranges::count(limit.ops, finding.node->op.qualified()) > 0) &&
          limit.is_hit({.node = finding.node}).truth() != false;
 }
 
@@ -93,6 +94,10 @@ TEST(TensorRt, CasesAreFoundOnExactlyTheirVersions) {
   Target standard = Target::parse("ops = ['*']");
   const Target with_plugins = Target::find("tensorrt-8.6");
   for (const std::string& plugin : with_plugins.table().plugins) standard.allow(plugin);
+  for (const char* contrib :
+       {"MultiHeadAttention", "SimplifiedLayerNormalization", "SkipSimplifiedLayerNormalization"}) {
+    standard.allow(contrib);
+  }
   for (const Case& one : all_cases()) {
     SCOPED_TRACE(one.place);
     Model model = parse_model_text(one.text);

@@ -72,7 +72,7 @@ class Bench:
 
     def varied(self) -> Iterator[str]:
         path = model("varied", 100_000)
-        return self.table("100,000 nodes of 68 op types", [self.convert(path), rivals.graphsurgeon(path)])
+        return self.table("100,000 nodes of 72 op types", [self.convert(path), rivals.graphsurgeon(path)])
 
     def growth(self) -> Iterator[str]:
         def task(kind: str, size: int) -> Task:
