@@ -105,7 +105,7 @@ class Flattener {
 
 Replacement lower_rank(Builder& b, const Match& node) {
   const Val x = node.input(0);
-  const std::optional<Shape>& sizes = node.output().shape;
+  const InternedShape& sizes = node.output().shape;
   if (x.facts().rank() <= kFewAxes || !x.value()->producer() || !sizes) return {};
   return Flattener(b).reshaped(x, *sizes);
 }

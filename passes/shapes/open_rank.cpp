@@ -14,7 +14,7 @@ namespace {
 std::optional<Dim> tested_size(const Node& node) {
   const Node* test = node.is("If") && node.input(0) && node.output() ? node.input(0)->producer() : nullptr;
   if (!test || !test->is("Equal") || !test->input(0) || !test->input(1) || node.output()->facts.shape) return {};
-  const std::optional<Shape>& size = test->input(0)->facts.elements;
+  const InternedShape& size = test->input(0)->facts.elements;
   const TensorPtr& one = test->input(1)->facts.constant;
   const auto has_rank = [](const Graph* branch) {
     return branch->outputs().size() == 1 && branch->outputs()[0] && branch->outputs()[0]->facts.shape;

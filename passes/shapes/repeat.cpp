@@ -21,7 +21,7 @@ Spread spread_of(Builder& b, const Match& node) {
   const int listed = static_cast<int>(sizes.size(0));
   const int rank = std::max(listed, node.input(0).rank());
   Spread spread{b.place(node.input(0), rank - node.input(0).rank(), rank), {}};
-  const std::optional<Shape>& result = node.output().shape;
+  const InternedShape& result = node.output().shape;
   for (int axis = 0; axis < rank; ++axis) {
     const Dim& own = spread.x.dim(axis);
     if (axis < rank - listed || (own.is_static() && own != 1) || (result && (*result)[axis] == own)) {

@@ -21,7 +21,7 @@ void assume_not_empty(Builder& b) { b.assume(no_empty_axis().code, no_empty_axis
 
 Replacement reshape_constant(Builder& b, const Match& node) {
   const Val x = node.input(0);
-  const std::optional<Shape>& sizes = node.output().shape;
+  const InternedShape& sizes = node.output().shape;
   if (!sizes || !x.facts().shape) return {};
   if (*sizes == x.shape()) return x;
   std::optional<Ints> numbers = constant_spelling(*sizes, x.shape());
@@ -54,7 +54,7 @@ Replacement reshape_without_shape(Builder& b, const Match& node) {
 Replacement reshape_allowzero(Builder& b, const Match& node) {
   if (node.integer("allowzero") == 0) return {};
   const Val x = node.input(0);
-  const std::optional<Shape>& sizes = node.output().shape;
+  const InternedShape& sizes = node.output().shape;
   if (sizes && std::ranges::count(*sizes, Dim(0)) > 0) return b.expand(b.scalar(0, x.type()), {node.input(1)});
   if (!node.input(1).is_constant() || std::ranges::count(node.input(1).ints(), 0) > 0) assume_not_empty(b);
   return b.op("Reshape", node.inputs());

@@ -72,7 +72,7 @@ Val with_units_of(Builder& b, Val x, const Shape& wanted) {
 
 Replacement reshape_as_views(Builder& b, const Match& node) {
   const Val x = node.input(0);
-  const std::optional<Shape>& wanted = node.output().shape;
+  const InternedShape& wanted = node.output().shape;
   if (!wanted) return {};
   if (wanted->empty()) return b.squeeze(x, axes_from(0, x.rank()));
   if (const Val same = with_units_of(b, x, *wanted)) return same;

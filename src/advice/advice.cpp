@@ -112,6 +112,7 @@ std::string price_of_bounds(const Fitted& fitted) {
 
 Job with(Job job, const std::vector<Remedy>& remedies) {
   for (const Remedy& remedy : remedies) remedy.apply(job.options);
+  job.is_trial = true;
   return job;
 }
 
@@ -180,6 +181,7 @@ std::optional<Step> fits_version(Job job, const std::string& version) {
   job.options.target = job.targets->related(version).name();
   job.output.clear();
   job.splits = false;
+  job.is_trial = true;
   if (job.options.opset && !job.target().takes_opset(*job.options.opset)) job.options.opset.reset();
   const Fitted fitted = job.attempt();
   if (!fitted.obstacles.empty()) return std::nullopt;

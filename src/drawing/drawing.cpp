@@ -62,11 +62,9 @@ std::string type_of(const Value& value) {
   const bool is_declared = value.declared && value.declared->shape && (!value.producer() || value.is_graph_output());
   Facts facts{.container = value.facts.container,
               .type = is_declared ? value.declared->type : value.facts.type,
-              .shape = is_declared ? value.declared->shape : value.facts.shape};
-  for (int axis = 0; axis < facts.rank().value_or(0); ++axis) {
-    Dim& size = (*facts.shape)[axis];
-    if (!size.is_static() && size.name().empty()) size = Dim::unknown();
-  }
+              .shape = is_declared ? InternedShape(value.declared->shape) : value.facts.shape};
+  facts.shape.replace_each(
+      [](const Dim& size) { return size.is_static() || !size.name().empty() ? size : Dim::unknown(); });
   return to_text(facts);
 }
 

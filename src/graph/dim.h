@@ -52,6 +52,7 @@ class Dim {
   friend Dim operator-(const Dim& a, const Dim& b);
 
   bool operator==(const Dim&) const = default;
+  std::size_t hash() const { return static_cast<std::size_t>(constant_) + (terms_ << 8); }
   /// Symbols without a name go into the key by the order of their appearance.
   void describe(Key& key) const;
   /// "3", "batch", "2*batch+1"; a symbol without a name is "?".

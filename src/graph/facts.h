@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "graph/data_type.h"
-#include "graph/dim.h"
+#include "graph/interned_shape.h"
 #include "graph/tensor.h"
 
 namespace onnxfit {
@@ -17,9 +17,9 @@ enum class Container { Tensor, Sequence, Optional, OptionalSequence, Other };
 struct Facts {
   Container container = Container::Tensor;
   DataType type = DataType::Undefined;  ///< Of a sequence or an optional: that of the tensors inside. So is `shape`.
-  std::optional<Shape> shape;
-  TensorPtr constant;                        ///< The elements, where they never vary.
-  std::optional<std::vector<Dim>> elements;  ///< The elements of a small integer tensor that is computed from sizes.
+  InternedShape shape;
+  TensorPtr constant;      ///< The elements, where they never vary.
+  InternedShape elements;  ///< The elements of a small integer tensor that is computed from sizes.
   std::shared_ptr<const std::vector<Facts>> items;  ///< The tensors of a sequence whose length is known.
   Range range;
   bool from_data = true;       ///< False if it follows from constants and the inputs' sizes alone.

@@ -104,18 +104,18 @@ std::shared_ptr<const Declaration> read_declaration(onnx::ValueInfoProto& proto,
   Facts facts = from_proto(proto.type());
   if (facts.shape && overflows(*facts.shape)) {
     if (is_input) malformed(cat("its sizes ", *facts.shape, " overflow"));
-    std::ranges::generate(*facts.shape, Dim::unknown);
+    facts.shape.replace_each([](const Dim&) { return Dim::unknown(); });
   }
   for (int axis = 0; axis < facts.rank().value_or(0); ++axis) {
     // A placeholder equals nothing. An input keeps it as a name, so that --dim can still fix it.
-    Dim& size = (*facts.shape)[axis];
+    const Dim size = (*facts.shape)[axis];
     if (size.is_static() || !is_placeholder(size.name())) continue;
-    size = is_input ? Dim::named(size.name(), cat(proto.name(), ":", axis)) : Dim::unknown();
+    facts.shape.set(axis, is_input ? Dim::named(size.name(), cat(proto.name(), ":", axis)) : Dim::unknown());
   }
   proto.clear_name();
   if (!says_more(proto.type())) proto.clear_type();
   return std::make_shared<Declaration>(
-      Declaration{facts.container, facts.type, std::move(facts.shape), proto.SerializeAsString()});
+      Declaration{facts.container, facts.type, facts.shape, proto.SerializeAsString()});
 }
 
 void write_value_info(const Value& value, onnx::ValueInfoProto& proto) {

@@ -71,17 +71,19 @@ Model Job::load_edited() const {
   return model;
 }
 
-Fitted Job::attempt() const {
+Fitted Job::attempt(const std::vector<Finding>* blockers) const {
   trace("rewriting in memory, as for: " + command());
   const Overrides overrides(options);
   Edits edits;
+  FitOptions fit_options;
   const auto load_and_edit = [&] {
     Model model = load();
     edits = overrides.edit(model);
     if (edits.any() || source) forget_analysis(*model.graph);
+    fit_options.blockers = !edits.any() && blockers && !blockers->empty() ? blockers : nullptr;
     return model;
   };
-  FitOptions fit_options;
+  fit_options.first_fit = is_trial;
   fit_options.opset = options.opset;
   fit_options.allow_retype = options.allow_retype;
   fit_options.pad_outputs = options.pad_outputs && !splits;  // The parts hand each other their tensors as they are.

@@ -49,7 +49,8 @@ struct Job {
   /// The model as the options would have it.
   Model load_edited() const;
   /// Rewrites a fresh copy in memory. What the options changed counts among the changes.
-  Fitted attempt() const;
+  /// `blockers` are those of the model as `load` gives it, if the caller knows them.
+  Fitted attempt(const std::vector<Finding>* blockers = nullptr) const;
   /// The line that runs this job.
   std::string command() const;
 
@@ -63,6 +64,7 @@ struct Job {
   std::string output_mark;         ///< If set, this file marks the output's folder for later searches to pass over.
   std::vector<Note> warnings;      ///< What planning has to add to its report.
   bool splits = false;             ///< It is `split`, and `output` is a folder.
+  bool is_trial = false;           ///< It is run only to see whether the model would fit.
   std::shared_ptr<const Loaded> loaded;  ///< If it suits the options, `load` clones it instead of reading the file.
   std::function<Model()> source;         ///< If set, it gives the model in place of the file.
 };

@@ -104,9 +104,8 @@ class Carried {
     }
     bool held = true;
     for (std::size_t axis = 0; axis < varies_.size(); ++axis) {
-      Dim& size = (*guess_.shape)[axis];
-      if (varies_[axis] || size == (*next.shape)[axis]) continue;
-      size = Dim::unknown();
+      if (varies_[axis] || (*guess_.shape)[axis] == (*next.shape)[axis]) continue;
+      guess_.shape.set(axis, Dim::unknown());
       varies_[axis] = guess_.sized_by_data = true;
       held = false;
     }
@@ -146,7 +145,7 @@ Results run_repeatedly(const Operands& in, Results arguments, std::size_t first_
 /// Each iteration's `slice`, stacked along a new axis.
 Facts stacked(const Facts& slice, std::int64_t axis, const Dim& count) {
   Facts all{.type = slice.type, .shape = slice.shape, .range = slice.range, .sized_by_data = slice.sized_by_data};
-  if (all.shape) all.shape->insert(all.shape->begin() + resolve_axis(axis, all.shape->size() + 1), count);
+  all.shape.edit([&](Shape& shape) { shape.insert(shape.begin() + resolve_axis(axis, shape.size() + 1), count); });
   return all;
 }
 
@@ -212,11 +211,12 @@ void describe_scan(const Operands& in, Results& out) {
   std::optional<Dim> trips;
   for (std::size_t i = 0; i < in.count(); ++i) {
     arguments.push_back(i < count ? in[i] : Facts{.type = in[i].type, .shape = in[i].shape, .range = in[i].range});
-    if (std::optional<Shape>& shape = arguments.back().shape; shape && i >= count) {
-      const auto axis = shape->begin() + resolve_axis(axis_of("scan_input_axes", i), shape->size());
+    if (i < count) continue;
+    arguments.back().shape.edit([&](Shape& shape) {
+      const auto axis = shape.begin() + resolve_axis(axis_of("scan_input_axes", i), shape.size());
       trips = trips ? agreed(*trips, *axis) : *axis;
-      shape->erase(axis);
-    }
+      shape.erase(axis);
+    });
   }
   if (!trips) trips = Dim::unknown();
   const Results results = run_repeatedly(in, arguments, 0, 0, count);

@@ -27,7 +27,7 @@ bool vanishes_with(const Dim& size, const Dim& copied) {
 /// The size that an element of Reshape's shape asks for. None if it must be worked out from the other sizes.
 std::optional<Dim> requested_size(const Operands& in, const Shape& request, std::size_t axis) {
   const Dim& size = request[axis];
-  const std::optional<Shape>& old = in[0].shape;
+  const InternedShape& old = in[0].shape;
   const bool zero_copies = in.integer("allowzero", 0) == 0;
   if (size == -1) return std::nullopt;
   if (size == 0 && zero_copies) {

@@ -117,7 +117,7 @@ void describe_split(const Operands& in, Results& out) {
   const Shape sizes = split_sizes(in, (*in[0].shape)[axis]);
   for (std::size_t i = 0; i < out.size(); ++i) {
     out[i].shape = in[0].shape;
-    (*out[i].shape)[axis] = sizes[i];
+    out[i].shape.set(axis, sizes[i]);
   }
 }
 

@@ -168,7 +168,7 @@ DataType Spelling::type(std::size_t index) const {
 }
 
 const Shape& Spelling::shape(std::size_t index) const {
-  const std::optional<Shape>& shape = input(index)->shape;
+  const InternedShape& shape = input(index)->shape;
   if (!shape) refuse(cat("the rank of its ", input_name(index), " must be known"));
   return *shape;
 }

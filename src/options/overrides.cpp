@@ -227,7 +227,7 @@ std::vector<Note> fix_sizes(Model& model, const std::vector<NamedShape>& shapes,
 
   std::vector<Note> changes;
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    std::optional<Shape>& shape = inputs[i]->facts.shape;
+    InternedShape& shape = inputs[i]->facts.shape;
     if (shape) shape = substituted(*shape, bindings);
     if (shape == before[i]) continue;
     declare_shape(*inputs[i], *shape);

@@ -52,7 +52,7 @@ class Flow {
     job_.trace(cat(job_.path, ": ", counted(blocking_.size(), "blocker"), " for ", report_.target));
     const bool may_keep = blocking_.empty() && !asked_for_changes();
     if (may_keep && !(converting() && std::ranges::any_of(warnings_, &Finding::avoided))) return keep();
-    Fitted fitted = job_.attempt();
+    Fitted fitted = job_.attempt(&blocking_);
     require_unchanged(original_.sources);
     if (may_keep && !(fitted.obstacles.empty() && fitted.assumptions.empty())) return keep();
     if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && fitted.changed)) return keep();
@@ -109,8 +109,7 @@ class Flow {
   void save(Fitted& fitted) {
     // Writing and the last check can use its memory, if nothing will look at it again.
     const Options& options = job_.options;
-    if (fitted.changed && !options.verify && !options.draw && options.verification.data.empty())
-      original_.graph.reset();
+    if (fitted.changed && !options.verify && !options.draw) original_.graph.reset();
     if (fitted.changed) sign(fitted.model, job_.target(), fitted.assumptions);
     job_.trace("writing " + job_.output);
     StagedModel staged =

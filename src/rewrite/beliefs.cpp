@@ -38,10 +38,12 @@ bool may_copy_a_size(const Node& node) {
 void for_each_named_size(const Model& model, const std::function<void(Dim& size, const std::string& place)>& visit) {
   for (Value* input : fed_inputs(*model.graph)) {
     for (int axis = 0; axis < input->facts.rank().value_or(0); ++axis) {
-      Dim& size = (*input->facts.shape)[axis];
+      Dim size = (*input->facts.shape)[axis];
       const Dim before = size;
       if (!size.name().empty() && !is_placeholder(size.name())) visit(size, cat(input->name, ":", axis));
-      if (size != before) input->outdate();
+      if (size == before) continue;
+      input->facts.shape.set(axis, size);
+      input->outdate();
     }
   }
 }

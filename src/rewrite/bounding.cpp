@@ -13,6 +13,12 @@ bool follows_data(const Value* value) { return value && value->facts.sized_by_da
 
 bool is_ours(const Obstacle& obstacle) { return obstacle.finding.node && !obstacle.finding.node->made_by.empty(); }
 
+bool leaves_own_obstacle(const Fitted& bounded) {
+  return std::ranges::any_of(bounded.obstacles, [](const Obstacle& obstacle) {
+    return is_ours(obstacle) && obstacle.finding.node->made_by == "bounded";
+  });
+}
+
 /// Why an attempt in which the rule did its work is of no use. Empty if it is.
 std::string fault_of(const Fitted& bounded, const Fitted& plain) {
   const auto is_new = [&](const Obstacle& obstacle) {
@@ -41,19 +47,28 @@ bool has_outputs_to_pad(const Model& model, const FitOptions& options) {
   return options.pad_outputs && std::ranges::any_of(model.graph->outputs(), follows_data);
 }
 
-Fitted with_bounds(Fitted plain, const FitOptions& options, const std::function<Fitted(Bounding&)>& attempt) {
+Fitted with_bounds(const FitOptions& options, std::set<int>& helped, const std::function<Fitted(Bounding*)>& attempt) {
   Bounding bounding{.pad_outputs = options.pad_outputs, .max_rows = options.max_rows};
+  if (!helped.empty()) {
+    Bounding as_before = bounding;
+    as_before.stuck = helped;
+    if (Fitted bounded = attempt(&as_before); as_before.applied && !leaves_own_obstacle(bounded)) return bounded;
+  }
+  Fitted plain = attempt(nullptr);
   for (const Obstacle& obstacle : plain.obstacles) {
     if (has_size_from_data(obstacle)) bounding.stuck.insert(obstacle.finding.node->origin);
   }
   const bool is_asked = has_outputs_to_pad(plain.model, options);
   if (bounding.stuck.empty() && !is_asked) return plain;
 
-  Fitted bounded = attempt(bounding);
+  Fitted bounded = attempt(&bounding);
   if (bounding.applied) {
     bounding.failure = fault_of(bounded, plain);
     const bool helps = bounded.obstacles.size() < plain.obstacles.size() + (is_asked ? 1 : 0);
-    if (helps && bounding.failure.empty()) return bounded;
+    if (helps && bounding.failure.empty()) {
+      helped = bounding.stuck;
+      return bounded;
+    }
   }
   if (is_asked && plain.obstacles.empty()) {
     const std::string why = bounding.failure.empty() ? "no bound on their sizes is known" : bounding.failure;

@@ -26,7 +26,8 @@ bool has_size_from_data(const Obstacle& obstacle);
 /// Whether --pad-outputs asks for a change to this analysed model.
 bool has_outputs_to_pad(const Model& model, const FitOptions& options);
 
-/// `plain`, or what `attempt` makes with bounds if that is needed and works. Otherwise `plain` tells why it does not.
-Fitted with_bounds(Fitted plain, const FitOptions& options, const std::function<Fitted(Bounding&)>& attempt);
+/// The attempt without bounds, or that with them if it is needed and works. Otherwise the first tells why it does not.
+/// `helped` is set to the stuck nodes when bounds work. Later calls for the model then start with bounds.
+Fitted with_bounds(const FitOptions& options, std::set<int>& helped, const std::function<Fitted(Bounding*)>& attempt);
 
 }  // namespace onnxfit

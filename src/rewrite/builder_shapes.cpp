@@ -95,7 +95,7 @@ Val Builder::list(const Sizes& sizes) {
 
 /// A form that needs no sizes at run time, and is right for empty tensors in every opset. Empty if there is none.
 Val Builder::reshape_by_facts(Val x, const Shape& sizes) {
-  const std::optional<Shape>& from = x.facts().shape;
+  const InternedShape& from = x.facts().shape;
   if (from == sizes) return x;
   if (from && sizes.empty() && extra_unit_axes(*from, sizes)) return squeeze(x, axes_from(0, x.rank()));
 

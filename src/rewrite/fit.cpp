@@ -135,9 +135,10 @@ bool is_better(const Fitted& a, const Fitted& b) {
 }
 
 /// The model without any rewriting, and what stands against it.
-Fitted as_it_is(Model model, const Target& target) {
+Fitted as_it_is(Model model, const Target& target, const std::vector<Finding>* known) {
   Fitted fitted{std::move(model)};
-  for (Finding& finding : review_model_again(fitted.model, target)) {
+  std::vector<Finding> findings = known ? *known : review_model_again(fitted.model, target);
+  for (Finding& finding : findings) {
     if (is_caution(finding)) fitted.cautions.push_back(finding);
     if (!finding.warning) fitted.obstacles.push_back({std::move(finding), ""});
   }
@@ -171,11 +172,11 @@ class Fitter {
       if (!best_ || clearer || is_better(fitted, *best_)) keep(std::move(fitted), {opset});
       // The model's own opset may fit only with drawbacks that the target's favourite does without.
       const bool may_improve = drawbacks(*best_) != drawbacks({}) && !flawed.contains(favourite);
-      if (best_->obstacles.empty() && !may_improve) break;
+      if (best_->obstacles.empty() && (!may_improve || options_.first_fit)) break;
     }
     // Retyping is worth it if that makes the model fit, or spares it an assumption.
     for (const int opset : opsets) {
-      const bool flawless = best_->obstacles.empty() && best_->assumptions.empty();
+      const bool flawless = best_->obstacles.empty() && (best_->assumptions.empty() || options_.first_fit);
       if (!options_.allow_retype || flawless || !flawed.contains(opset)) break;
       const Plan plan{opset, &flawed[opset]};
       if (Fitted fitted = attempt(plan); is_better(fitted, *best_)) keep(std::move(fitted), plan);
@@ -195,8 +196,8 @@ class Fitter {
   using Flaws = std::pair<std::size_t, std::size_t>;
   Flaws flaws(const Fitted& fitted) const {
     const auto is_other = [&](const Note& note) { return std::ranges::count(beliefs_, note) == 0; };
-    return {fitted.obstacles.size(),
-            fitted.obstacles.empty() ? std::ranges::count_if(fitted.assumptions, is_other) : 0};
+    const bool counts_assumptions = fitted.obstacles.empty() && !options_.first_fit;
+    return {fitted.obstacles.size(), counts_assumptions ? std::ranges::count_if(fitted.assumptions, is_other) : 0};
   }
 
   /// Tries all beliefs at once, since some help only together, and then does without each that makes no difference.
@@ -206,6 +207,7 @@ class Fitter {
     Fitted believing = attempt(plan);
     if (flaws(believing) >= flaws(*best_)) return;
     keep(std::move(believing), plan);
+    if (options_.first_fit) return;
     for (const Note& belief : beliefs_) {
       plan = plan_;
       std::erase(plan.beliefs, belief);
@@ -215,7 +217,7 @@ class Fitter {
   }
 
   Fitted attempt(const Plan& plan) {
-    return with_bounds(attempt(plan, nullptr), options_, [&](Bounding& bounding) { return attempt(plan, &bounding); });
+    return with_bounds(options_, bounded_, [&](Bounding* bounding) { return attempt(plan, bounding); });
   }
 
   Fitted attempt(const Plan& plan, Bounding* bounding) {
@@ -256,6 +258,7 @@ class Fitter {
   const FitOptions& options_;
   std::vector<Note> beliefs_;
   std::set<std::pair<int, std::string>> blockers_;
+  std::set<int> bounded_;       // The origins of the nodes that an earlier attempt could remove only with bounds.
   std::optional<Model> spare_;  // A copy that no attempt has used yet.
   std::optional<Fitted> best_;
   Plan plan_;
@@ -264,8 +267,10 @@ class Fitter {
 }  // namespace
 
 Fitted fit(const std::function<Model()>& load, const Target& target, const RuleBook& rules, const FitOptions& options) {
-  Fitted untouched = as_it_is(load(), target);
-  const int opset = untouched.model.opset();
+  Model model = load();
+  const int opset = model.opset();
+  // The caller's findings point into its own copy, so they will do only for a model that is going to be rewritten.
+  Fitted untouched = as_it_is(std::move(model), target, opset > newest_opset() ? nullptr : options.blockers);
   const bool will_do = untouched.obstacles.empty() && std::ranges::none_of(untouched.cautions, &Finding::avoided) &&
                        !has_outputs_to_pad(untouched.model, options);
   // An opset that is too new to be understood cannot be rewritten either.

@@ -20,6 +20,9 @@ struct FitOptions {
   bool exact = false;
   bool pad_outputs = false;
   std::optional<std::int64_t> max_rows;
+  bool first_fit = false;  ///< Only whether it fits counts, so no further attempt is made to spare it a drawback.
+  /// What `review_model` has against the loaded model, if the caller knows that and it is not nothing.
+  const std::vector<Finding>* blockers = nullptr;
   std::vector<std::string> disabled_rules;
   std::function<void(const std::string&)> trace;  ///< If set, it is told of every rule that is tried.
 };

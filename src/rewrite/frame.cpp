@@ -35,7 +35,7 @@ bool is_disproved(const Value& value) {
 
 /// The declared sizes, with those that analysis knows better put right.
 void correct_output(Value& output) {
-  const std::optional<Shape>& known = output.facts.shape;
+  const InternedShape& known = output.facts.shape;
   if (output.facts.container != Container::Tensor || output.kind() != Value::Kind::Computed) return;
   std::optional<Shape> shape = output.declared ? output.declared->shape : std::nullopt;
   if (known && (!shape || shape->size() != known->size())) shape = known;
@@ -66,9 +66,10 @@ void correct_declarations(Graph& graph, std::vector<Note>& changes) {
 
 void name_dynamic_sizes(Value& input) {
   if (!input.facts.shape) return;
-  for (std::size_t axis = 0; Dim& dim : *input.facts.shape) {
-    if (!dim.is_static() && dim.name().empty()) dim = Dim::named(cat(input.name, "_dim", axis));
-    ++axis;
+  for (int axis = 0; axis < input.facts.rank(); ++axis) {
+    const Dim size = (*input.facts.shape)[axis];
+    if (!size.is_static() && size.name().empty())
+      input.facts.shape.set(axis, Dim::named(cat(input.name, "_dim", axis)));
   }
   declare_shape(input, input.facts.shape);
   input.outdate();

@@ -14,7 +14,7 @@ constexpr std::size_t kMostSlotsOfKey = 16;
 constexpr std::size_t kMostUpstreamNodes = 48;
 constexpr std::size_t kMostReadersListed = 8;
 
-void describe(const std::optional<Shape>& sizes, Key& key) {
+void describe(const InternedShape& sizes, Key& key) {
   key.add_number(sizes ? std::ssize(*sizes) + 1 : 0);
   if (sizes) std::ranges::for_each(*sizes, [&](const Dim& size) { size.describe(key); });
 }

@@ -14,10 +14,9 @@ class Emptied {
   explicit Emptied(const Node& node) {
     for (const std::vector<Value*>* values : {&node.inputs(), &node.outputs()}) {
       for (Value* value : *values | std::views::filter(is_sized_by_data)) {
-        saved_.emplace_back(value, *value->facts.shape);
-        for (Dim& size : *value->facts.shape) {
-          if (size.name().empty() && size.lower_bound() == 0) size = 0;
-        }
+        saved_.emplace_back(value, value->facts.shape);
+        value->facts.shape.replace_each(
+            [](const Dim& size) { return size.name().empty() && size.lower_bound() == 0 ? 0 : size; });
       }
     }
   }
@@ -28,7 +27,7 @@ class Emptied {
   }
 
  private:
-  std::vector<std::pair<Value*, Shape>> saved_;
+  std::vector<std::pair<Value*, InternedShape>> saved_;
 };
 
 }  // namespace

@@ -18,8 +18,8 @@ bool is_read_by_node(const Value& value) {
 }
 
 /// The file's word counts, since that is what the backend reads. A value without one is declared by its facts.
-const std::optional<Shape>& declared_shape(const Value& value) {
-  return value.declared ? value.declared->shape : value.facts.shape;
+InternedShape declared_shape(const Value& value) {
+  return value.declared ? InternedShape(value.declared->shape) : value.facts.shape;
 }
 
 class FrameReview {
@@ -105,7 +105,7 @@ class FrameReview {
 
   void check_input(Value& input) {
     check_edge(input, "input", table_.not_input);
-    if (const std::optional<Shape>& shape = declared_shape(input)) {
+    if (const InternedShape shape = declared_shape(input)) {
       if (!std::ranges::all_of(*shape, &Dim::is_static)) require(Feature::DynamicDimensions, &input);
       // A size of -1 is loaded as one without a name.
       if (std::ranges::any_of(*shape, [](const Dim& size) { return !size.is_static() && size.name().empty(); })) {

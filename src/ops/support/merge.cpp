@@ -8,7 +8,7 @@ namespace {
 // Every insertion copies the list, so without a bound a long chain of them would take quadratic time.
 constexpr std::size_t kMostItems = 512;
 
-std::optional<Shape> merge_shapes(const std::optional<Shape>& a, const std::optional<Shape>& b) {
+std::optional<Shape> merge_shapes(const InternedShape& a, const InternedShape& b) {
   if (!a || !b || a->size() != b->size()) return std::nullopt;
   Shape shape = *a;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -64,10 +64,8 @@ Facts sequence_of(std::vector<Facts> items, DataType type) {
 Facts any_item(const Facts& sequence) {
   Facts item = sequence_like(sequence);
   item.container = Container::Tensor;
-  if (!item.shape) return item;
-  for (Dim& size : *item.shape) {
-    if (!size.is_static() && size.name().empty()) size = Dim::unknown();
-  }
+  item.shape.replace_each(
+      [](const Dim& size) { return size.is_static() || !size.name().empty() ? size : Dim::unknown(); });
   return item;
 }
 

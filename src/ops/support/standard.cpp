@@ -31,12 +31,11 @@ class Context final : public onnx::InferenceContext {
     facts.container = given.container;
     facts.type = guessed_ && given.type == kStandIn ? DataType::Undefined : given.type;
     facts.shape = given.shape;
-    if (!facts.shape) return;
-    for (Dim& size : *facts.shape) {
-      if (size.is_static()) continue;
+    facts.shape.replace_each([&](const Dim& size) {
+      if (size.is_static()) return size;
       const auto found = symbols_.find(size.name());
-      size = found == symbols_.end() ? Dim::unknown() : found->second;
-    }
+      return found == symbols_.end() ? Dim::unknown() : found->second;
+    });
   }
 
   const onnx::AttributeProto* getAttribute(const std::string& name) const override {
@@ -65,8 +64,7 @@ class Context final : public onnx::InferenceContext {
       told = {.type = kStandIn, .shape = facts.shape};
       guessed_ = true;
     }
-    if (told.shape)
-      std::ranges::transform(*told.shape, told.shape->begin(), [&](const Dim& size) { return alias(size); });
+    told.shape.replace_each([&](const Dim& size) { return alias(size); });
     return to_proto(told);
   }
 

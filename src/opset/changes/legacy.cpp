@@ -108,7 +108,7 @@ void dropout_is_test(Spelling& s) {
 
 void gemm_broadcast(Spelling& s) {
   s.unset("broadcast");
-  const std::optional<Shape>& bias = s.input(2)->shape;
+  const InternedShape& bias = s.input(2)->shape;
   if (!s.rising() && (!bias || bias != s.node().output()->facts.shape)) s.set({"broadcast", 1});
 }
 

@@ -39,7 +39,7 @@ std::vector<Sweep> sweeps(const Spelling& s) {
     s.require(value >= least && value <= kMost, "its window, strides and pads must be in range");
     return value;
   };
-  const std::optional<Shape>& shape = s.input(0)->shape;
+  const InternedShape& shape = s.input(0)->shape;
   std::vector<Sweep> all;
   all.reserve(count);
   for (std::size_t i = 0; i < count; ++i) {

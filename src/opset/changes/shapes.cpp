@@ -10,7 +10,7 @@ bool never_zero(const Dim& size) { return size.is_static() ? size != 0 : size.lo
 
 /// Whether reading a 0 in Reshape's shape as "copy the input's size" changes nothing.
 bool zeros_are_harmless(const Spelling& s) {
-  const std::optional<Shape>& data = s.input(0)->shape;
+  const InternedShape& data = s.input(0)->shape;
   // Data that is not empty cannot take a shape that is.
   if (data && std::ranges::all_of(*data, never_zero)) return true;
   if (s.input(1)->range.min > 0) return true;
@@ -45,7 +45,7 @@ void attention_mask_length(Spelling& s) {
 void depth_to_space_mode(Spelling& s) {
   // The modes order the channels differently, which cannot show if only one is left.
   const Dim block = s.integer("blocksize");
-  const std::optional<Shape>& shape = s.input(0)->shape;
+  const InternedShape& shape = s.input(0)->shape;
   if (block == 1 || (shape && shape->size() == 4 && block.times(block) == (*shape)[1])) s.unset("mode");
 }
 
