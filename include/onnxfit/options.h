@@ -42,6 +42,9 @@ struct Options {
   /// An output whose size depends on the data comes at its upper bound, and a new, last output counts its real rows.
   bool pad_outputs = false;
   std::optional<std::int64_t> max_rows;  ///< A bound on sizes that depend on the data, below that of the shapes.
+  bool simplify = false;                 ///< Fold, merge and fuse nodes too, also in a model that fits.
+  /// "float16" or "bfloat16": compute in that as much as keeps the error within `verification.rtol`, or else 0.01.
+  std::string precision;
 };
 
 }  // namespace onnxfit

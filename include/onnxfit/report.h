@@ -70,6 +70,22 @@ struct Part {
   bool work_known = true;  ///< If not, that share depends on sizes which only a run would show, and is a mere guess.
 };
 
+/// A node of a mixed-precision model that computes in float32.
+struct FloatNode {
+  std::string node;
+  std::string op;
+  std::string code;     ///< Why: "overflow", "vanishes", "indices", "accuracy" and others.
+  std::string message;  ///< The same in words, without the node's name.
+};
+
+/// What `Options::precision` made of a model.
+struct MixedPrecision {
+  std::string type;
+  double work = 0;   ///< The share of the estimated work on floats that is done in that type, from 0 to 1.
+  double error = 0;  ///< The largest of any output on the measured inputs, as a share of that output's norm.
+  std::vector<FloatNode> in_float32;
+};
+
 /// The outcome for one model and one target.
 struct ModelReport {
   std::string path;
@@ -98,6 +114,7 @@ struct ModelReport {
   std::optional<double>
       work_ratio;  ///< The result's estimated work over the original's. None unless rules made it fit.
   std::vector<std::string> failed_on;  ///< The codes that `Options::fail_on` found. Any makes the exit code 1.
+  std::optional<MixedPrecision> precision;
 };
 
 enum class Command { Convert, Check, Verify, Split };

@@ -6,6 +6,7 @@
 #include "analysis/padding.h"
 #include "opset/schema.h"
 #include "passes/bounded/carry.h"
+#include "passes/bounded/suppression_plugin.h"
 #include "passes/indexing/positions.h"
 
 namespace onnxfit::bounded {
@@ -124,6 +125,7 @@ Vals repeat(Builder& b, const Padder& pad, std::int64_t turns, Val needed, Vals 
 
 /// The boxes that are kept, as [B, C, turns] with -1 after the last. Only a score above -inf is a candidate.
 Val greedy(Builder& outer, const Padder& pad, Val scores, const Vals& measures, Val threshold, std::int64_t turns) {
+  outer.unsafe_in_fp16("NonMaxSuppression computes the areas of boxes, which float16 cannot hold.");
   const Val all = places(outer, outer.dim(scores, 2));
   const Val images = outer.place(places(outer, outer.dim(scores, 0)) * outer.dim(scores, 2), 0, 3);
   const Val slots = outer.iota(turns);
@@ -177,9 +179,14 @@ Tensors suppression(Builder& b, Padder& pad, const Match& node, Tensors in) {
   for (const auto& [own, other] : {std::pair(0, 0), std::pair(1, 2)}) {
     if (boxes.dim(own) != scores.dim(other)) boxes = b.gather(boxes, places(b, b.dim(scores, other)), own);
   }
-  b.unsafe_in_fp16("NonMaxSuppression computes the areas of boxes, which float16 cannot hold.");
   const Vals measures = measures_of(b, boxes, node.integer("center_point_box") != 0);
-  Val kept = greedy(b, pad, scores, measures, option(3, DataType::Float), turns);
+  const Val overlap = option(3, DataType::Float);
+  // A plugin looks at a limited number of candidates, so it needs the user's word on how many there are.
+  const bool may_limit = pad.max_rows() && !pad.setting().exact;
+  Val kept = may_limit ? suppress_by_plugin(b, scores, {measures.begin(), measures.begin() + 4}, overlap,
+                                            *pad.max_rows(), turns)
+                       : Val();
+  if (!kept) kept = greedy(b, pad, scores, measures, overlap, turns);
   if (per_class.range().min < static_cast<double>(turns)) kept = b.where(b.iota(turns) < per_class, kept, -1);
 
   const auto column = [&](Val x) { return b.unsqueeze(b.merge(b.expand(x, {b.dims(kept)}), 0, 3), {1}); };

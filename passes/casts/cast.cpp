@@ -74,6 +74,7 @@ Replacement index_uncast(Builder& b, const Match& node) {
 extern const Rule kCastNoop = {
     .name = "cast-noop",
     .ops = "Cast",
+    .simplifies = true,
     .summary = "Drops a Cast that does nothing, and skips one on the way that loses nothing.",
     .details = R"(
     Cast<float>(x: float)                ->  x
@@ -85,6 +86,7 @@ extern const Rule kCastNoop = {
 extern const Rule kCastLike = {
     .name = "cast-like",
     .ops = "CastLike",
+    .simplifies = true,
     .summary = "Names the type that CastLike takes from its second input.",
     .details = R"(
     CastLike(x, y: float)  ->  Cast<float>(x)

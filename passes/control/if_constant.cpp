@@ -15,6 +15,7 @@ Replacement if_constant(Builder& b, const Match& node) {
 extern const Rule kIfConstant = {
     .name = "if-constant",
     .ops = "If",
+    .simplifies = true,
     .summary = "Replaces an If whose condition never varies by the branch that it takes.",
     .details = R"(
 PyTorch exports `squeeze(d)` as `If(Equal(size, 1), Squeeze, Identity)`. Analysis or `--shape` often settles that.

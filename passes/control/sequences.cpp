@@ -128,6 +128,7 @@ extern const Rule kReadSequence = {
     .name = "read-sequence",
     .ops = "ConcatFromSequence SequenceAt SequenceLength",
     .fidelity = Fidelity::Conditional,
+    .simplifies = true,
     .summary = "Reads the tensors of a sequence from where they were made, so that no sequence is needed.",
     .details = R"(
     SequenceAt(SplitToSequence(x, n), 2)            ->  Slice(x, 2 * n, 3 * n)

@@ -64,6 +64,7 @@ A label that is `ignore_index` adds nothing to the loss or to the sum of weights
 extern const Rule kDropout = {
     .name = "dropout",
     .ops = "Dropout",
+    .simplifies = true,
     .summary = "Removes a Dropout that is not training, or whose ratio is 0.",
     .details = R"(
     Dropout(x)  ->  x, and a mask that is true everywhere

@@ -151,6 +151,7 @@ extern const Rule kWhereBool = {
 extern const Rule kWhereDecided = {
     .name = "where-decided",
     .ops = "Where",
+    .simplifies = true,
     .summary = "Takes one side, where the condition is a constant that is the same everywhere.",
     .details = R"(
     Where(true, x, y)  ->  x

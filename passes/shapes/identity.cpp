@@ -10,6 +10,7 @@ Replacement identity(Builder& /*b*/, const Match& node) { return node.input(0); 
 extern const Rule kIdentity = {
     .name = "identity",
     .ops = "Identity",
+    .simplifies = true,
     .summary = "Drops an Identity.",
     .details = R"(
     Identity(x)  ->  x

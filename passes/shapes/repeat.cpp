@@ -130,6 +130,7 @@ extern const Rule kExpandImplied = {
     .name = "expand-implied",
     .ops = "Add And Div Equal Greater Less Mul Or Pow Sub Where",
     .stage = Stage::Idiom,
+    .simplifies = true,
     .summary = "Skips an Expand whose reader broadcasts to the same shape anyway.",
     .details = R"(
     Add(Expand(mask[B, 1, T], [B, T, T]), scores[B, T, T])  ->  Add(mask, scores)

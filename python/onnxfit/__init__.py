@@ -8,7 +8,7 @@ Runtime.
 
 from onnxfit._api import Conversion, check, convert
 from onnxfit._errors import DoesNotFitError, Error, FailOnError, InputError, MismatchError
-from onnxfit._report import Blocker, Note, Outline, Part, Report, Rewrite, Step, Verification
+from onnxfit._report import Blocker, FloatNode, MixedPrecision, Note, Outline, Part, Report, Rewrite, Step, Verification
 
 __all__ = [
     "Blocker",
@@ -16,8 +16,10 @@ __all__ = [
     "DoesNotFitError",
     "Error",
     "FailOnError",
+    "FloatNode",
     "InputError",
     "MismatchError",
+    "MixedPrecision",
     "Note",
     "Outline",
     "Part",

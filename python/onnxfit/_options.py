@@ -17,6 +17,9 @@ class CheckOptions(TypedDict, total=False):
     allow_retype: bool
     pad_outputs: bool
     max_rows: int | None
+    simplify: bool
+    precision: str | None
+    data: str | os.PathLike[str] | None
     exact: bool
     dequantize: bool
     allow_ops: Sequence[str]
@@ -32,7 +35,6 @@ class ConvertOptions(CheckOptions, total=False):
     partial: bool
     verify: bool
     require_verified: bool
-    data: str | os.PathLike[str] | None
     rtol: float | None
     atol: float | None
     seed: int
@@ -46,7 +48,16 @@ LISTS = {
     "disabled_rules": "--disable-rule",
     "fail_on": "--fail-on",
 }
-SWITCHES = {"allow_retype", "pad_outputs", "exact", "dequantize", "assume_known_opset", "partial", "require_verified"}
+SWITCHES = {
+    "allow_retype",
+    "pad_outputs",
+    "simplify",
+    "exact",
+    "dequantize",
+    "assume_known_opset",
+    "partial",
+    "require_verified",
+}
 
 
 def sizes(shape: Sequence[int | str]) -> str:

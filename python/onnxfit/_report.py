@@ -71,6 +71,24 @@ class Part:
 
 
 @dataclass(frozen=True)
+class FloatNode:
+    """A node of a mixed-precision model that computes in float32, and why."""
+
+    node: str
+    op: str
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class MixedPrecision:
+    type: Literal["float16", "bfloat16"]
+    work: float
+    error: float
+    in_float32: List[FloatNode]
+
+
+@dataclass(frozen=True)
 class Verification:
     status: Literal["passed", "partial", "failed", "skipped"]
     message: str
@@ -104,6 +122,7 @@ class Report:
     text: str = field(repr=False)
     work_ratio: Optional[float] = None
     failed_on: List[str] = field(default_factory=list)
+    precision: Optional[MixedPrecision] = None
 
     @property
     def fits(self) -> bool:

@@ -350,6 +350,21 @@ std::vector<Step> ways_to_assume_less(const Job& job, const Model& original, con
            retyping.command()}};
 }
 
+std::vector<Step> ways_to_suppress_faster(const Job& job, const Fitted& fitted) {
+  static constexpr std::int64_t kUsualCandidates = 1000;
+  const auto takes_turns = [](const Fitted& each) {
+    return std::ranges::count(each.warnings, "nms-in-turns", &Note::code) > 0;
+  };
+  const bool has_plugin = job.target().has_op("BatchedNMS_TRT") || job.target().has_op("EfficientNMS_TRT");
+  if (!takes_turns(fitted) || !has_plugin || job.options.max_rows || job.options.exact) return {};
+  const Job limited = with(job, {{.apply = [](Options& options) { options.max_rows = kUsualCandidates; }}});
+  if (const Fitted other = limited.attempt(); !other.obstacles.empty() || takes_turns(other)) return {};
+  return {{"nms-plugin",
+           cat("If at most ", kUsualCandidates, " boxes pass the score threshold, ", job.target().info().title,
+               "'s own NMS plugin can do that in one step:"),
+           limited.command()}};
+}
+
 std::vector<Step> ways_to_verify(const Job& job, const Verification& verification) {
   if (verification.status != Verification::Status::Failed) {
     return {

@@ -22,4 +22,7 @@ std::vector<Step> ways_to_assume_less(const Job& job, const Model& original, con
 /// For one whose numbers differ, or could not all be verified although that was required.
 std::vector<Step> ways_to_verify(const Job& job, const Verification& verification);
 
+/// For a model whose NonMaxSuppression became a Loop: the option with which a plugin does that instead, if one can.
+std::vector<Step> ways_to_suppress_faster(const Job& job, const Fitted& fitted);
+
 }  // namespace onnxfit

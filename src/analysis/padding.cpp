@@ -10,7 +10,6 @@ namespace {
 
 // It has a line for each axis: the output, the axis and the count, with tabs between.
 constexpr std::string_view kPaddedOutputs = "onnxfit.padded_outputs";
-constexpr auto kKey = &std::pair<std::string, std::string>::first;
 
 std::optional<std::int64_t> first_number(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_of("0123456789"), text.size()));
@@ -21,20 +20,16 @@ std::optional<std::int64_t> first_number(std::string_view text) {
 }  // namespace
 
 void note_padded_axis(Model& model, const PaddedAxis& padded) {
-  const auto found = std::ranges::find(model.metadata, kPaddedOutputs, kKey);
-  std::string& lines =
-      (found == model.metadata.end() ? model.metadata.emplace_back(kPaddedOutputs, "") : *found).second;
+  std::string& lines = model.metadata_entry(kPaddedOutputs);
   lines += cat(lines.empty() ? "" : "\n", padded.output, "\t", padded.axis, "\t", padded.count);
 }
 
 std::vector<PaddedAxis> padded_axes(const Model& model) {
-  const auto found = std::ranges::find(model.metadata, kPaddedOutputs, kKey);
-  if (found == model.metadata.end()) return {};
   const auto is_output = [&](const std::string& name) {
     return std::ranges::count(model.graph->outputs(), name, &Value::name) > 0;
   };
   std::vector<PaddedAxis> axes;
-  for (const std::string& line : split(found->second, '\n')) {
+  for (const std::string& line : split(model.metadata_value(kPaddedOutputs), '\n')) {
     const std::vector<std::string> fields = split(line, '\t');
     const std::optional<std::int64_t> axis = fields.size() == 3 ? first_number(fields[1]) : std::nullopt;
     if (axis && is_output(fields[0]) && is_output(fields[2]))
@@ -50,6 +45,11 @@ Note max_rows_assumption(std::int64_t rows) {
 Note max_boxes_assumption(std::int64_t boxes) {
   return {"max-boxes", cat("NonMaxSuppression keeps at most ", boxes,
                            " boxes for an image and class; past that, those with the lowest scores are dropped")};
+}
+
+Note max_candidates_assumption(std::int64_t boxes) {
+  return {"max-candidates", cat("at most ", boxes, " boxes of an image and class pass NonMaxSuppression's score ",
+                                "threshold; past that, those with the lowest scores take no part")};
 }
 
 std::optional<std::int64_t> assumed_most(const std::vector<Note>& assumptions, std::string_view code) {

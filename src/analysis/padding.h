@@ -23,6 +23,7 @@ std::vector<PaddedAxis> padded_axes(const Model& model);
 
 Note max_rows_assumption(std::int64_t rows);
 Note max_boxes_assumption(std::int64_t boxes);
+Note max_candidates_assumption(std::int64_t boxes);
 /// The number in the one of those assumptions that has this code, if it is among them.
 std::optional<std::int64_t> assumed_most(const std::vector<Note>& assumptions, std::string_view code);
 

@@ -137,6 +137,9 @@ class Parser {
                               std::ranges::count(arguments_.reports, Format::Dot, &ReportFile::format) > 0;
     if (arguments_.command == run_convert) check_sources(arguments_, "convert");
     if (arguments_.command == run_check) check_sources(arguments_, "check");
+    const Options& options = arguments_.options;
+    if (arguments_.command == run_check && !options.verification.data.empty() && options.precision.empty())
+      throw InputError("--data: `check` runs the model only for --fp16 or --precision; add one, or leave --data out");
     if (arguments_.command == run_split) refuse_report_over_index(arguments_);
     if (arguments_.command == run_merge && arguments_.options.draw) {
       throw InputError("merge cannot write a .dot file: JSON reports hold no drawing");
@@ -186,6 +189,7 @@ class Parser {
         add_command("check", run_check, "List what a target refuses, and whether convert removes it", kCheckFooter);
     add_models(command, "A name or a target file; several as a,b,c or 'tensorrt-*' or all");
     add_rewriting(command);
+    add_data(command, "Inputs for --precision: test_data_set_N/input_i.pb, .npy or .npz");
     add_zoo(command);
     add_reporting(command);
   }
@@ -262,6 +266,8 @@ class Parser {
     }
     add_value(command, "--max-rows", "N", "Assume that no size that depends on the data is above N",
               [&options](const std::string& text) { options.max_rows = parse_max_rows(text); });
+    command.add_flag("--simplify", options.simplify, "Fold, merge and fuse nodes too, also in a model that fits");
+    if (command.get_name() != "split") add_precision(command);
     command.add_flag("--exact", options.exact, "Use no rule that approximates or needs an assumption");
     command.add_flag("--dequantize", options.dequantize, "Make a plain float model of a quantized one");
     add_list(command, "--allow-op", "[DOMAIN::]OP", options.allow_ops, "Keep this op: you have a plugin for it");
@@ -273,11 +279,28 @@ class Parser {
                      "Read an opset newer than we know as our newest");
   }
 
+  void add_precision(CLI::App& command) {
+    std::string& precision = arguments_.options.precision;
+    const char* description = command.get_name() == "check"
+                                  ? "Run the model, and name the tensors that would overflow float16 or bfloat16"
+                                  : "Compute in float16 or bfloat16 as much as is safe";
+    CLI::Option* named = add_value(command, "--precision", "TYPE", description,
+                                   [&precision](const std::string& text) { precision = text; });
+    named->type_name("{float16,bfloat16}");
+    command.add_flag_callback(
+               "--fp16", [&precision] { precision = "float16"; }, "The same as --precision float16")
+        ->excludes(named);
+  }
+
+  void add_data(CLI::App& command, const char* description) {
+    add_value(command, "--data", "PATH", description,
+              [this](const std::string& text) { arguments_.options.verification.data = text; });
+  }
+
   void add_verification(CLI::App& command) {
     VerifyOptions& options = arguments_.options.verification;
     command.option_defaults()->group("VERIFICATION");
-    add_value(command, "--data", "PATH", "Inputs and expected outputs: test_data_set_N/input_i.pb, .npy or .npz",
-              [&options](const std::string& text) { options.data = text; });
+    add_data(command, "Inputs and expected outputs: test_data_set_N/input_i.pb, .npy or .npz");
     add_value(command, "--rtol", "X", "Relative tolerance. By default it follows the element type",
               [&options](const std::string& text) { options.rtol = parse_tolerance("--rtol", text); });
     add_value(command, "--atol", "X", "Absolute tolerance. By default it follows the output's scale",

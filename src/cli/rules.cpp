@@ -17,7 +17,8 @@ using Kind = Block::Kind;
 constexpr std::string_view kIntroduction = R"(# Rules
 
 A rule replaces what a target refuses with ops that it takes. It is applied only where it is needed, and what it emits
-is rewritten in turn. `onnxfit rules NAME` prints one entry of this page, and `--disable-rule NAME` does without a rule.
+is rewritten in turn. Some rules [simplify](simplify.md) a model that fits.
+`onnxfit rules NAME` prints one entry of this page, and `--disable-rule NAME` does without a rule.
 The page is the output of `onnxfit rules --format markdown`: to change it, edit a rule's description under `passes/`.
 
 | Class | The result is | With `--exact` |
@@ -39,8 +40,10 @@ std::string details(const Rule& rule) {
 }
 
 std::string ops(const Rule& rule) {
-  if (rule.stage == Stage::Model) return "the whole model";
-  return rule.ops.is_any ? "any op" : join(split(rule.ops.text, ' '));
+  const std::string start = rule.edit         ? "the whole model"
+                            : rule.ops.is_any ? "any op"
+                                              : join(split(rule.ops.text, ' '));
+  return cat(start, rule.stage == Stage::Simplify ? ", to simplify" : rule.simplifies ? ", also to simplify" : "");
 }
 
 std::string section(const Rule& rule) {

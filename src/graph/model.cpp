@@ -1,5 +1,6 @@
 #include "graph/model.h"
 
+#include <algorithm>
 #include <unordered_map>
 
 namespace onnxfit {
@@ -60,6 +61,16 @@ class Cloner {
 };
 
 }  // namespace
+
+std::string Model::metadata_value(std::string_view key) const {
+  const auto found = std::ranges::find(metadata, key, &std::pair<std::string, std::string>::first);
+  return found == metadata.end() ? "" : found->second;
+}
+
+std::string& Model::metadata_entry(std::string_view key) {
+  const auto found = std::ranges::find(metadata, key, &std::pair<std::string, std::string>::first);
+  return (found == metadata.end() ? metadata.emplace_back(key, "") : *found).second;
+}
 
 Model clone(const Model& model) {
   Model copy{.path = model.path,

@@ -45,6 +45,11 @@ struct Model {
     return 0;
   }
 
+  /// Empty if it has no such key.
+  std::string metadata_value(std::string_view key) const;
+  /// Adds the key if it is not there.
+  std::string& metadata_entry(std::string_view key);
+
   std::string path;  ///< The file that it was loaded from, if any.
   std::int64_t ir_version = 0;
   std::vector<OpsetImport> imports;

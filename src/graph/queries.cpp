@@ -2,6 +2,12 @@
 
 namespace onnxfit {
 
+std::int64_t count_nodes(const Graph& graph) {
+  std::int64_t count = 0;
+  for_each_node(graph, [&](const Node&) { ++count; });
+  return count;
+}
+
 ValueIndex index_values(const Graph& graph) {
   ValueIndex index;
   for (const Value* input : graph.inputs) index[input->name] = input;

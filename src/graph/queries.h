@@ -14,6 +14,9 @@ using ValueIndex = std::unordered_map<std::string, const Value*>;
 /// The graph's own inputs, initializers and computed values, by name.
 ValueIndex index_values(const Graph& graph);
 
+/// Those of its subgraphs count too.
+std::int64_t count_nodes(const Graph& graph);
+
 /// The values of its own graph that a node reads, from its subgraphs too.
 std::vector<const Value*> reads(const Node& node);
 

@@ -80,6 +80,18 @@ std::string encode(DataType type, const std::vector<Number>& values) {
   });
 }
 
+/// For weights, which would take five times their memory on the way through doubles.
+std::string halved(std::string_view floats) {
+  std::string halves(floats.size() / 2, '\0');
+  for (std::size_t i = 0; i < floats.size() / sizeof(float); ++i) {
+    float wide = 0;
+    std::memcpy(&wide, &floats[i * sizeof(float)], sizeof(float));
+    const auto narrow = static_cast<_Float16>(wide);
+    std::memcpy(&halves[i * sizeof(narrow)], &narrow, sizeof(narrow));
+  }
+  return halves;
+}
+
 template <typename Number>
 Number decode(const Tensor& tensor, std::int64_t index) {
   if (index < 0 || index >= tensor.size()) throw std::out_of_range("a tensor was read past its end");
@@ -188,6 +200,7 @@ std::vector<double> Tensor::reals() const { return decode_all<double>(*this); }
 Ints Tensor::integers() const { return decode_all<std::int64_t>(*this); }
 
 TensorPtr Tensor::cast(DataType type) const {
+  if (type_ == DataType::Float && type == DataType::Float16) return of_bytes(type, dims_, halved(bytes()));
   const bool through_reals = is_float(type_) || (type_ == DataType::UInt64 && is_float(type));
   return through_reals ? of_reals(type, dims_, reals()) : of_ints(type, dims_, integers());
 }

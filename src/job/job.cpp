@@ -8,6 +8,7 @@
 #include "io/load.h"
 #include "opset/schema.h"
 #include "options/overrides.h"
+#include "options/precision_option.h"
 #include "passes/rules.h"
 #include "split/named_ends.h"
 #include "support/text.h"
@@ -89,6 +90,11 @@ Fitted Job::attempt(const std::vector<Finding>* blockers) const {
   fit_options.pad_outputs = options.pad_outputs && !splits;  // The parts hand each other their tensors as they are.
   fit_options.max_rows = options.max_rows;
   fit_options.exact = options.exact;
+  fit_options.simplify = options.simplify && !is_trial;
+  fit_options.sizes_fixed = !is_trial && !(options.shapes.empty() && options.dims.empty() && options.values.empty());
+  constexpr int kFirstOpsetWithBFloatConv = 22;
+  if (parse_precision(options.precision) == DataType::BFloat16 && target().takes_opset(kFirstOpsetWithBFloatConv))
+    fit_options.wished_opset = kFirstOpsetWithBFloatConv;
   fit_options.disabled_rules = options.disabled_rules;
   fit_options.trace = listener->trace;
   Fitted fitted = fit(load_and_edit, target(), all_rules(), fit_options);
@@ -116,6 +122,8 @@ std::string Job::command() const {
   if (options.assume_known_opset) line += " --assume-known-opset";
   if (options.allow_retype) line += " --allow-retype";
   if (options.exact) line += " --exact";
+  if (options.simplify) line += " --simplify";
+  if (const std::optional<DataType> half = parse_precision(options.precision)) line += cat(" --precision ", *half);
   if (options.dequantize) line += " --dequantize";
   if (options.pad_outputs && !splits) line += " --pad-outputs";
   if (options.max_rows) line += cat(" --max-rows ", *options.max_rows);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "analysis/quantization.h"
+#include "graph/queries.h"
 #include "io/load.h"
 #include "job/alongside.h"
 #include "job/blockers.h"
@@ -14,11 +15,6 @@ namespace onnxfit {
 namespace {
 
 constexpr std::string_view kAssumptionCodes = "onnxfit.assumption_codes";
-
-std::string& metadata(Model& model, std::string_view key) {
-  const auto found = std::ranges::find_if(model.metadata, [&](const auto& entry) { return entry.first == key; });
-  return (found == model.metadata.end() ? model.metadata.emplace_back(key, "") : *found).second;
-}
 
 std::vector<Blocker> review_saved(const Job& job, const std::string& path) {
   Model saved;
@@ -38,29 +34,24 @@ std::vector<Blocker> review_saved(const Job& job, const std::string& path) {
 }  // namespace
 
 Outline outline(const Model& model) {
-  Outline outline{.opset = model.opset(), .quantized_layers = count_quantized_layers(*model.graph)};
-  for_each_node(*model.graph, [&](const Node&) { ++outline.nodes; });
-  return outline;
+  return {count_nodes(*model.graph), model.opset(), count_quantized_layers(*model.graph)};
 }
 
 void sign(Model& model, const Target& target, const std::vector<Note>& assumptions) {
-  metadata(model, "onnxfit.version") = version();
-  metadata(model, "onnxfit.target") = target.name();
+  model.metadata_entry("onnxfit.version") = version();
+  model.metadata_entry("onnxfit.target") = target.name();
   if (assumptions.empty()) return;
   // Those of an earlier conversion still hold, so they stay.
-  std::string& lines = metadata(model, "onnxfit.assumptions");
+  std::string& lines = model.metadata_entry("onnxfit.assumptions");
   for (const Note& assumption : assumptions) lines += cat(lines.empty() ? "" : "\n", assumption.message);
-  std::string& codes = metadata(model, std::string(kAssumptionCodes));
+  std::string& codes = model.metadata_entry(kAssumptionCodes);
   for (const Note& assumption : assumptions) {
     codes += cat(codes.empty() ? "" : "\n", assumption.code, assumption.tensor.empty() ? "" : " ", assumption.tensor);
   }
 }
 
 std::vector<Note> signed_assumptions(const Model& model) {
-  const auto lines = [&](std::string_view key) {
-    const auto found = std::ranges::find(model.metadata, key, &std::pair<std::string, std::string>::first);
-    return split(found == model.metadata.end() ? "" : found->second, '\n');
-  };
+  const auto lines = [&](std::string_view key) { return split(model.metadata_value(key), '\n'); };
   std::vector<Note> assumptions;
   for (const std::string& line : lines(kAssumptionCodes)) {
     const std::size_t space = std::min(line.find(' '), line.size());

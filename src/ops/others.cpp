@@ -4,7 +4,24 @@
 
 namespace onnxfit::inference {
 
+namespace {
+
+/// TensorRT's NMS plugins give a count, and then boxes, scores and classes for a fixed number of rows.
+void complete_detections(const Operands& in, Results& out) {
+  const bool is_efficient = in.node.is("EfficientNMS_TRT");
+  const std::int64_t rows = in.integer(is_efficient ? "max_output_boxes" : "keepTopK", 0);
+  if (out.size() != 4 || rows <= 0 || in[0].rank().value_or(0) < 3) return;
+  const Dim images = in[0].shape->front();
+  complete(out[0], DataType::Int32, in.node.is("BatchedNMS_TRT") ? Shape{images} : Shape{images, 1});
+  complete(out[1], in[0].type, Shape{images, rows, 4});
+  complete(out[2], in[0].type, Shape{images, rows});
+  complete(out[3], is_efficient ? DataType::Int32 : in[0].type, Shape{images, rows});
+}
+
+}  // namespace
+
 void define_others(Registry& ops) {
+  ops.define("EfficientNMS_TRT BatchedNMS_TRT BatchedNMSDynamic_TRT", {.complete = complete_detections});
   ops.define("StringSplit StringNormalizer ImageDecoder", {.traits = kSizedByData});
   ops.define("RegexFullMatch StringConcat TfIdfVectorizer", {});
   // What exporters leave unconverted.
@@ -18,7 +35,7 @@ void define_others(Registry& ops) {
       "mmdeploy::MMCVMultiLevelRoiAlign mmdeploy::MMCVMultiScaleDeformableAttention",
       {});
   ops.define(
-      "EfficientNMS_TRT TRT::EfficientNMS_TRT BatchedNMS_TRT TRT::BatchedNMS_TRT BatchedNMSDynamic_TRT "
+      "TRT::EfficientNMS_TRT TRT::BatchedNMS_TRT "
       "TRT::BatchedNMSDynamic_TRT trt::EfficientNMS_TRT trt.plugins::EfficientNMS_TRT ModulatedDeformConv2d "
       "MultiscaleDeformableAttnPlugin_TRT",
       {});

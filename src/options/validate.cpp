@@ -4,6 +4,7 @@
 
 #include "onnxfit/error.h"
 #include "options/overrides.h"
+#include "options/precision_option.h"
 #include "options/rule_names.h"
 #include "support/text.h"
 
@@ -24,7 +25,8 @@ void validate(const Options& options) {
   if (options.max_rows && (*options.max_rows < 1 || *options.max_rows > kMostRows))
     throw InputError(cat("--max-rows ", *options.max_rows, ": give a number from 1 to ", kMostRows));
   validate(options.verification);
-  if (!options.verify && (options.verification.required || !options.verification.data.empty())) {
+  const bool measures = parse_precision(options.precision).has_value();
+  if (!options.verify && (options.verification.required || (!options.verification.data.empty() && !measures))) {
     throw InputError(cat("--no-verify contradicts ", options.verification.required ? "--require-verified" : "--data"));
   }
 }

@@ -1,1 +1,1 @@
-onnxfit_layer(pipeline onnxfit_advice onnxfit_drawing)
+onnxfit_layer(pipeline onnxfit_advice onnxfit_drawing onnxfit_precision)

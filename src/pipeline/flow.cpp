@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "advice/advice.h"
+#include "advice/norms.h"
 #include "advice/quantization.h"
 #include "advice/trtexec.h"
 #include "drawing/drawing.h"
@@ -15,11 +16,13 @@
 #include "job/target_notes.h"
 #include "options/fail_on.h"
 #include "options/overrides.h"
+#include "options/precision_option.h"
 #include "pipeline/batch.h"
 #include "pipeline/cost.h"
+#include "pipeline/half.h"
+#include "pipeline/stand_ins.h"
 #include "rewrite/bounding.h"
 #include "support/text.h"
-#include "verify/verify.h"
 
 namespace onnxfit {
 namespace {
@@ -55,14 +58,20 @@ class Flow {
     Fitted fitted = job_.attempt(&blocking_);
     require_unchanged(original_.sources);
     if (may_keep && !(fitted.obstacles.empty() && fitted.assumptions.empty())) return keep();
-    if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && fitted.changed)) return keep();
+    if (blocking_.empty() && fitted.obstacles.empty() && !(converting() && (fitted.changed || halves()))) return keep();
     describe(fitted);
+    if (halves() && !converting())
+      note_overflows(job_, original_, fitted.obstacles.empty() ? fitted.model : original_, report_);
+    if (converting() && halves() && fitted.obstacles.empty()) return save_in_half(fitted);
     if (converting() && (fitted.obstacles.empty() || job_.options.partial)) save(fitted);
   }
 
   bool converting() const { return !job_.output.empty(); }
 
+  bool halves() const { return parse_precision(job_.options.precision).has_value(); }
+
   bool asked_for_changes() const {
+    if (converting() && (job_.options.simplify || halves())) return true;
     if (has_outputs_to_pad(original_, {.pad_outputs = job_.options.pad_outputs})) return true;
     const Options& options = job_.options;
     return !options.shapes.empty() || !options.dims.empty() || !options.values.empty() || job_.takes_part() ||
@@ -74,7 +83,8 @@ class Flow {
     report_.status = Status::Fits;
     append(report_.warnings, summarize_warnings(warnings_));
     note_narrowed_types(job_, original_, report_);
-    if (!converting()) return;
+    note_spelled_out_norms(job_, original_, report_);
+    if (!converting()) return halves() ? note_overflows(job_, original_, original_, report_) : void();
     StagedModel staged = StagedModel::copy(original_, job_.output);
     if (job_.options.verify && job_.options.verification.data.empty()) {
       report_.verification = {Verification::Status::Passed, "The model is unchanged, so nothing had to be run."};
@@ -104,6 +114,8 @@ class Flow {
     note_lost_quantization(job_, fitted, report_);
     if (!converting()) report_.next_steps.push_back({"convert", "Convert it:", job_.command()});
     append(report_.next_steps, ways_to_assume_less(job_, original_, fitted));
+    append(report_.next_steps, ways_to_suppress_faster(job_, fitted));
+    note_spelled_out_norms(job_, fitted.model, report_);
   }
 
   void save(Fitted& fitted) {
@@ -122,6 +134,25 @@ class Flow {
     commit(staged, fitted.model);
   }
 
+  /// The rewriting is verified in float32, where a wrong rule cannot pass for rounding.
+  void save_in_half(Fitted& fitted) {
+    std::optional<Verification> rewriting;
+    fitted.model.path.clear();
+    if (fitted.changed && job_.options.verify) rewriting = compare(fitted.model);
+    if (rewriting && rewriting->status == Verification::Status::Failed) return conclude(*rewriting);
+
+    HalfConversion half(job_, original_, fitted.model, report_);
+    Model& model = half.model();
+    report_.after = outline(model);
+    sign(model, job_.target(), report_.assumptions);
+    job_.trace("writing " + job_.output);
+    StagedModel staged = StagedModel::write(model, job_.output);
+    check_saved(staged.path());
+    if (report_.status == Status::DoesNotFit && !job_.options.partial) return;
+    job_.options.verify ? conclude(half.verify(staged.path(), rewriting)) : compare_with(model);
+    commit(staged, model);
+  }
+
   void check_saved(const std::string& path) {
     const std::vector<Blocker> found = faults_of_saved(job_, path);
     if (found.empty()) return;
@@ -132,21 +163,25 @@ class Flow {
   }
 
   void compare_with(const Model& result) {
-    const VerifyOptions& options = job_.options.verification;
-    if (!job_.options.verify) {
-      report_.verification.message = "`--no-verify` was given.";
-      return;
-    }
+    if (job_.options.verify) return conclude(compare(result));
+    report_.verification.message = "`--no-verify` was given.";
+  }
+
+  Verification compare(const Model& result) {
     job_.trace("comparing the numbers on ONNX Runtime");
     Overrides(job_.options).pin_values(original_);
-    record(verify_models(original_, result, options, report_.assumptions), options, report_);
+    return verify_with_stand_ins(original_, result, job_.options.verification, report_.assumptions);
+  }
+
+  void conclude(Verification verification) {
+    record(std::move(verification), job_.options.verification, report_);
     if (report_.status == Status::Mismatch) report_.next_steps = ways_to_verify(job_, report_.verification);
   }
 
   void commit(StagedModel& staged, const Model& model) {
     if (report_.status == Status::Mismatch || (fails_on(job_, report_) && !job_.options.partial)) return;
     if (report_.status == Status::Fits) {
-      if (std::optional<Step> step = trtexec_step(job_, model, original_.graph.get()))
+      if (std::optional<Step> step = trtexec_step(job_, model, original_.graph.get(), report_.precision))
         report_.next_steps.push_back(*step);
     }
     require_unchanged(original_.sources);

@@ -9,7 +9,8 @@
 #include "options/overrides.h"
 #include "options/validate.h"
 #include "pipeline/flow.h"
-#include "verify/verify.h"
+#include "pipeline/half.h"
+#include "pipeline/stand_ins.h"
 
 namespace onnxfit {
 namespace {
@@ -32,8 +33,9 @@ Report verify_files(const std::string& original, const std::string& other, const
     for (const std::string& complaint : overrides.unknown_names(first)) throw InputError(complaint);
     overrides.pin_values(first);
     const Model second = load_analysed(other);
-    record(verify_models(first, second, options.verification, signed_assumptions(second)), options.verification,
-           report);
+    std::optional<Verification> verdict = verify_mixed(first, second, options.verification);
+    if (!verdict) verdict = verify_with_stand_ins(first, second, options.verification, signed_assumptions(second));
+    record(std::move(*verdict), options.verification, report);
     require_unchanged(first.sources);
     require_unchanged(second.sources);
   });

@@ -77,6 +77,20 @@ void list_fields(const Part& /*of*/, const auto& field) {
   field("work_known", &Part::work_known, IfUnset::Omit);
 }
 
+void list_fields(const FloatNode& /*of*/, const auto& field) {
+  field("node", &FloatNode::node);
+  field("op", &FloatNode::op);
+  field("code", &FloatNode::code);
+  field("message", &FloatNode::message);
+}
+
+void list_fields(const MixedPrecision& /*of*/, const auto& field) {
+  field("type", &MixedPrecision::type);
+  field("work", &MixedPrecision::work);
+  field("error", &MixedPrecision::error);
+  field("in_float32", &MixedPrecision::in_float32);
+}
+
 void list_fields(const Verification& /*of*/, const auto& field) {
   field("status", &Verification::status);
   field("message", &Verification::message);
@@ -107,6 +121,7 @@ void list_fields(const ModelReport& /*of*/, const auto& field) {
   field("parts", &ModelReport::parts);
   field("work_ratio", &ModelReport::work_ratio, IfUnset::Omit);
   field("failed_on", &ModelReport::failed_on, IfUnset::Omit);
+  field("precision", &ModelReport::precision, IfUnset::Omit);
 }
 
 void list_fields(const ShardLabel& /*of*/, const auto& field) {
@@ -138,7 +153,7 @@ Json encode(const Value& value) {
     json = Json::array();
     for (const auto& item : value) json.push_back(encode(item));
   } else {
-    constexpr std::size_t kMostFields = 24;
+    constexpr std::size_t kMostFields = 26;
     json = Json::object();
     json.get_ref<Json::object_t&>().reserve(kMostFields);  // To grow, it would copy every member.
     list_fields(value, [&](const char* key, auto member, IfUnset if_unset = IfUnset::Keep) {

@@ -75,6 +75,15 @@ void add_rewrites(Command command, const ModelReport& model, Page& page) {
   add_field(page, "opset", change(model.before->opset, model.after->opset));
 }
 
+void add_precision(const MixedPrecision& precision, Page& page) {
+  add_field(page, precision.type,
+            cat(percentage(precision.work), " of the work, with an error of ", two_digits(precision.error)));
+  std::map<std::string_view, std::vector<std::string>> by_cause;
+  for (const FloatNode& kept : precision.in_float32) by_cause[kept.message].push_back(kept.node);
+  for (const auto& [cause, nodes] : by_cause)
+    add_field(page, "float32", cat(cause, " (", counted(nodes.size(), "node"), ": ", first_few(nodes), ")"));
+}
+
 void add_verification(const Verification& verification, Page& page) {
   const std::string message = sentence(verification.message);
   if (verification.status == Verified::Failed) {
@@ -152,6 +161,8 @@ std::string conditions(const ModelReport& model) {
 std::string numbers(const ModelReport& model) {
   const Verified status = model.verification.status;
   const bool steps_apart = warns(model, "rounding-dropped") || warns(model, "quantization-tie");
+  if (status == Verified::Passed && model.precision)
+    return cat("an error of ", two_digits(model.precision->error), " in ", model.precision->type);
   if (status == Verified::Passed)
     return cat("same numbers on ONNX Runtime", steps_apart ? ", but for rounding to quantized levels" : "");
   if (status == Verified::Failed) return "not the same results on ONNX Runtime";
@@ -205,6 +216,7 @@ Page narrate(Command command, const ModelReport& model) {
   }
   const bool carried_out = written || model.status == Status::Mismatch || (rejected && command != Command::Check);
   if (carried_out) add_rewrites(command, model, page);
+  if (carried_out && model.precision) add_precision(*model.precision, page);
   if (carried_out || model.status == Status::Fixable) {
     add_notes(page, carried_out ? "assumes" : "would assume", model.assumptions, Tone::Caution);
     add_notes(page, carried_out ? "changed" : "would change", model.interface_changes, Tone::Caution);

@@ -98,6 +98,8 @@ class Builder {
 
   /// A size of 0 means 0. Give every size: -1 cannot be inferred beside an empty axis.
   Val reshape(Val x, const Sizes& sizes);
+  /// A form that needs no sizes at run time, and is right for empty tensors in every opset. Empty if there is none.
+  Val reshape_by_facts(Val x, const Shape& sizes);
   /// Makes one axis of those from `begin` up to `end`.
   Val merge(Val x, int begin, int end);
   Val unsqueeze(Val x, const Ints& axes);
@@ -156,7 +158,6 @@ class Builder {
   Node& emit(Op op, int opset, const Vals& inputs, Attributes attributes);
   Node& emit_like(const Node& model, const Vals& inputs);
   Vals settle(Node& node, bool fold = true);
-  Val reshape_by_facts(Val x, const Shape& sizes);
 
   Patch& patch_;
   const Setting& setting_;

@@ -93,7 +93,6 @@ Val Builder::list(const Sizes& sizes) {
   return parts.empty() ? ints({}) : concat(parts, 0);
 }
 
-/// A form that needs no sizes at run time, and is right for empty tensors in every opset. Empty if there is none.
 Val Builder::reshape_by_facts(Val x, const Shape& sizes) {
   const InternedShape& from = x.facts().shape;
   if (from == sizes) return x;

@@ -28,9 +28,11 @@ double elements_of(const Value* value, double symbol = kNominalSize) { return Un
 
 }  // namespace
 
+double nominal_work(const Node& node) { return work_of(node, Uniform(kNominalSize)); }
+
 Cost cost_of(const Patch& patch) {
   Cost cost{patch.record.assumptions.size(), patch.record.approximates(), 0, patch.graph.nodes().size()};
-  for (const Node& node : patch.graph.nodes()) cost.work += work_of(node, Uniform(kNominalSize));
+  for (const Node& node : patch.graph.nodes()) cost.work += nominal_work(node);
   for (const Value* constant : patch.graph.initializers()) cost.work += elements_of(constant);
   return cost;
 }

@@ -19,6 +19,9 @@ struct Cost {
 
 Cost cost_of(const Patch& patch);
 
+/// What one node adds to `Cost::work`.
+double nominal_work(const Node& node);
+
 /// How the largest tensor that a patch computes compares with those of the node that it replaces.
 struct Growth {
   double factor = 1;

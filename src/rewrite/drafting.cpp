@@ -36,7 +36,7 @@ Vals call(const Rule& rule, Builder& b, Graph& patch, const Node& node) {
     if (!aten_operator(node).empty()) return {};
     decline(cat("it does not know the node's ", *part));
   }
-  if (rule.stage == Stage::Idiom) return rule.rewrite(b, Match(b, node)).values;
+  if (rule.stage != Stage::Lower) return rule.rewrite(b, Match(b, node)).values;
   Node& copy = copy_into(patch, node);  // Nothing reads it, so it goes with the patch's other leftovers.
   if (!make_canonical(copy, node) && !rule.any_form) return {};
   const bool halves = std::ranges::any_of(copy.inputs(), [](const Value* x) { return x && is_half(x->facts.type); });

@@ -22,6 +22,7 @@ void Driver::run() {
   Graph& graph = *fitted_.model.graph;
   for (const int end = round_ + kMostRounds; round_ < end; ++round_) {
     progressed_ = false;
+    stuck_ = 0;
     faulty_.clear();
     failures_.clear();
     if (!setting_.target.caches()) forget_analysis(graph);

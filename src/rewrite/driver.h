@@ -19,6 +19,9 @@ class Driver {
   /// Adds a rewrite to the account, repeated notes and all. `erased` are the origins of the user's nodes that it
   /// removed.
   void record(const Record& record, const std::vector<int>& erased);
+  /// Whether the last round left a node that it would have liked to replace.
+  bool is_stuck() const { return stuck_ > 0; }
+
   /// Why the rules could not remove this node. Empty if none is meant for it.
   std::string why(const Node& node) const;
 
@@ -39,7 +42,7 @@ class Driver {
   bool progressed_ = false;
   // By origin and finding: the rounds in which a node that a rule made was refused for that.
   std::map<std::pair<int, std::string>, std::set<int>> returns_;
-  std::size_t stuck_ = 0;                     // Counts the times that a refused node had to stay.
+  std::size_t stuck_ = 0;                     // Counts the refused nodes that had to stay in this round.
   std::set<int> faulty_;                      // The origins of the user's nodes that cannot run on their inputs.
   std::map<int, std::string> failures_;       // By origin, for the current round.
   std::map<int, std::string> idiom_remarks_;  // By origin: what an idiom said of the nodes that it put there.

@@ -1,17 +1,20 @@
 #include "rewrite/fit.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 #include <tuple>
 #include <utility>
 
 #include "analysis/analyse.h"
+#include "graph/queries.h"
 #include "opset/schema.h"
 #include "rewrite/beliefs.h"
 #include "rewrite/bounding.h"
 #include "rewrite/driver.h"
 #include "rewrite/frame.h"
 #include "rewrite/pass.h"
+#include "rewrite/simplifier.h"
 #include "rewrite/tidy.h"
 
 namespace onnxfit {
@@ -28,10 +31,15 @@ void drop_repeats(std::vector<Note>& notes) {
 class Attempt {
  public:
   Attempt(Model model, const Setting& setting, const RuleBook& rules, const FitOptions& options)
-      : fitted_{std::move(model)}, setting_(setting), rules_(rules), driver_(fitted_, setting, rules, options.trace) {}
+      : fitted_{std::move(model)},
+        setting_(setting),
+        rules_(rules),
+        options_(options),
+        driver_(fitted_, setting, rules, options.trace) {}
 
-  /// With `flawed`, inputs and outputs may be retyped for the sake of those nodes.
-  Fitted run(const std::set<int>* flawed, Bounding* bounding) && {
+  /// With `flawed`, inputs and outputs may be retyped for the sake of those nodes. `simplifies` says whether the
+  /// simplifier may run, and is cleared unless it changes something.
+  Fitted run(const std::set<int>* flawed, Bounding* bounding, bool& simplifies) && {
     bounding_ = bounding;
     Model& model = fitted_.model;
     fitted_.interface_changes = freeze_initializers(model);
@@ -43,6 +51,7 @@ class Attempt {
     edit_model(waiting, flawed, false);
     driver_.run();
     if (edit_model(waiting, flawed, true)) driver_.run();
+    simplifies = simplifies && simplify();
     stamp(model, setting_.opset, setting_.target);
     share_duplicates(*model.graph, setting_.target);
     assign_names(*model.graph);
@@ -58,6 +67,17 @@ class Attempt {
   }
 
  private:
+  bool simplify() {
+    bool is_legal = true;
+    if (driver_.is_stuck())
+      for_each_node(*fitted_.model.graph, [&](const Node& node) { is_legal &= !is_refused(node, setting_.target); });
+    Simplifier simplifier(fitted_.model, setting_, rules_, options_, driver_);
+    const bool changed = is_legal && simplifier.run();
+    fitted_.wanted_opsets = simplifier.wanted_opsets();
+    if (changed) driver_.run();
+    return changed;
+  }
+
   /// Leaves in `rules` those that want another turn. Returns whether any changed the model.
   bool edit_model(RuleBook& rules, const std::set<int>* flawed, bool lowered) {
     const std::set<int> none;
@@ -100,6 +120,7 @@ class Attempt {
   Fitted fitted_;
   const Setting& setting_;
   const RuleBook& rules_;
+  const FitOptions& options_;
   Driver driver_;
   Bounding* bounding_ = nullptr;
 };
@@ -110,6 +131,10 @@ std::vector<int> opsets_to_try(int own, const Target& target, const FitOptions& 
   std::vector<int> opsets = target.preferred_opsets();
   std::erase(opsets, own);
   if (target.takes_opset(own)) opsets.insert(opsets.begin(), own);
+  if (const int wished = options.wished_opset.value_or(0); wished > own && target.takes_opset(wished)) {
+    std::erase(opsets, wished);
+    opsets.insert(opsets.begin(), wished);
+  }
   return opsets;
 }
 
@@ -182,6 +207,7 @@ class Fitter {
       if (Fitted fitted = attempt(plan); is_better(fitted, *best_)) keep(std::move(fitted), plan);
     }
     if (flaws(*best_) != Flaws{} && !beliefs_.empty() && !options_.exact) try_beliefs();
+    if (options_.simplify && !options_.opset && best_->obstacles.empty()) try_later_opsets();
     return std::move(*best_);
   }
 
@@ -198,6 +224,19 @@ class Fitter {
     const auto is_other = [&](const Note& note) { return std::ranges::count(beliefs_, note) == 0; };
     const bool counts_assumptions = fitted.obstacles.empty() && !options_.first_fit;
     return {fitted.obstacles.size(), counts_assumptions ? std::ranges::count_if(fitted.assumptions, is_other) : 0};
+  }
+
+  /// A spelled-out LayerNormalization is worth the opset that has the op.
+  void try_later_opsets() {
+    const std::set<int> wanted = best_->wanted_opsets;
+    for (const int opset : std::views::reverse(wanted)) {
+      if (!target_.takes_opset(opset)) continue;
+      Plan plan = plan_;
+      plan.opset = opset;
+      Fitted fitted = attempt(plan);
+      const bool is_simpler = count_nodes(*fitted.model.graph) < count_nodes(*best_->model.graph);
+      if (is_simpler && !is_better(*best_, fitted)) return keep(std::move(fitted), plan);
+    }
   }
 
   /// Tries all beliefs at once, since some help only together, and then does without each that makes no difference.
@@ -220,7 +259,7 @@ class Fitter {
     return with_bounds(options_, bounded_, [&](Bounding* bounding) { return attempt(plan, bounding); });
   }
 
-  Fitted attempt(const Plan& plan, Bounding* bounding) {
+  Fitted attempt(const Plan& plan, Bounding* bounding, bool simplifies = true) {
     if (options_.trace) {
       options_.trace(cat("Trying opset ", plan.opset, plan.retype_for ? ", with retyping" : "",
                          bounding ? ", with bounds" : "",
@@ -230,7 +269,10 @@ class Fitter {
     const Setting setting{target_, plan.opset, options_.exact, doubts ? &blockers_ : nullptr};
     Model model = spare_ ? *std::exchange(spare_, std::nullopt) : load_();
     doubt(model, plan.beliefs);
-    Fitted fitted = Attempt(std::move(model), setting, rules_, options_).run(plan.retype_for, bounding);
+    Fitted fitted = Attempt(std::move(model), setting, rules_, options_).run(plan.retype_for, bounding, simplifies);
+    // A limit can be about more than a node's neighbours, and simplifying must never cost the fit.
+    const auto is_at_node = [](const Obstacle& obstacle) { return obstacle.finding.node != nullptr; };
+    if (simplifies && std::ranges::any_of(fitted.obstacles, is_at_node)) return attempt(plan, bounding, false);
     add_notes(fitted.assumptions, plan.beliefs);
     // In another opset, or with other types, a node may have a blocker that was put down to the doubt.
     return doubts && learn_blockers(fitted) ? attempt(plan, bounding) : std::move(fitted);
@@ -274,8 +316,12 @@ Fitted fit(const std::function<Model()>& load, const Target& target, const RuleB
   const bool will_do = untouched.obstacles.empty() && std::ranges::none_of(untouched.cautions, &Finding::avoided) &&
                        !has_outputs_to_pad(untouched.model, options);
   // An opset that is too new to be understood cannot be rewritten either.
-  if (opset > newest_opset() || (will_do && options.opset.value_or(opset) == opset)) return untouched;
-  return Fitter(load, std::move(untouched), target, rules, options).run();
+  if (opset > newest_opset()) return untouched;
+  const bool may_stay = will_do && options.opset.value_or(opset) == opset && !(options.wished_opset > opset);
+  if (may_stay && !options.simplify && !options.sizes_fixed) return untouched;
+  Fitted fitted = Fitter(load, std::move(untouched), target, rules, options).run();
+  const bool is_gain = !fitted.rewrites.empty() && fitted.obstacles.empty() && fitted.assumptions.empty();
+  return may_stay && !is_gain ? as_it_is(load(), target, nullptr) : std::move(fitted);
 }
 
 }  // namespace onnxfit

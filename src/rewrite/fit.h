@@ -4,6 +4,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -20,6 +21,9 @@ struct FitOptions {
   bool exact = false;
   bool pad_outputs = false;
   std::optional<std::int64_t> max_rows;
+  bool simplify = false;
+  bool sizes_fixed = false;         ///< The user has fixed sizes or values, so what follows from those is precomputed.
+  std::optional<int> wished_opset;  ///< It is tried first, if the target takes it and the model's own is lower.
   bool first_fit = false;  ///< Only whether it fits counts, so no further attempt is made to spare it a drawback.
   /// What `review_model` has against the loaded model, if the caller knows that and it is not nothing.
   const std::vector<Finding>* blockers = nullptr;
@@ -49,6 +53,7 @@ struct Fitted {
   std::vector<Note> assumptions;
   std::vector<Note> warnings;
   std::vector<Note> interface_changes;
+  std::set<int> wanted_opsets;     ///< Later opsets, in which the model would be simpler.
   std::vector<Note> fp16_hazards;  ///< Rewrites that hold in float32, but not if the backend drops to float16.
 };
 

@@ -5,9 +5,7 @@
 #include <utility>
 
 namespace onnxfit {
-namespace {
 
-/// Adds what the node reads from its own graph or those around it, through its subgraphs too.
 void add_reads(const Node& node, std::vector<Value*>& reads) {
   std::ranges::copy_if(node.inputs(), std::back_inserter(reads), [](const Value* value) { return value != nullptr; });
   for (const Graph* subgraph : node.subgraphs()) {
@@ -17,6 +15,8 @@ void add_reads(const Node& node, std::vector<Value*>& reads) {
                          [&](Value* value) { return value && &value->graph() != subgraph; });
   }
 }
+
+namespace {
 
 void erase_node(Node& node, std::vector<Value*>& reads, std::vector<int>& erased) {
   if (node.made_by.empty()) erased.push_back(node.origin);

@@ -52,6 +52,9 @@ class Patch {
 /// Appends a node that reads the same values, and whose outputs have the same facts.
 Node& copy_into(Graph& graph, const Node& node);
 
+/// Adds what the node reads from its own graph or those around it, through its subgraphs too.
+void add_reads(const Node& node, std::vector<Value*>& reads);
+
 /// Whether nothing reads any of its outputs.
 bool is_unused(const Node& node);
 

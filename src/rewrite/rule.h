@@ -26,6 +26,8 @@ enum class Stage {
   Model,  ///< Edits the whole model, before any node is legalized.
   Idiom,  ///< Replaces a pattern that ends in one of `ops`, if one of its nodes is refused. Runs before lowering.
   Lower,  ///< Replaces one refused node.
+  /// Replaces a legal node, and any that only it reads, by something cheaper. It sees nodes in the output's opset.
+  Simplify,
 };
 
 /// What a rule starts from: "[DOMAIN::]OP" with spaces between, or "*" for any standard op.
@@ -49,6 +51,7 @@ struct Rule {
   /// Its half-float inputs arrive as float32, and its results are cast back. For rules that square, exponentiate or
   /// sum.
   bool in_float32 = false;
+  bool simplifies = false;  ///< It is of another stage, and is tried as a simplification too.
   /// How many inputs the rule knows and which attributes, with spaces between, beyond those of a standard op's schema.
   /// The driver keeps any node that has others from it.
   std::size_t inputs = 0;
@@ -56,7 +59,7 @@ struct Rule {
   std::string_view summary;  ///< One line.
   std::string_view details;  ///< Markdown: before and after, and any assumption or error bound.
   Replacement (*rewrite)(Builder&, const Match&) = nullptr;
-  bool (*edit)(PassContext&) = nullptr;  ///< For Stage::Model. Returns whether it changed anything.
+  bool (*edit)(PassContext&) = nullptr;  ///< In place of that, for the whole model. True if it changed anything.
 };
 
 using RuleBook = std::vector<const Rule*>;

@@ -20,11 +20,6 @@ constexpr std::size_t kLongestChain = 14;
 constexpr double kNotableGrowth = 32;
 constexpr double kMostElements = 1 << 28;
 
-bool applies_to(const Rule& rule, const Node& node) {
-  if (rule.ops.is_any) return node.op.domain().empty() && op_exists(node.op);
-  return node.is(rule.ops.set);
-}
-
 std::string without_full_stop(std::string sentence) {
   if (sentence.ends_with('.')) sentence.pop_back();
   return sentence;
@@ -54,6 +49,11 @@ bool is_refused_alike(Patch& patch, Node& node, const Setting& setting) {
 }
 
 }  // namespace
+
+bool applies_to(const Rule& rule, const Node& node) {
+  if (rule.ops.is_any) return node.op.domain().empty() && op_exists(node.op);
+  return node.is(rule.ops.set);
+}
 
 std::optional<Finding> spell(Node& node, int opset, Reach reach) {
   if (!node.op.domain().empty() || node.opset == opset) return std::nullopt;

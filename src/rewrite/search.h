@@ -18,6 +18,9 @@ namespace onnxfit {
 /// Respells the node in the output opset, with the clean-up that this needs. Returns a finding if that cannot be done.
 std::optional<Finding> spell(Node& node, int opset, Reach reach);
 
+/// Whether the node's op is among those that the rule starts from.
+bool applies_to(const Rule& rule, const Node& node);
+
 /// Whether the finding is a reason to rewrite its node.
 bool blocks(const Finding& finding, const Setting& setting);
 

@@ -1,10 +1,18 @@
 #include "support/percentage.h"
 
+#include <array>
+#include <charconv>
+
 #include <cmath>
 
 #include "support/text.h"
 
 namespace onnxfit {
+
+std::string two_digits(double number) {
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), number, std::chars_format::general, 2).ptr};
+}
 
 std::string percentage(double share) {
   if (share > 0.999 && share < 1) return "over 99.9%";

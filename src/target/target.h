@@ -22,6 +22,9 @@ struct EngineBuilder {
   std::string program;  ///< Empty if there is none.
   std::vector<std::string> flags;
   std::map<DataType, std::string> quantized;  ///< What it needs for a model that quantizes to each type.
+  std::vector<std::string> mixed;             ///< What it needs for a mixed-precision model.
+  bool obeys_types = false;                   ///< With those, each node computes in the type that the model gives it.
+  std::string float32_layers;                 ///< If not, the option that keeps the layers which it names in float32.
 };
 
 /// What a report says of a target.

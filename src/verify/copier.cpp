@@ -38,11 +38,13 @@ Node& Copier::copy(const Node& source, Graph& graph, const std::string& name) {
 Value* Copier::own(const Value& source) {
   if (const auto found = copies_.find(&source); found != copies_.end()) return found->second;
   if (source.kind() != Value::Kind::Initializer) return fed_.at(&source);
-  // All initializers go to the top, where one that is on disk can be fed instead of being written into the copy.
+  // All initializers go to the top, where a large one can be fed instead of being written into the copy.
+  constexpr std::int64_t kMostBytesWritten = 64 << 10;
   const TensorPtr& tensor = source.facts.constant;
+  const bool is_fed = tensor->span() || (is_float(tensor->type()) && tensor->byte_size() > kMostBytesWritten);
   const std::string name = source.graph().owner ? cat(source.name, "#", copies_.size()) : source.name;
-  Value& value = tensor->span() ? top_.add_input(name) : top_.add_initializer(tensor, name);
-  if (tensor->span()) weights[name] = tensor;
+  Value& value = is_fed ? top_.add_input(name) : top_.add_initializer(tensor, name);
+  if (is_fed) weights[name] = tensor;
   adopt(source, value);
   return &value;
 }

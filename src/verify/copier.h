@@ -23,7 +23,7 @@ class Copier {
   /// The value as the copy's nodes read it.
   Value* read(const Value* source);
 
-  Data weights;  ///< Those on disk, which have become inputs.
+  Data weights;  ///< The large ones, which have become inputs.
   bool respelled = false;
   std::string obstacle;  ///< Why a node could not be respelled.
 

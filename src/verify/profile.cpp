@@ -280,6 +280,10 @@ std::unordered_map<const Value*, Ints> sizes_in_run(const Model& model, const Gr
   return seen;
 }
 
+std::optional<Data> plausible_inputs(const Model& model, std::uint64_t seed) {
+  return Profiler(model, nullptr, {.seed = seed}).plausible_inputs();
+}
+
 Data usual_values(const Model& model, const std::vector<const Value*>& inputs, const VerifyOptions& options) {
   return inputs.empty() ? Data() : Profiler(model, model.graph.get(), options).values_of(inputs);
 }

@@ -42,6 +42,9 @@ Profile find_profile(const Model& model, const Graph* meant_for, const VerifyOpt
 std::unordered_map<const Value*, Ints> sizes_in_run(const Model& model, const Graph* meant_for,
                                                     const VerifyOptions& options);
 
+/// Generated inputs at the usual sizes. None if they cannot be made.
+std::optional<Data> plausible_inputs(const Model& model, std::uint64_t seed);
+
 /// Values for some small inputs of an analysed model: those of `options.data`, or else sizes that suit the ops that
 /// read them, a number that they are tested for, or 1.
 Data usual_values(const Model& model, const std::vector<const Value*>& inputs, const VerifyOptions& options);

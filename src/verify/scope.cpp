@@ -68,6 +68,18 @@ class Evidence {
     return false;
   }
 
+  /// Whether more scores than that pass a NonMaxSuppression's threshold, for one image and class.
+  bool has_more_candidates(const Node& node, std::int64_t most) const {
+    const TensorPtr scores = node.is("NonMaxSuppression") ? tensor_of(node.input(1)) : nullptr;
+    const TensorPtr threshold = tensor_of(node.input(4));
+    std::int64_t passed = 0;
+    for (std::int64_t i = 0; scores && i < scores->size() && passed <= most; ++i) {
+      if (i % scores->dims().back() == 0) passed = 0;
+      if (!threshold || scores->real(i) > threshold->real(0)) ++passed;
+    }
+    return passed > most;
+  }
+
   bool may_wrap(const Node& node) const {
     const Growth* growth = integer_growth(node);
     const TensorPtr first = growth ? tensor_of(node.input(0)) : nullptr;
@@ -102,9 +114,10 @@ std::vector<const Value*> of_fixed_rank(const Task& task) {
 
 bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
   if (trial.kind == Trial::Kind::Given) return false;
+  const std::optional<std::int64_t> candidates = assumed_most(task.assumptions, "max-candidates");
   const auto most_rows = [&](const Node& node) {
     const auto boxes = node.is("NonMaxSuppression If") ? assumed_most(task.assumptions, "max-boxes") : std::nullopt;
-    return boxes ? boxes : assumed_most(task.assumptions, "max-rows");
+    return boxes ? boxes : candidates ? candidates : assumed_most(task.assumptions, "max-rows");
   };
   const bool none_empty = assumes(task.assumptions, {"not-empty", "no-empty-axis"});
   const bool none_wraps = assumes(task.assumptions, {"no-overflow"});
@@ -119,7 +132,8 @@ bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
     const bool may_be_empty = node.output()->facts.sized_by_data || node.is("Slice");
     if (needs_elements(node) || (none_empty && may_be_empty && node.output()->facts.from_data)) watch(node.output());
     if (most_rows(node) && node.output()->facts.sized_by_data) watch(node.output());
-    if (needs_elements(node) || (none_wraps && integer_growth(node))) std::ranges::for_each(node.inputs(), watch);
+    if (needs_elements(node) || (none_wraps && integer_growth(node)) || (candidates && node.is("NonMaxSuppression")))
+      std::ranges::for_each(node.inputs(), watch);
   }
   const std::vector<const Value*> ranked = of_fixed_rank(task);
   for (const Node* node : nodes) {
@@ -131,7 +145,8 @@ bool is_out_of_scope(const Task& task, Part original, const Trial& trial) {
   if (std::ranges::any_of(ranked, [&](const Value* value) { return evidence.has_other_rank(*value); })) return true;
   return (none_empty && evidence.has_empty_tensor()) || std::ranges::any_of(nodes, [&](const Node* node) {
            return evidence.reduces_nothing(*node) || evidence.is_longer(node->output(), most_rows(*node)) ||
-                  (none_wraps && evidence.may_wrap(*node));
+                  (none_wraps && evidence.may_wrap(*node)) ||
+                  (candidates && evidence.has_more_candidates(*node, *candidates));
          });
 }
 

@@ -39,6 +39,7 @@ constexpr auto kFlags = std::to_array<Key<bool>>({
     {"allow_retype", &Options::allow_retype},
     {"pad_outputs", &Options::pad_outputs},
     {"exact", &Options::exact},
+    {"simplify", &Options::simplify},
     {"dequantize", &Options::dequantize},
     {"assume_known_opset", &Options::assume_known_opset},
     {"partial", &Options::partial},
@@ -93,6 +94,10 @@ void choose_rewriting(const Setting& table, Options& options) {
     if (const Setting* flag = table.find(name)) options.*field = flag->as_flag();
   }
   if (const Setting* opset = table.find("opset")) options.opset = whole_number<int>(*opset);
+  if (const Setting* precision = table.find("precision")) {
+    options.precision = precision->as_text();
+    at_line(*precision, [&] { validate(Options{.precision = options.precision}); });
+  }
   if (const Setting* rows = table.find("max_rows")) {
     options.max_rows = whole_number<std::int64_t>(*rows);
     at_line(*rows, [&] { validate(Options{.max_rows = options.max_rows}); });
@@ -107,7 +112,7 @@ void choose_verification(const Setting& table, Options& options) {
   if (const Setting* seed = table.find("seed")) verification.seed = whole_number<std::uint64_t>(*seed);
   const Setting* required = table.find("require_verified");
   if (required) verification.required = required->as_flag();
-  const bool insists = table.find("data") || (required && verification.required);
+  const bool insists = (table.find("data") && options.precision.empty()) || (required && verification.required);
   options.verify = options.verify || insists;
   if (const Setting* verify = table.find("verify")) {
     options.verify = verify->as_flag();
@@ -120,7 +125,7 @@ void choose_verification(const Setting& table, Options& options) {
 Texts choice_keys() {
   Texts keys = {"target", "known_not_to_fit", "timeout", "opset", "max_rows",
                 "verify", "require_verified", "data",    "rtol",  "atol",
-                "seed"};
+                "seed",   "precision"};
   for (const auto& key : kLists) keys.emplace_back(key.name);
   for (const auto& key : kFlags) keys.emplace_back(key.name);
   return keys;
@@ -150,6 +155,7 @@ void overrule(const Options& given, Choices& choices) {
   for (const auto& [name, field] : kFlags) options.*field = options.*field || given.*field;
   if (given.opset) options.opset = given.opset;
   if (given.max_rows) options.max_rows = given.max_rows;
+  if (!given.precision.empty()) options.precision = given.precision;
   options.draw = given.draw;
 
   VerifyOptions& verification = options.verification;
@@ -160,7 +166,9 @@ void overrule(const Options& given, Choices& choices) {
   if (asked.seed != 0) verification.seed = asked.seed;
   verification.required = verification.required || asked.required;
   options.verify = given.verify && (options.verify || asked.required || !asked.data.empty());
-  if (!options.verify) verification = {};
+  // --precision measures on the data, whether or not the result is verified.
+  if (!options.verify)
+    verification = options.precision.empty() ? VerifyOptions{} : VerifyOptions{verification.data, verification.rtol};
 }
 
 Texts targets_in(const Setting& place, const std::string& spelling) {

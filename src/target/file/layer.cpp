@@ -27,7 +27,11 @@ void read_info(const Setting& layer, TargetInfo& info) {
 }
 
 void read_builder(const Setting& entry, EngineBuilder& builder) {
-  entry.expect_keys({"program", "flags", "quantized"});
+  entry.expect_keys({"program", "flags", "quantized", "mixed", "obeys_types", "float32_layers"});
+  read_text(entry, "float32_layers", builder.float32_layers);
+  if (const Setting* obeys = entry.find("obeys_types")) builder.obeys_types = obeys->as_flag();
+  if (entry.find("mixed")) builder.mixed.clear();
+  for (const Setting& flag : entry.list("mixed")) builder.mixed.push_back(flag.as_text());
   read_text(entry, "program", builder.program);
   if (entry.find("flags")) builder.flags.clear();
   for (const Setting& flag : entry.list("flags")) builder.flags.push_back(flag.as_text());

@@ -2,73 +2,13 @@
 
 #include <algorithm>
 #include <string>
-#include <tuple>
 #include <utility>
 
-#include "graph/key.h"
-#include "ops/traits.h"
-#include "opset/schema.h"
 #include "support/hash_table.h"
 #include "support/text.h"
-#include "target/legality.h"
 
 namespace onnxfit {
 namespace {
-
-void share_constants(Graph& graph) {
-  HashMap<std::string, Value*> first;
-  Key key;
-  for (Value* value : graph.initializers()) {
-    if (!value->name.empty()) continue;
-    const Tensor& tensor = *value->facts.constant;
-    if (!value->uses().empty()) {
-      key.clear();
-      key.add_tensor(tensor);
-      const auto [entry, is_new] = first.try_emplace(key.bytes(), value);
-      // The key of a large tensor in memory is only a hash.
-      if (is_new || (!tensor.span() && !tensor.recipe() && tensor != *entry->second->facts.constant)) continue;
-      replace_uses(*value, *entry->second);
-    }
-    graph.erase(*value);
-  }
-}
-
-/// Lets the readers of `duplicate` read `kept`, unless the target would then refuse a reader for sharing its input.
-bool try_to_share(Value& duplicate, Value& kept, const Target& target) {
-  const std::vector<Use> moved(duplicate.uses().begin(), duplicate.uses().end());
-  std::vector<Use> affected = moved;
-  if (kept.uses().size() == 1) affected.push_back(*kept.uses().begin());  // Any others share it already.
-  const auto count_refused = [&] {
-    return std::ranges::count_if(affected, [&](const Use& use) { return is_refused(*use.node, target); });
-  };
-  replace_uses(duplicate, kept);
-  const auto refused_if_shared = count_refused();
-  if (refused_if_shared == 0) return true;
-  for (const Use& use : moved) use.node->set_input(use.index, &duplicate);
-  if (refused_if_shared > count_refused()) return false;
-  replace_uses(duplicate, kept);
-  return true;
-}
-
-void share_nodes(Graph& graph, const Target& target) {
-  HashMap<std::tuple<std::size_t, int, std::vector<Value*>>, std::vector<Node*>> earlier;
-  for (auto next = graph.nodes().begin(); next != graph.nodes().end();) {
-    Node& node = *next++;
-    const bool ours = !node.made_by.empty();
-    if (!(ours || node.is("Shape")) || node.outputs().size() != 1 || !node.output() || is_random(node)) continue;
-
-    std::vector<Node*>& alike = earlier[{node.op.id(), node.opset, node.inputs()}];
-    const auto twin = std::ranges::find(alike, node.attributes, &Node::attributes);
-    if (twin == alike.end()) {
-      alike.push_back(&node);
-    } else if (ours && node.output()->name.empty() && try_to_share(*node.output(), *(*twin)->output(), target)) {
-      Value& kept = *(*twin)->output();
-      if (!kept.promised.within(node.output()->promised)) kept.outdate();
-      kept.promised = kept.promised.intersect(node.output()->promised);
-      graph.erase(node);
-    }
-  }
-}
 
 /// It keeps views of the names, which must not change afterwards.
 class Names {
@@ -168,14 +108,6 @@ void name_values(Graph& graph) {
 }
 
 }  // namespace
-
-void share_duplicates(Graph& graph, const Target& target) {
-  share_constants(graph);
-  share_nodes(graph, target);
-  for (Node& node : graph.nodes()) {
-    for (Graph* subgraph : node.subgraphs()) share_duplicates(*subgraph, target);
-  }
-}
 
 void assign_names(Graph& graph) {
   name_nodes(graph);

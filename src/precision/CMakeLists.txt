@@ -1,0 +1,1 @@
+onnxfit_layer(precision onnxfit_verify onnxfit_split)
