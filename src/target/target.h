@@ -25,6 +25,7 @@ struct EngineBuilder {
   std::vector<std::string> mixed;             ///< What it needs for a mixed-precision model.
   bool obeys_types = false;                   ///< With those, each node computes in the type that the model gives it.
   std::string float32_layers;                 ///< If not, the option that keeps the layers which it names in float32.
+  std::vector<std::string> load;              ///< For a backend that has no such program: Python that loads `{model}`.
 };
 
 /// What a report says of a target.
