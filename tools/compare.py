@@ -15,15 +15,15 @@ from pathlib import Path
 import onnx
 from onnx.version_converter import convert_version
 
+from onnxfit.probe.cases import Case, fed_inputs, find_cases
+from onnxfit.probe.program import Onnxfit
+from onnxfit.probe.runner import Runner
 from tools.bench.rivals import VERSIONS
 from tools.harness.backends import BACKENDS, STAND_IN
-from tools.harness.cases import Case, fed_inputs, find_cases
 from tools.harness.conformance import conformance
 from tools.harness.convert import Conversion
 from tools.harness.install import wheel
 from tools.harness.judge import Verdict, judge
-from tools.harness.onnxfit import Onnxfit
-from tools.harness.runner import Runner
 
 PACKAGES = {"polygraphy": "0.53.6", **{name: VERSIONS[name] for name in ("onnx-graphsurgeon", "onnxsim")}}
 TARGETS = ("onnxruntime-1.7", "onnxjs-cpu")

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "advice/advice.h"
+#include "advice/loading.h"
 #include "advice/norms.h"
 #include "advice/quantization.h"
 #include "advice/trtexec.h"
@@ -183,6 +184,7 @@ class Flow {
     if (report_.status == Status::Fits) {
       if (std::optional<Step> step = trtexec_step(job_, model, original_.graph.get(), report_.precision))
         report_.next_steps.push_back(*step);
+      if (std::optional<Step> step = loading_step(job_)) report_.next_steps.push_back(*step);
     }
     require_unchanged(original_.sources);
     mark_output_folder(job_);

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "advice/advice.h"
+#include "advice/loading.h"
 #include "advice/partition.h"
 #include "advice/trtexec.h"
 #include "drawing/drawing.h"
@@ -90,6 +91,7 @@ class Splitting {
     Job engine = job_;
     engine.output = folder_.path_of(Side::Target);
     engine_step_ = trtexec_step(engine, fitted.model, nullptr);
+    if (!engine_step_) engine_step_ = loading_step(engine);
     models_.push_back(std::move(fitted.model));
   }
 

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tools.harness.onnxfit import Onnxfit
+from onnxfit.probe.program import Onnxfit
 
 
 @pytest.fixture(scope="session")

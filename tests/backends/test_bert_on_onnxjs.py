@@ -5,11 +5,11 @@ from pathlib import Path
 import onnx
 import pytest
 
+from onnxfit.probe.cases import Case
+from onnxfit.probe.runner import Runner
 from tools.harness.backends import BACKENDS
-from tools.harness.cases import Case
 from tools.harness.convert import PASSES, Conversion
 from tools.harness.judge import Verdict, judge
-from tools.harness.runner import Runner
 
 BERT = Case(Path("models/bert-classifier-torch16"))
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from onnxfit.probe.cases import find_cases
 from tools.harness.backends import BACKENDS
-from tools.harness.cases import find_cases
 from tools.harness.conformance import conformance
 from tools.harness.convert import Conversion, lost_cases
 from tools.harness.results import faults

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from onnxfit.probe.cases import find_cases
 from tools.harness.backends import BACKENDS
-from tools.harness.cases import find_cases
 from tools.harness.convert import PASSES, Conversion
 from tools.harness.results import faults
 

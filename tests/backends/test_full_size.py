@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
+from onnxfit.probe.cases import Case, DataSet, write_case
 from tools.full_size.measure import REAL_BACKEND, TARGETS, Row, confirm_on_backend, measure, relative_error
-from tools.harness.cases import Case, DataSet, write_case
 
 X = np.array([[-4, -1, 0, 1, 4]], np.float32)
 HARD_SWISH = X * np.clip(X / 6 + 0.5, 0, 1)

@@ -4,13 +4,14 @@ import numpy as np
 import onnx
 import pytest
 
-from tools.harness.backends import STAND_IN, Backend
-from tools.harness.cases import Case, DataSet, write_case
+from onnxfit.probe.cases import Case, DataSet, write_case
+from onnxfit.probe.compare import convert_exactly, difference
+from onnxfit.probe.runner import Backend, Refusal, Runner
+from tools.harness.backends import STAND_IN
 from tools.harness.convert import lost_cases
-from tools.harness.judge import OPTIMISED, Outcome, Verdict, convert_exactly, difference, judge
+from tools.harness.judge import OPTIMISED, Outcome, Verdict, judge
 from tools.harness.releases import bisect, in_ranges
 from tools.harness.results import Result, faults
-from tools.harness.runner import Refusal, Runner
 from tools.harness.truth import compare
 
 HEADER = '<ir_version: 7, opset_import: ["": 13]>'

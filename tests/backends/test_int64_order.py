@@ -4,8 +4,8 @@ import numpy as np
 import onnx
 import pytest
 
+from onnxfit.probe.runner import Runner
 from tools.harness.backends import BACKENDS, STAND_IN
-from tools.harness.runner import Runner
 
 MAX = '<ir_version: 7, opset_import: ["": 13]> g (int64[64] x, int64[64] z) => (int64[64] y) { y = Max(x, z) }'
 

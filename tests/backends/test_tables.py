@@ -2,8 +2,8 @@
 
 import pytest
 
+from onnxfit.probe.cases import find_cases
 from tools.harness.backends import BACKENDS
-from tools.harness.cases import find_cases
 from tools.harness.conformance import restamped
 from tools.harness.results import count, faults
 from tools.harness.truth import accepted_share, check_table

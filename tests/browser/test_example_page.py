@@ -7,11 +7,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from onnxfit.probe.cases import Case
+from onnxfit.probe.compare import difference
+from onnxfit.probe.program import Onnxfit, reason
 from tools.harness.backends import chromium
-from tools.harness.cases import Case
 from tools.harness.install import HarnessError
-from tools.harness.judge import difference
-from tools.harness.onnxfit import Onnxfit, reason
 from tools.onnxjs_page.page import EXAMPLE, PageError, serve, visit
 
 BERT = Case(Path("models/bert-classifier-torch16"))

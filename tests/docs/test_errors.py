@@ -7,10 +7,10 @@ from contextlib import ExitStack
 import onnx
 import pytest
 
+from onnxfit.probe.cases import find_cases
+from onnxfit.probe.runner import Refusal, Runner
 from tools.harness.backends import BACKENDS, STAND_IN
-from tools.harness.cases import find_cases
 from tools.harness.judge import Verdict, judge
-from tools.harness.runner import Refusal, Runner
 
 from . import ROOT, read, succeed
 

@@ -14,7 +14,9 @@ IN_CI = os.environ.get("CI") == "true"
 
 
 def run(*command, code=0, **how):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **{"timeout": 300, **how})
+    outside = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    how = {"timeout": 300, "env": outside, **how}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **how)
     assert done.returncode == code, f"{done.stdout}\n{done.stderr}"
     return done
 

@@ -5,12 +5,12 @@ import sys
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from onnxfit.probe.cases import Case
+from onnxfit.probe.program import Onnxfit
 from tools.full_size.cache import export
 from tools.full_size.catalogue import MODELS, export_folder
 from tools.full_size.measure import Row, measure
-from tools.harness.cases import Case
 from tools.harness.install import HarnessError, is_complete
-from tools.harness.onnxfit import Onnxfit
 
 HEADINGS = ("Model", "Target", "Nodes", "Assumptions", "Verification", "Error on 1.7.2", "Run time")
 

@@ -7,15 +7,15 @@ from pathlib import Path
 
 import onnx
 
+from onnxfit.probe.cases import Case
+from onnxfit.probe.program import Onnxfit
+from onnxfit.probe.runner import Refusal, Runner
 from tools.full_size.__main__ import table_line
 from tools.full_size.cache import export
 from tools.full_size.catalogue import DETECTORS, YOLOS, export_folder
 from tools.full_size.measure import best_times, row_of
 from tools.harness.backends import BACKENDS
-from tools.harness.cases import Case
 from tools.harness.install import HarnessError, is_complete
-from tools.harness.onnxfit import Onnxfit
-from tools.harness.runner import Refusal, Runner
 
 BUILDER = "tensorrt-rtx"
 TARGETS = ("tensorrt-8.2", BUILDER)

@@ -10,10 +10,10 @@ import numpy as np
 import onnx
 import onnxruntime
 
+from onnxfit.probe.cases import Case, DataSet
+from onnxfit.probe.program import Entry, Onnxfit, reason
+from onnxfit.probe.runner import Array, Feed, Refusal, Runner
 from tools.harness.backends import BACKENDS
-from tools.harness.cases import Case, DataSet
-from tools.harness.onnxfit import Entry, Onnxfit, reason
-from tools.harness.runner import Array, Feed, Refusal, Runner
 
 REAL_BACKEND = "onnxruntime-1.7"
 TARGETS = ("tensorrt-8.0", "tensorrt-7.2", REAL_BACKEND)

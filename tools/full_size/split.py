@@ -5,12 +5,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+from onnxfit.probe.cases import Case
+from onnxfit.probe.program import Onnxfit, reason
 from tools.full_size.__main__ import table_line
 from tools.full_size.cache import export
 from tools.full_size.catalogue import DETECTORS, export_folder
-from tools.harness.cases import Case
 from tools.harness.install import HarnessError, is_complete
-from tools.harness.onnxfit import Onnxfit, reason
 
 TARGET = "tensorrt-8.0"
 LEAST_SHARE = 0.95

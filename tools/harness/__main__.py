@@ -5,13 +5,14 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from onnxfit.probe.cases import Case, find_cases
+from onnxfit.probe.program import Onnxfit
+from onnxfit.probe.runner import Backend
 from tools.harness import convert, releases, truth
-from tools.harness.backends import BACKENDS, STAND_IN, Backend
-from tools.harness.cases import Case, find_cases
+from tools.harness.backends import BACKENDS, STAND_IN
 from tools.harness.conformance import backdated, conformance, restamped
 from tools.harness.install import HarnessError
 from tools.harness.judge import judge_untouched
-from tools.harness.onnxfit import Onnxfit
 from tools.harness.probes import probes
 from tools.harness.results import Result, faults, tally
 

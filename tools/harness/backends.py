@@ -1,34 +1,22 @@
 """The real backends, and how to start the runner of each."""
 
 import sys
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
+from onnxfit.probe.runner import Backend, Command
 from tools.harness.install import conda_python, node_package, program, wheel
 
 RUNNERS = Path(__file__).with_name("runners")
 ONNXJS = ("onnxjs", "0.1.8")
 ONNXRUNTIME_WEB = ("onnxruntime-web", "1.31.1")
 TENSORRT_RTX = "1.7.1.116"
+PACKAGING = "packaging==25.0"
 # The last patch of each release.
 ONNXRUNTIME_RELEASES = (
     *("1.7.2", "1.8.1", "1.9.0", "1.10.0", "1.11.1", "1.12.1", "1.13.1", "1.14.1", "1.15.1", "1.16.3", "1.17.3"),
     *("1.18.1", "1.19.2", "1.20.1", "1.21.1", "1.22.1", "1.23.2", "1.24.4", "1.25.1", "1.26.0", "1.27.0", "1.28.0"),
     *("1.29.0", "1.30.0", "1.31.1", "1.32.0"),
 )
-
-Command = list[str | Path]
-
-
-@dataclass(frozen=True)
-class Backend:
-    target: str  # The built-in target that describes it.
-    version: str
-    command: Callable[[], Command]  # Installs what is missing.
-    narrows_int64: bool = False  # It is fed 32 bits where a model declares 64.
-    builds_only: bool = False  # It cannot run here, so a model passes if it is accepted.
-    optimises: bool = False  # It has a graph optimiser, so a model must pass both with that and without.
 
 
 def node() -> str:
@@ -69,6 +57,48 @@ def onnxruntime(version: str) -> Backend:
     return Backend(target, version, lambda: [*python_with_onnxruntime(version), RUNNERS / "ort.py"], optimises=True)
 
 
+def python_with(conda: str, wheels: str) -> Command:
+    """No wheel brings its dependencies, which keeps CUDA and the makers' telemetry clients out."""
+    python = conda_python(*conda.split(), "pip")
+    folders = [wheel(python, *pin.split("==")) for pin in wheels.split()]
+    return ["env", f"PYTHONPATH={':'.join(map(str, folders))}", python]
+
+
+def probed(runner: str, target: str, package: str, conda: str = "python=3.11 numpy=1.26", more: str = "") -> Backend:
+    """A backend that has its runner in onnxfit.probe."""
+    return built_in(runner, target, package.partition("==")[2], lambda: python_with(conda, f"{package} {more}"))
+
+
+def opencv(release: str, version: str, conda: str = "python=3.11 numpy=1.26") -> Backend:
+    return probed(f"opencv{version[0]}", f"opencv-{release}", f"opencv-python-headless=={version}", conda)
+
+
+def rknn(release: str, version: str) -> Backend:
+    """It calls ONNX Runtime while it builds, so that package's version decides some refusals."""
+    wheels = (
+        "protobuf==4.25.4 onnx==1.16.1 onnxruntime==1.19.2 psutil==7.2.2 ruamel.yaml==0.19.1 scipy==1.13.1 tqdm==4.70.2 "
+        f"{PACKAGING} flatbuffers==25.2.10 opencv-python-headless==4.10.0.84 fast-histogram==0.14 setuptools==79.0.1"
+    )
+    conda = "python=3.12 pytorch-cpu=2.4.0 numpy=1.26"
+    return probed("rknn", f"rknn-{release}", f"rknn-toolkit2=={version}", conda, wheels)
+
+
+PROBED = [
+    opencv("4.5.4", "4.5.4.60", "python=3.10 numpy=1.26"),
+    opencv("4.6", "4.6.0.66"),
+    opencv("4.8", "4.8.1.78"),
+    opencv("4.10", "4.10.0.84"),
+    opencv("4.12", "4.12.0.88"),
+    opencv("4.14", "4.14.0.94"),
+    opencv("5.1", "5.1.0.95", "python=3.11 numpy=2.4"),
+    probed("mnn", "mnn-3.6", "mnn==3.6.1"),
+    probed("openvino", "openvino-2022.3", "openvino==2022.3.2", "python=3.10 numpy=1.23"),
+    probed("openvino", "openvino-2024.6", "openvino==2024.6.0", more=PACKAGING),
+    probed("qnn", "qnn-htp", "onnxruntime-qnn==2.7.0", "python=3.11 numpy=2.4", f"onnxruntime==1.32.0 {PACKAGING}"),
+    rknn("2.3", "2.3.2"),
+    rknn("2.5", "2.5.0"),
+    probed("tract", "tract", "tract==0.23.9"),  # It has no built-in target.
+]
 ONNXRUNTIMES = [onnxruntime(version) for version in ONNXRUNTIME_RELEASES]
 BACKENDS = {
     backend.target: backend
@@ -86,6 +116,7 @@ BACKENDS = {
             narrows_int64=True,
         ),
         *ONNXRUNTIMES,
+        *PROBED,
         Backend("tensorrt-rtx", TENSORRT_RTX, tensorrt_rtx_command, builds_only=True),
     )
 }

@@ -8,36 +8,16 @@ initializer. Those in disputed.txt are left out: a recent ONNX Runtime itself mi
 from pathlib import Path
 
 import onnx
-from onnx import TensorProto, numpy_helper
+from onnx import numpy_helper
 
+from onnxfit.probe.cases import Case, all_nodes, find_cases, is_valid, stamp, standard_opset, write_case
+from onnxfit.probe.conformance import DATA, PARAMETERS, PARAMETERS_OF, is_ordinary, node_cases
+from onnxfit.probe.runner import Runner
 from tools.harness.backends import STAND_IN
-from tools.harness.cases import Case, all_nodes, find_cases, write_case
 from tools.harness.install import once
 from tools.harness.judge import Verdict, judge
-from tools.harness.runner import Runner
 
-ORDINARY = {
-    TensorProto.DataType.Value(name.upper())
-    for name in "float16 float double bool int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()  # noqa: SIM905
-}
-RANDOM = ("bernoulli", "training_dropout")
-PARAMETERS = {
-    *("axes", "axis", "shape", "new_shape", "pads", "constant_value", "starts", "ends", "steps", "split", "repeats"),
-    *("K", "k", "depth", "scales", "sizes", "roi", "size", "min", "max", "ratio", "output_shape", "image_shape"),
-    *("block_shape", "dft_length", "frame_step", "frame_length", "max_output_boxes_per_class", "iou_threshold"),
-    "score_threshold",
-}
-PARAMETERS_OF = {"OneHot": {"values"}}
 OLD_OPSETS = (9, 11, 13)
-
-
-def standard_opset(model: onnx.ModelProto) -> int:
-    return int(next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")))
-
-
-def is_ordinary(model: onnx.ModelProto) -> bool:
-    types = {value.type.tensor_type.elem_type for value in (*model.graph.input, *model.graph.output)}
-    return types <= ORDINARY and all(node.domain in ("", "ai.onnx") for node in model.graph.node)
 
 
 def parameter_positions(model: onnx.ModelProto) -> list[int]:
@@ -65,21 +45,13 @@ def write_node_case(source: Case, model: onnx.ModelProto, folder: Path) -> None:
 
 
 def lay_out(out: Path) -> None:
-    data = Path(onnx.__file__).parent / "backend/test/data"
     disputed = Path(__file__).with_name("disputed.txt").read_text().split()
-    for case in find_cases(data / "node"):
-        name, model = case.name.removeprefix("test_"), onnx.load(case.model)
-        if name not in disputed and not name.startswith(RANDOM) and is_ordinary(model):
+    for case, model in node_cases():
+        if (name := case.name.removeprefix("test_")) not in disputed:
             write_node_case(case, model, out / name)
-    for case in (case for folder in sorted(data.glob("pytorch-*")) for case in find_cases(folder)):
+    for case in (case for folder in sorted(DATA.glob("pytorch-*")) for case in find_cases(folder)):
         if is_ordinary(model := onnx.load(case.model)):
             write_case(out / case.name.replace("test_", "pytorch_", 1), model, case.data_sets()[0])
-
-
-def stamp(model: onnx.ModelProto, opset: int) -> None:
-    model.ClearField("opset_import")
-    model.opset_import.append(onnx.helper.make_opsetid("", opset))
-    model.ir_version = max(4, onnx.helper.find_min_ir_version_for(list(model.opset_import), ignore_unknown=True))
 
 
 def lowest_opset(model: onnx.ModelProto) -> int:
@@ -87,14 +59,6 @@ def lowest_opset(model: onnx.ModelProto) -> int:
     own = standard_opset(model)
     versions = [onnx.defs.get_schema(node.op_type, own).since_version for node in all_nodes(model.graph)]
     return int(max(min(own, 7), *versions))
-
-
-def is_valid(model: onnx.ModelProto) -> bool:
-    try:
-        onnx.checker.check_model(model, full_check=True)
-    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
-        return False
-    return True
 
 
 def lay_out_restamped(out: Path) -> None:

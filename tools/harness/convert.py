@@ -19,12 +19,11 @@ from pathlib import Path
 
 import onnx
 
-from tools.harness.backends import Backend
-from tools.harness.cases import Case
+from onnxfit.probe.cases import Case
+from onnxfit.probe.program import Entry, Onnxfit, reason
+from onnxfit.probe.runner import Backend, Runner
 from tools.harness.judge import Verdict, judge
-from tools.harness.onnxfit import Entry, Onnxfit, reason
 from tools.harness.results import Result
-from tools.harness.runner import Runner
 
 PASSES = ("pass", "retyped")
 IF_NOT_WRITTEN = {"does-not-fit": "declined", "mismatch": "caught"}

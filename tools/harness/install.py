@@ -8,11 +8,10 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
+from onnxfit import Error
+
 CACHE = Path(os.environ.get("ONNXFIT_CACHE") or Path.home() / ".cache/onnxfit") / "harness"
-
-
-class HarnessError(Exception):
-    """The harness cannot go on. The message says why, and what to do."""
+HarnessError = Error  # The harness cannot go on. The message says why, and what to do.
 
 
 def is_complete(folder: Path) -> bool:

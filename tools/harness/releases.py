@@ -8,10 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
+from onnxfit.probe.cases import Case
+from onnxfit.probe.program import Onnxfit
 from tools.harness.backends import ONNXRUNTIMES
-from tools.harness.cases import Case
 from tools.harness.judge import FAILURES, Outcome, judge_untouched
-from tools.harness.onnxfit import Onnxfit
 from tools.harness.results import FAULTS, Result
 from tools.harness.truth import compare
 

@@ -12,10 +12,10 @@ crash      onnxfit gave no verdict
 
 from collections.abc import Sequence
 
-from tools.harness.backends import Backend
-from tools.harness.cases import Case
+from onnxfit.probe.cases import Case
+from onnxfit.probe.program import Entry, Onnxfit, reason
+from onnxfit.probe.runner import Backend
 from tools.harness.judge import OPTIMISED, Outcome, Verdict, judge_untouched
-from tools.harness.onnxfit import Entry, Onnxfit, reason
 from tools.harness.results import Result, count
 
 IF_IT_FITS = {Verdict.PASS: "fits", Verdict.REFUSED: "false-fit", Verdict.WRONG: "wrong", Verdict.UNJUDGED: "unjudged"}

@@ -11,13 +11,13 @@ from pathlib import Path
 
 import numpy as np
 
+from onnxfit.probe.cases import Case, DataSet
+from onnxfit.probe.compare import difference
+from onnxfit.probe.program import Onnxfit, reason
+from onnxfit.probe.runner import Array
 from tools.full_size.cache import export
 from tools.full_size.catalogue import SENTENCES, export_folder
-from tools.harness.cases import Case, DataSet
 from tools.harness.install import HarnessError, is_complete
-from tools.harness.judge import difference
-from tools.harness.onnxfit import Onnxfit, reason
-from tools.harness.runner import Array
 from tools.onnxjs_page.page import PageError, serve, visit
 
 EXPORTERS = ("torchscript", "dynamo")

@@ -16,9 +16,9 @@ from typing import NamedTuple
 import onnx
 from onnx import helper
 
-from tools.harness.backends import ONNXRUNTIMES, Backend, python_with_onnxruntime
+from onnxfit.probe.runner import Backend, Refusal, Runner
+from tools.harness.backends import ONNXRUNTIMES, python_with_onnxruntime
 from tools.harness.install import execute
-from tools.harness.runner import Refusal, Runner
 from tools.ort_kernels.nodes import BRANCH, REQUIRED_BY_KIND, Types, element_type
 
 SAMPLES = REQUIRED_BY_KIND | {

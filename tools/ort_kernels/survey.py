@@ -7,9 +7,8 @@ from dataclasses import asdict, dataclass
 
 import onnx
 
-from tools.harness.backends import Backend
+from onnxfit.probe.runner import Backend, Refusal, Runner
 from tools.harness.install import CACHE
-from tools.harness.runner import Refusal, Runner
 from tools.ort_kernels.nodes import LOWEST_OPSET, OpVersion, Types
 
 # It has found the kernel by then, and only this machine is at fault.

@@ -26,6 +26,10 @@ def write_tarball(build: Build, bundle: Bundle, folder: Path) -> Path:
 
 def metadata(version: str) -> str:
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = "".join(
+        f"Provides-Extra: {extra}\n" + "".join(f'Requires-Dist: {need}; extra == "{extra}"\n' for need in needs)
+        for extra, needs in project["optional-dependencies"].items()
+    )
     return f"""\
 Metadata-Version: 2.1
 Name: {project["name"]}
@@ -33,7 +37,7 @@ Version: {version}
 Summary: {project["description"]}
 License: {project["license"]}
 Requires-Python: {project["requires-python"]}
-Description-Content-Type: text/markdown
+{extras}Description-Content-Type: text/markdown
 
 {(ROOT / project["readme"]).read_text()}"""
 

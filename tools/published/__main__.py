@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from onnxfit.probe.cases import Case, DataSet, fed_inputs
+from onnxfit.probe.program import Onnxfit, reason
+from onnxfit.probe.runner import Array, Refusal, Runner
 from tools.full_size.__main__ import table_line
 from tools.full_size.measure import best_times
 from tools.harness.backends import BACKENDS, STAND_IN
-from tools.harness.cases import Case, DataSet, fed_inputs
 from tools.harness.install import HarnessError, execute
-from tools.harness.onnxfit import Onnxfit, reason
-from tools.harness.runner import Array, Refusal, Runner
 from tools.published.catalogue import MODELS, Published, python_with_quantizer
 
 TARGETS = ("tensorrt-8.2", "tensorrt-8.6", "tensorrt-rtx", "onnxruntime-1.10")

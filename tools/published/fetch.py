@@ -15,9 +15,9 @@ from huggingface_hub import hf_hub_download
 from onnxruntime import quantization as q
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
-from tools.harness.cases import DataSet, write_case
+from onnxfit.probe.cases import DataSet, write_case
+from onnxfit.probe.runner import Array, Feed
 from tools.harness.install import execute, once
-from tools.harness.runner import Array, Feed
 from tools.published.catalogue import MODELS, Published
 
 SYMMETRIC = {"ActivationSymmetric": True, "WeightSymmetric": True}

@@ -27,7 +27,9 @@ void read_info(const Setting& layer, TargetInfo& info) {
 }
 
 void read_builder(const Setting& entry, EngineBuilder& builder) {
-  entry.expect_keys({"program", "flags", "quantized", "mixed", "obeys_types", "float32_layers"});
+  entry.expect_keys({"program", "flags", "quantized", "mixed", "obeys_types", "float32_layers", "load"});
+  if (entry.find("load")) builder.load.clear();
+  for (const Setting& line : entry.list("load")) builder.load.push_back(line.as_text());
   read_text(entry, "float32_layers", builder.float32_layers);
   if (const Setting* obeys = entry.find("obeys_types")) builder.obeys_types = obeys->as_flag();
   if (entry.find("mixed")) builder.mixed.clear();

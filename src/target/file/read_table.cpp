@@ -141,7 +141,7 @@ class Reader {
       const std::optional<Table> release = builtin_if_any(name);
       if (!release) continue;
       if (!table.habits) table.habits = release->habits;
-      if (info.builder.program.empty()) info.builder = release->info.builder;
+      if (info.builder.program.empty() && info.builder.load.empty()) info.builder = release->info.builder;
       return;
     }
   }

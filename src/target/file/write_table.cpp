@@ -50,6 +50,7 @@ std::string info_lines(const TargetInfo& info) {
 std::string builder_lines(const EngineBuilder& builder) {
   std::string lines = text_line("program", builder.program) + list_lines("flags", builder.flags);
   lines += list_lines("mixed", builder.mixed) + text_line("float32_layers", builder.float32_layers);
+  lines += list_lines("load", builder.load);
   if (builder.obeys_types) lines += "obeys_types = true\n";
   for (const auto& [type, flag] : builder.quantized) lines += text_line(cat("quantized.", type), flag);
   return lines;

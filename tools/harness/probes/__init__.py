@@ -1,40 +1,25 @@
-"""Small models for what the conformance cases leave out: old opsets, every type, odd ranks, empty tensors."""
+"""The suite `probes`: the families of onnxfit.probe, and those that only ONNX Runtime and ONNX.js call for."""
 
-import contextlib
 import hashlib
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 
 import onnx
-from onnx.reference import ReferenceEvaluator
 
+from onnxfit.probe.cases import DataSet, is_valid, write_case
+from onnxfit.probe.families import arithmetic, attributes, indexing, windows
+from onnxfit.probe.families.words import Probe
+from onnxfit.probe.oracle import by_reference, by_runtime
+from onnxfit.probe.runner import Array, Runner
 from tools.harness.backends import ONNXRUNTIMES
-from tools.harness.cases import DataSet, write_case
-from tools.harness.conformance import is_valid
 from tools.harness.install import once
-from tools.harness.probes import arithmetic, attributes, contrib, fusions, graphs, indexing, inference, windows
-from tools.harness.probes.probe import Probe
-from tools.harness.runner import Array, Refusal, Runner
-
-# The reference implementation strays from the standard in these, at least at old opsets, so ONNX Runtime decides.
-NOT_BY_REFERENCE = {
-    *("BatchNormalization", "ConvTranspose", "GlobalMaxPool", "Hardmax", "LRN", "LogSoftmax", "LpPool", "MaxPool"),
-    *("OneHot", "Resize", "Softmax", "Softplus", "Upsample"),
-    *("GRU", "GridSample", "LSTM", "LpNormalization", "QLinearConv", "RNN", "RoiAlign"),
-}
+from tools.harness.probes import contrib, fusions, graphs, inference
 
 
 def expected_outputs(probe: Probe, runner: Runner) -> list[Array] | None:
     """From ONNX's reference implementation, or else from the newest ONNX Runtime. None if neither runs it."""
     model = probe.equivalent or probe.model
-    if all(onnx.defs.has(n.op_type, n.domain) and n.op_type not in NOT_BY_REFERENCE for n in model.graph.node):
-        with warnings.catch_warnings(action="ignore"), contextlib.suppress(Exception):  # Whatever numpy raises.
-            return list(ReferenceEvaluator(model).run(None, probe.inputs))
-    try:
-        return runner.run(model.SerializeToString(), [probe.inputs])[0]
-    except Refusal:
-        return None
+    return by_reference(model, probe.inputs) or by_runtime(model, probe.inputs, runner)
 
 
 def all_probes() -> Iterator[Probe]:
@@ -56,5 +41,6 @@ def lay_out(out: Path) -> None:
 
 
 def probes() -> Path:
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    folders = (Path(arithmetic.__file__).parent, Path(__file__).parent)
+    sources = b"".join(path.read_bytes() for folder in folders for path in sorted(folder.glob("*.py")))
     return once(f"probes-{onnx.__version__}-{hashlib.sha256(sources).hexdigest()[:8]}", lay_out)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from tools.harness.probes.probe import Fed, Operand, Probe, Shape, Stored, dynamic, floats, graph
+from onnxfit.probe.families.words import Fed, Operand, Probe, Shape, Stored, dynamic, floats, graph
 
 FLOATS = {"float32": 1, "float16": 10, "float64": 11}
 X = Fed((2, 3, 4))

@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from tools.harness.probes.probe import Fed, Probe, floats, graph, node
+from onnxfit.probe.families.words import Fed, Probe, floats, graph, node
 
 X = Fed((2, 3))
 VIEWS = {

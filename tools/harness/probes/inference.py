@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tools.harness.probes import indexing
-from tools.harness.probes.probe import Fed, Probe, Stored, dynamic, graph
+from onnxfit.probe.families import indexing
+from onnxfit.probe.families.words import Fed, Probe, Stored, dynamic, graph
 
 # Each makes `a` from x[N, 1, M], at the opsets given, and `a` has the rank given.
 STEPS = {

@@ -1,4 +1,4 @@
-// Answers requests with ONNX.js or onnxruntime-web, under node or in a page. ../runner.py has the protocol.
+// Answers requests with ONNX.js or onnxruntime-web, under node or in a page. onnxfit.probe.runner has the protocol.
 'use strict';
 
 const ARRAYS = {

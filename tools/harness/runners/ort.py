@@ -1,6 +1,6 @@
 """Runs models on whichever ONNX Runtime this interpreter has, which may be as old as Python 3.7.
 
-../runner.py has the protocol.
+onnxfit.probe.runner has the protocol.
 """
 
 from __future__ import annotations

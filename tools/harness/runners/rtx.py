@@ -1,6 +1,6 @@
 """Parses models with TensorRT for RTX, and builds an engine of each. That needs no GPU, and running one would.
 
-The runs of a request only give the sizes that the engine is built for. ../runner.py has the protocol.
+The runs of a request only give the sizes that the engine is built for. onnxfit.probe.runner has the protocol.
 """
 
 import base64

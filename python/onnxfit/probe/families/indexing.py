@@ -5,7 +5,7 @@ from itertools import product
 
 import numpy as np
 
-from tools.harness.probes.probe import ODD_SHAPES, TYPES, Fed, Probe, Shape, node
+from onnxfit.probe.families.words import ODD_SHAPES, TYPES, Fed, Probe, Shape, node
 
 LAST = 2**63 - 1
 BOUNDS = ((0, 2), (1, LAST), (1, 2**31 - 1), (-2, -1), (-9, 3), (-LAST, 3), (2, 2), (3, 1), (9, 12), (0, -9), (-1, 9))

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from tools.harness.install import HarnessError
+from onnxfit._errors import Error, InputError
 
 Entry = dict[str, Any]  # One of the JSON report's "models".
 MODELS_PER_CALL = 200
@@ -21,7 +21,7 @@ class Onnxfit:
     def run(self, command: str, models: Sequence[Path], options: Sequence[str | Path]) -> list[Entry]:
         """An entry for each model, in order. One that brings the program down gets the status "crash"."""
         if not self.program.is_file():
-            raise HarnessError(f"{self.program} is not there. Build it with `./dev build`, or pass --onnxfit.")
+            raise Error(f"{self.program} is not there. Build it with `./dev build`, or pass --onnxfit.")
         batches = (models[i : i + MODELS_PER_CALL] for i in range(0, len(models), MODELS_PER_CALL))
         return [entry for batch in batches for entry in self._run_batch(command, batch, options)]
 
@@ -36,7 +36,7 @@ class Onnxfit:
         except (json.JSONDecodeError, KeyError):
             why = f"exit code {done.returncode}: {done.stderr.strip()[-300:]}"
             if done.returncode == 2:  # Wrong usage, such as an unknown target.
-                raise HarnessError(why) from None
+                raise InputError(done.stderr.replace("onnxfit: error: ", "").strip()) from None
         if len(models) == 1:
             return [{"status": "crash", "error": why}]
         half = len(models) // 2

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from onnx import helper
 
-from tools.harness.probes.probe import ODD_SHAPES, TYPES, Fed, Probe, Shape, node
+from onnxfit.probe.families.words import ODD_SHAPES, TYPES, Fed, Probe, Shape, node
 
 UNARY = (
     *("Abs", "Asinh", "Atan", "Ceil", "Cos", "Cosh", "Elu", "Erf", "Exp", "Floor", "HardSigmoid", "Identity", "IsInf"),

@@ -10,7 +10,7 @@ from pathlib import Path
 import onnx
 from onnx import numpy_helper
 
-from tools.harness.runner import Array, Feed
+from onnxfit.probe.runner import Array, Feed
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,24 @@ def all_nodes(graph: onnx.GraphProto) -> Iterator[onnx.NodeProto]:
         for attribute in node.attribute:
             if attribute.HasField("g"):
                 yield from all_nodes(attribute.g)
+
+
+def standard_opset(model: onnx.ModelProto) -> int:
+    return int(next(entry.version for entry in model.opset_import if entry.domain in ("", "ai.onnx")))
+
+
+def stamp(model: onnx.ModelProto, opset: int) -> None:
+    model.ClearField("opset_import")
+    model.opset_import.append(onnx.helper.make_opsetid("", opset))
+    model.ir_version = max(4, onnx.helper.find_min_ir_version_for(list(model.opset_import), ignore_unknown=True))
+
+
+def is_valid(model: onnx.ModelProto) -> bool:
+    try:
+        onnx.checker.check_model(model, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError):
+        return False
+    return True
 
 
 def read_tensors(folder: Path, prefix: str) -> list[Array]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
-from tools.harness.probes.probe import TYPES, Fed, Probe, Shape, floats, node
+from onnxfit.probe.families.words import TYPES, Fed, Probe, Shape, floats, node
 
 IMAGES: tuple[Shape, ...] = ((2, 4), (1, 4, 6), (1, 4, 6, 6), (2, 4, 7, 5), (1, 4, 1, 1), (1, 4, 4, 5, 4), (0, 4, 6, 6))
 WINDOWS: tuple[dict[str, Any], ...] = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tools.harness.probes.probe import Fed, Probe, Stored, combinations, floats, node
+from onnxfit.probe.families.words import Fed, Probe, Stored, combinations, floats, node
 
 BOTH = (0, 1)
 

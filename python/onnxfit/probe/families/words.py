@@ -11,8 +11,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from tools.harness.conformance import stamp
-from tools.harness.runner import Array, Feed
+from onnxfit.probe.cases import stamp
+from onnxfit.probe.runner import Array, Feed
 
 Shape = tuple[int, ...]
 TYPES = ("float32", "float64", "float16", "bool", *(f"{sign}int{n}" for sign in ("", "u") for n in (8, 16, 32, 64)))

@@ -1,8 +1,8 @@
 """Talks to a long-lived runner process.
 
-A request is one line of JSON, {"model": BASE64, "optimise": BOOL, "runs": [[TENSOR...]...]}, and so is its answer:
-{"runs": ...} with the outputs of each run, or {"error": TEXT}. A tensor is {"name", "type", "dims", "data": BASE64},
-its type as numpy names it. A runner prints the line "ready" once its backend has started.
+A request is one line of JSON, {"model": BASE64, "optimise": BOOL, "outputs": [NAME...], "runs": [[TENSOR...]...]}, and
+so is its answer: {"runs": ...} with the outputs of each run, or {"error": TEXT}. A tensor is {"name", "type", "dims",
+"data": BASE64}, its type as numpy names it. A runner prints the line "ready" once its backend has started.
 """
 
 import base64
@@ -13,22 +13,41 @@ import select
 import signal
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tools.harness.backends import Backend
-from tools.harness.install import HarnessError
+from onnxfit._errors import Error
 
 Array = NDArray[Any]
 Feed = dict[str, Array]
+Command = list[str | Path]
 SECONDS = 120
+
+
+@dataclass(frozen=True)
+class Backend:
+    target: str  # The target that describes it.
+    version: str
+    command: Callable[[], Command]  # Installs what is missing.
+    narrows_int64: bool = False  # It is fed 32 bits where a model declares 64.
+    builds_only: bool = False  # It cannot run here, so a model passes if it is accepted.
+    optimises: bool = False  # It has a graph optimiser, so a model must pass both with that and without.
+    float16: bool = False  # It computes floats in that type.
+    least_rank: int = 0  # It has no tensor of a lower rank, so such an output has more axes of size 1.
+    seconds: float = SECONDS  # What it may take for one model.
 
 
 class Refusal(Exception):
     """The backend would not load or run a model."""
+
+
+class Crash(Refusal):
+    """It gave no answer, which an earlier model may have caused."""
 
 
 def encode(name: str, array: Array) -> dict[str, object]:
@@ -56,27 +75,30 @@ class Runner:
     def __exit__(self, *_: object) -> None:
         self._stop()
 
-    def run(self, model: bytes, feeds: Sequence[Feed] = (), optimise: bool = False) -> list[list[Array]]:
+    def run(
+        self, model: bytes, feeds: Sequence[Feed] = (), optimise: bool = False, outputs: Sequence[str] = ()
+    ) -> list[list[Array]]:
         """The outputs for each feed, all from one session. Without feeds, the model is only loaded.
 
-        With `optimise` the backend's graph optimiser is left at its default, and otherwise it is off.
+        With `optimise` the backend's graph optimiser is left at its default, and otherwise it is off. `outputs` has the
+        names of the model's, for a runner that cannot read them from it.
         """
         runs = [[encode(name, array) for name, array in feed.items()] for feed in feeds]
-        request = {"model": base64.b64encode(model).decode(), "optimise": optimise, "runs": runs}
+        request = {"model": base64.b64encode(model).decode(), "optimise": optimise, "outputs": [*outputs], "runs": runs}
         process = self._process or self._start()
         assert process.stdin
         with contextlib.suppress(BrokenPipeError):
             print(json.dumps(request), file=process.stdin, flush=True)
-        line = self._read_line()
+        line = self._read_line(self.backend.seconds)
         if not line:
             self._stop()
-            raise Refusal("the backend crashed or hung")
+            raise (Crash if line is not None else Refusal)("the backend crashed or hung")
         answer = json.loads(line)
         if answer.get("restart"):
             self._stop()
         if "error" in answer:
             raise Refusal(" ".join(answer["error"].split()))
-        return [[decode(tensor) for tensor in outputs] for outputs in answer["runs"]]
+        return [[decode(tensor) for tensor in run] for run in answer["runs"]]
 
     def _start(self) -> subprocess.Popen[str]:
         with tempfile.TemporaryFile() as log:
@@ -88,16 +110,17 @@ class Runner:
                 encoding="utf-8",
                 start_new_session=True,
             )
-            if self._read_line() != "ready\n":
+            if self._read_line(SECONDS) != "ready\n":
                 self._stop()
                 log.seek(0)
-                raise HarnessError(f"{self.backend.target} did not start:\n{log.read().decode(errors='replace')}")
+                raise Error(f"{self.backend.target} did not start:\n{log.read().decode(errors='replace')}")
         return self._process
 
-    def _read_line(self) -> str:
+    def _read_line(self, seconds: float) -> str | None:
+        """None if there is none in time."""
         assert self._process
         assert self._process.stdout
-        return self._process.stdout.readline() if select.select([self._process.stdout], [], [], SECONDS)[0] else ""
+        return self._process.stdout.readline() if select.select([self._process.stdout], [], [], seconds)[0] else None
 
     def _stop(self) -> None:
         process, self._process = self._process, None

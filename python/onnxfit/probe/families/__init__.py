@@ -1,0 +1,1 @@
+"""Small models for what the conformance cases leave out: old opsets, every type, odd ranks, empty tensors."""

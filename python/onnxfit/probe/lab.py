@@ -1,0 +1,105 @@
+"""Runs one example on the backend, and tells what kind of failure it is."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from onnxfit.probe.compare import as_returned_by, difference, feed_for, tolerance_of, vector_error
+from onnxfit.probe.example import Example, recomputed
+from onnxfit.probe.facts import NodeFacts
+from onnxfit.probe.journal import Journal, Outcome, Trial
+from onnxfit.probe.oracle import by_runtime
+from onnxfit.probe.runner import Array, Crash, Refusal, Runner
+
+FLOAT16_MOST = 65504
+FLOAT16_ERROR = 0.01  # Of an output as a vector.
+LONGEST_REASON = 300
+
+
+def floats_in(example: Example) -> dict[str, Array]:
+    return {name: array for name, array in example.inputs.items() if array.dtype.kind == "f"}
+
+
+def overflows_float16(arrays: Sequence[Array]) -> bool:
+    return any((np.abs(x[np.isfinite(x)]) > FLOAT16_MOST).any() for x in arrays if x.dtype.kind == "f")
+
+
+@dataclass
+class Lab:
+    backend: Runner
+    runtime: Runner  # ONNX Runtime, for expected outputs.
+    journal: Journal
+    on_trial: Callable[[], None] = lambda: None
+
+    def examine(self, example: Example, nodes: Sequence[NodeFacts] = (), real: bool = False) -> Trial:
+        """The outcome counts as evidence on `nodes`."""
+        if known := self.journal.trials.get(example.digest):
+            return known
+        outcome, why = self._classify(example)
+        why = re.sub(r"\x1b\[[\d;]*m", "", why)[:LONGEST_REASON]
+        trial = Trial(example.digest, example.name, outcome, why, list(nodes), real)
+        self.journal.add(trial, example if nodes else None)
+        self.on_trial()
+        return trial
+
+    def _classify(self, example: Example) -> tuple[Outcome, str]:
+        try:
+            got = self._run(example)
+        except Refusal as refusal:
+            return Outcome.REFUSED, str(refusal)
+        if self.backend.backend.builds_only or not (why := self._mismatch(example, got)):
+            return Outcome.PASS, ""
+        second_opinion = by_runtime(example.model, example.inputs, self.runtime)
+        if second_opinion and self._mismatch(example, second_opinion):
+            return Outcome.DISPUTED, why
+        if self.backend.backend.float16 and self._is_rounding(example, got):
+            return Outcome.ROUNDING, why
+        return Outcome.SOMETIMES if self._passes_on_mild_data(example) else Outcome.WRONG, why
+
+    def _run(self, example: Example) -> list[Array]:
+        backend, model = self.backend.backend, example.model
+        names = [value.name for value in model.graph.output]
+        request = model.SerializeToString(), [feed_for(model, example.inputs, backend)]
+        try:
+            [got] = self.backend.run(*request, outputs=names)
+        except Crash:
+            [got] = self.backend.run(*request, outputs=names)
+        if not backend.builds_only and len(got) != len(names):
+            raise Refusal(f"it gave {len(got)} outputs for {len(names)}")
+        return [as_returned_by(backend, *pair) for pair in zip(got, example.outputs, strict=False)]
+
+    def _mismatch(self, example: Example, got: list[Array]) -> str | None:
+        tolerance = tolerance_of(self.backend.backend, example.model)
+        bound = example.error_bound and max(example.error_bound, 3 * tolerance[0])
+        for ours, expected in zip(got, example.outputs, strict=True):
+            within_bound = bound and expected.dtype.kind == "f" and vector_error(ours, expected) <= bound
+            if not within_bound and (why := difference(ours, expected, tolerance)):
+                return why
+        return None
+
+    def _passes_with(self, example: Example, changes: dict[str, Array]) -> bool:
+        changed = recomputed(example, self.runtime, changes) if changes else None
+        try:
+            return bool(changed and not self._mismatch(changed, self._run(changed)))
+        except Refusal:
+            return False
+
+    def _is_rounding(self, example: Example, got: list[Array]) -> bool:
+        pairs = list(zip(got, example.outputs, strict=True))
+        if any(ours.shape != expected.shape for ours, expected in pairs):
+            return False
+        if overflows_float16([*example.inputs.values(), *example.outputs]):
+            return True
+        if all(vector_error(x, y) <= (FLOAT16_ERROR if y.dtype.kind == "f" else 0) for x, y in pairs):
+            return True
+        rounded = {name: x.astype(np.float16).astype(x.dtype) for name, x in floats_in(example).items()}
+        return self._passes_with(example, rounded)
+
+    def _passes_on_mild_data(self, example: Example) -> bool:
+        """A fault that follows the data must not be put down to a shape that the example happens to have."""
+        random = np.random.default_rng(0)
+        mild = {name: random.uniform(0.55, 0.95, x.shape).astype(x.dtype) for name, x in floats_in(example).items()}
+        has_variety = all(np.unique(output).size > 1 for output in example.outputs)
+        return has_variety and self._passes_with(example, mild)

@@ -1,0 +1,136 @@
+"""Chooses the examples to try for one op: each should tell something new, and differ little from one that passed."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+
+from onnxfit.probe.base import Base
+from onnxfit.probe.example import Example, as_type, recomputed, with_stored
+from onnxfit.probe.facts import facts_of, schema_of, type_name, typed_slots, versions_of
+from onnxfit.probe.families.words import TYPES
+from onnxfit.probe.frames import Frame
+from onnxfit.probe.journal import Outcome
+from onnxfit.probe.lab import Lab
+from onnxfit.probe.traits import LAST_RESORT, profile_of, traits_of
+
+GIVE_UP_AFTER = 8  # Failures, if nothing has passed.
+BLAME_AFTER = 2  # Failures with the same untried traits, after which those are not tried again.
+Marks = frozenset[Any]
+
+
+def in_range(example: Example, opsets: range, lab: Lab) -> Example | None:
+    nearest = min(opsets, key=lambda opset: abs(opset - example.opset))
+    if nearest < versions_of(example.node.op_type)[0]:
+        return None
+    return example if nearest == example.opset else recomputed(example, lab.runtime, {}, nearest)
+
+
+def has_usable_edges(example: Example, frame: Frame) -> bool:
+    edges = ((example.inputs.values(), frame.not_input), (example.outputs, frame.not_output))
+    return not any(type_name(array.dtype) in refused for arrays, refused in edges for array in arrays)
+
+
+def marks_of(example: Example) -> tuple[Marks, Marks]:
+    """The example's traits, and the pairs of those that may interact."""
+    pairs = zip(traits_of(example.node.op_type), profile_of(facts_of(example)), strict=True)
+    marks = [(trait.name, value) for trait, value in pairs if trait.cost < LAST_RESORT]
+    telling = [mark for mark in marks if not mark[0].endswith("-type") and mark[1] is not None]
+    special = [("values", example.name)] * example.name.endswith("+values")
+    return frozenset([*marks, *special]), frozenset(combinations(telling, 2))
+
+
+class OpSurvey:
+    def __init__(self, lab: Lab, base: Base, frame: Frame, budget: int) -> None:
+        self.lab, self.base, self.frame, self.budget = lab, base, frame, budget
+        self.passed: list[Example] = []
+        self.failed: list[Marks] = []
+        self.proven: set[Any] = set()
+        self.tried_pairs: set[Any] = set()
+        self.silent = 0  # The failures that were no refusals.
+
+    def run(self, pool: Sequence[Example]) -> None:
+        usable = (example for example in pool if has_usable_edges(example, self.frame))
+        stamped = filter(None, (in_range(example, self.frame.opsets, self.lab) for example in usable))
+        candidates = [(example, *marks_of(example)) for example in self.base.accepted(list(stamped))]
+        common = Counter(mark for _, marks, _ in candidates for mark in marks)
+        candidates.sort(key=lambda each: -sum(common[mark] for mark in each[1]))  # The most ordinary first.
+        while not self.passed and candidates and len(self.failed) < GIVE_UP_AFTER:
+            tried = set().union(*self.failed)
+            novelty = [min(len(marks - tried), 3 + len(self.failed)) for _, marks, _ in candidates]
+            unlike = novelty.index(max(novelty))
+            self.attempt(candidates.pop(unlike if self.failed else 0)[0])
+        if not self.passed:
+            return
+        self.cover_traits(candidates)
+        for variant in self.variants():
+            for example in self.base.accepted([variant]) if has_usable_edges(variant, self.frame) else ():
+                self.attempt(example)
+        self.cover_pairs(candidates)
+
+    def attempt(self, example: Example) -> None:
+        marks, pairs = marks_of(example)
+        trial = self.lab.examine(example, [facts_of(example)])
+        self.silent += trial.outcome in (Outcome.WRONG, Outcome.SOMETIMES)
+        if trial.passed:
+            self.passed.append(example)
+            self.proven |= marks
+            self.tried_pairs |= pairs
+        elif trial.outcome != Outcome.DISPUTED:
+            self.failed.append(marks)
+
+    def suspects(self) -> list[Marks]:
+        """For each failure, the traits that nothing which passed has had."""
+        return [suspects for marks in self.failed if (suspects := marks - self.proven)]
+
+    def cover_traits(self, candidates: list[tuple[Example, Marks, Marks]]) -> None:
+        for _ in range(8 * self.budget):
+            suspects = self.suspects()
+            novel = [
+                (len(new), position)
+                for position, (_, marks, _) in enumerate(candidates)
+                if (new := marks - self.proven) and sum(each <= new for each in suspects) < BLAME_AFTER
+            ]
+            if not novel:
+                return
+            self.attempt(candidates.pop(min(novel)[1])[0])
+
+    def cover_pairs(self, candidates: list[tuple[Example, Marks, Marks]]) -> None:
+        """Each failure earns further trials, which help to tell its cause from a coincidence."""
+        candidates = [each for each in candidates if each[1] <= self.proven]
+        before, trials = len(self.failed), 0
+        while candidates and trials < min(self.budget + 2 * (len(self.failed) - before + self.silent), 8 * self.budget):
+            gain, position = max((len(pairs - self.tried_pairs), -i) for i, (_, _, pairs) in enumerate(candidates))
+            if not gain and not self.silent:
+                return
+            self.attempt(candidates.pop(-position)[0])
+            trials += 1
+
+    def variants(self) -> Iterator[Example]:
+        """Of examples that passed: other opsets, other types, and each input stored or not."""
+        op, first = self.passed[0].node.op_type, self.passed[0]
+        for opset in sorted({max(v, self.frame.opsets[0]) for v in versions_of(op) if v <= self.frame.opsets[-1]}):
+            version = schema_of(op, opset).since_version
+            for seed in self.passed[:6]:
+                if not any(schema_of(op, each.opset).since_version == version for each in self.passed):
+                    yield from filter(None, [recomputed(seed, self.lab.runtime, {}, opset)])
+        newest = max(self.passed, key=lambda example: schema_of(op, example.opset).since_version)
+        fullest = max(self.passed, key=lambda example: sum(map(bool, example.node.input)))
+        for seed in {id(each): each for each in (first, newest, fullest)}.values():
+            yield from self.retyped(seed)
+        for name in list(filter(None, dict.fromkeys(fullest.node.input)))[:9]:
+            yield from filter(None, [with_stored(fullest, list(set(fullest.stored) ^ {name}))])
+
+    def retyped(self, seed: Example) -> Iterator[Example]:
+        node, tensors = seed.node, seed.tensors
+        for slots in typed_slots(node.op_type, seed.opset).values():
+            positions = [int(slot[2:]) for slot in slots if slot.startswith("in")]
+            last = len(schema_of(node.op_type, seed.opset).inputs) - 1  # It may be variadic.
+            names = [name for i, name in enumerate(node.input) if name and min(i, last) in positions]
+            for dtype in TYPES if names else ():
+                mark = (f"{slots[0]}-type", type_name(dtype))
+                if mark not in self.proven and sum(mark in marks for marks in self.failed) < BLAME_AFTER:
+                    changes = {name: as_type(np.asarray(tensors[name]), dtype) for name in names}
+                    yield from filter(None, [recomputed(seed, self.lab.runtime, changes)])
