@@ -3,6 +3,7 @@
 import sys
 from pathlib import Path
 
+from onnxfit.probe.backends import built_in
 from onnxfit.probe.runner import Backend, Command
 from tools.harness.install import conda_python, node_package, program, wheel
 
