@@ -77,8 +77,9 @@ def opencv(release: str, version: str, conda: str = "python=3.11 numpy=1.26") ->
 def rknn(release: str, version: str) -> Backend:
     """It calls ONNX Runtime while it builds, so that package's version decides some refusals."""
     wheels = (
-        "protobuf==4.25.4 onnx==1.16.1 onnxruntime==1.19.2 psutil==7.2.2 ruamel.yaml==0.19.1 scipy==1.13.1 tqdm==4.70.2 "
-        f"{PACKAGING} flatbuffers==25.2.10 opencv-python-headless==4.10.0.84 fast-histogram==0.14 setuptools==79.0.1"
+        "protobuf==4.25.4 onnx==1.16.1 onnxruntime==1.19.2 psutil==7.2.2 ruamel.yaml==0.19.1 scipy==1.13.1 "
+        f"tqdm==4.70.2 {PACKAGING} flatbuffers==25.2.10 opencv-python-headless==4.10.0.84 "
+        "fast-histogram==0.14 setuptools==79.0.1"
     )
     conda = "python=3.12 pytorch-cpu=2.4.0 numpy=1.26"
     return probed("rknn", f"rknn-{release}", f"rknn-toolkit2=={version}", conda, wheels)

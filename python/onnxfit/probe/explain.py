@@ -4,16 +4,27 @@ It is a weighted set cover. A condition costs more for each clause, the more so 
 each node that it refuses although it passed. Sets of nodes are bit masks.
 """
 
+import operator
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
-from onnxfit.probe.traits import LAST_RESORT, LIKELY, Trait
+from onnxfit.probe.traits import LAST_RESORT, PLAUSIBLE, Trait
 
 MOST_CLAUSES, BEAM = 3, 12
-LOST_PROBE, LOST_REAL_NODE = 1.5, 6.0
-LUCK = 0.03  # What a pass counts for against a fault that needs particular data.
+LOST_REAL_NODE = 6.0
+# A probe that passed counts for less against a silent fault, since it may have passed by luck.
+LOST_PROBE, LOST_LUCKY_PROBE = 1.5, 0.5
+# Each with its words, and what it adds to a trait's cost.
+COMPARISONS = {
+    "==": (operator.eq, "", 0.0),
+    "!=": (operator.ne, "not ", 0.1),
+    ">": (operator.gt, "above ", 0.0),
+    ">=": (operator.ge, "at least ", 0.0),
+    "<": (operator.lt, "below ", 0.1),
+}
 Profile = tuple[Any, ...]
 
 
@@ -28,6 +39,8 @@ class Clause:
 @dataclass(frozen=True)
 class Failure:
     profile: Profile
+    silent: bool = False
+    real: bool = False  # Only for a node of a real model can a size be the cause.
     follows_data: bool = False
     needs_producer: bool = False  # It passes on its own, and fails after some other node.
 
@@ -44,25 +57,22 @@ def clauses_of(trait: Trait, values: Sequence[Any]) -> Iterator[tuple[Clause, li
         yield Clause(trait.name, trait.term, yes, trait.cost), list(values)
         yield Clause(f"not-{trait.name}", negated, no, trait.cost + 0.3), [not value for value in values]
         return
-    known = sorted({value for value in values if value is not None}, key=lambda value: (str(type(value)), value))
-    for value in known:
-        name, text = f"{trait.name}-{value}", literal(value)
+    is_number, is_opset = trait.kind == "number", trait.term == "opset"
+    signs = ["==", "!="] if not is_number or (trait.cost < LAST_RESORT and not is_opset) else []
+    # The opset's value here is that of the op's version, which stands for a range.
+    signs += [">=" if is_opset else ">", "<"] if is_number else []
+    for value, sign in product(sorted({each for each in values if each is not None}, key=str), signs):
+        holds, words, extra = COMPARISONS[sign]
+        name, text = f"{trait.name}-{words}{value}", f"{trait.term} {sign} {literal(value)}"
+        cost = trait.cost + extra + 0.3 * (is_number and sign in ("==", "!="))
+        flags = [sign == "!=" if each is None else holds(each, value) for each in values]
+        yield Clause(name, text, f"{trait.words} is {words}{value}", cost), flags
 
-        def clause(prefix: str, sign: str, words: str, extra: float) -> Clause:
-            return Clause(
-                prefix + name, f"{trait.term} {sign} {text}", f"{trait.words} is {words}{value}", trait.cost + extra
-            )  # noqa: B023
 
-        if trait.kind == "choice" or trait.cost < LAST_RESORT:
-            yield clause("", "==", "", 0.3 * (trait.kind == "number")), [each == value for each in values]
-        if trait.cost < LAST_RESORT and trait.term != "opset":
-            yield clause("not-", "!=", "not ", 0.1 + 0.3 * (trait.kind == "number")), [each != value for each in values]
-        if trait.kind == "number":
-            if trait.term != "opset":  # Its value here is that of the op's version, which stands for a range.
-                yield clause("above-", ">", "above ", 0), [each is not None and each > value for each in values]
-            else:
-                yield clause("from-", ">=", "at least ", 0), [each >= value for each in values]
-            yield clause("below-", "<", "below ", 0.1), [each is not None and each < value for each in values]
+def may_explain(clause: Clause, failure: Failure) -> bool:
+    if failure.follows_data:
+        return clause.cost < PLAUSIBLE and ("attr." in clause.text or "floats" in clause.text)
+    return clause.cost < LAST_RESORT or failure.real
 
 
 def mask(flags: Sequence[bool]) -> int:
@@ -82,27 +92,27 @@ class Explainer:
         self.probed = self.everything & ~self.failed & ~self.real
         columns = zip(*(failure.profile for failure in failures), *passes, strict=True)
         said = (pair for trait, values in zip(traits, columns, strict=True) for pair in clauses_of(trait, values))
-        self.clauses = [(clause, mask(flags)) for clause, flags in said if not clause.text.startswith("opset ==")]
+        self.clauses = [(clause, mask(flags)) for clause, flags in said]
         self.clauses.sort(key=lambda pair: pair[0].cost)
 
-    def price(self, condition: Condition, open_failures: int, weight: float, kept: int) -> float:
+    def price(self, condition: Condition, open_failures: int, probe_loss: float, kept: int) -> float:
         clauses, nodes = condition
         lost = nodes & kept
-        losses = LOST_PROBE * (lost & self.probed).bit_count() + LOST_REAL_NODE * (lost & self.real).bit_count()
-        return (1 + sum(clause.cost for clause in clauses) + weight * losses) / (nodes & open_failures).bit_count()
+        losses = probe_loss * (lost & self.probed).bit_count() + LOST_REAL_NODE * (lost & self.real).bit_count()
+        return (1 + sum(clause.cost for clause in clauses) + losses) / (nodes & open_failures).bit_count()
 
     def best_for(self, index: int, open_failures: int, kept: int) -> tuple[float, Condition]:
         failure = self.failures[index]
         true = [(clause, nodes) for clause, nodes in self.clauses if nodes >> index & 1]
-        producers = [((clause,), nodes) for clause, nodes in true if "-producer-" in clause.name]
+        producers: list[Condition] = [((clause,), nodes) for clause, nodes in true if "-producer-" in clause.name]
         beam: list[Condition] = producers if failure.needs_producer and producers else [((), self.everything)]
         usable: dict[int, Clause] = {}
         for clause, nodes in true:
-            if "-producer-" not in clause.name and (clause.cost < LIKELY + 0.55 or not failure.follows_data):
+            if "-producer-" not in clause.name and may_explain(clause, failure):
                 usable.setdefault(nodes, clause)
 
         def price(condition: Condition) -> float:
-            return self.price(condition, open_failures, LUCK if failure.follows_data else 1, kept)
+            return self.price(condition, open_failures, LOST_LUCKY_PROBE if failure.silent else LOST_PROBE, kept)
 
         found = list(beam)
         for _ in range(MOST_CLAUSES):

@@ -88,7 +88,8 @@ def facts_of(example: Example) -> NodeFacts:
 
 def typed_slots(op: str, opset: int) -> dict[str, list[str]]:
     """For each of the op's type variables, the slots that have it: `{"T": ["in0", "in1", "out0"]}`."""
-    schema, slots = schema_of(op, opset), {}
+    schema = schema_of(op, opset)
+    slots: dict[str, list[str]] = {}
     choices = {each.type_param_str for each in schema.type_constraints if len(each.allowed_type_strs) > 1}
     for side, formals in (("in", schema.inputs), ("out", schema.outputs)):
         for position, formal in enumerate(formals):

@@ -1,7 +1,7 @@
 """What a backend takes of a model apart from its ops: versions, types at its edges, the features under [model]."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import onnx
@@ -19,7 +19,8 @@ X = np.arange(-6, 6, dtype=np.float32).reshape(1, 2, 2, 3)
 Y = np.maximum(X, 0)
 IMAGE = "float[1, 2, 2, 3]"
 EDGES = f"({IMAGE} x) => ({IMAGE} y)"
-BRANCH = "{0}_branch = b () => (" + IMAGE + " {0}_y) {{ {0}_y = Relu(x) }}"
+ELEMENTS = f"{{{', '.join(map(str, X.ravel()))}}}"
+FUNCTION = '<domain: "local", opset_import: ["": OPSET]> F (a) => (b) { b = Relu(a) }'
 # Each computes Y from X, and any further output is X.
 FEATURES = {
     "dynamic_dimensions": "(float[n, 2, h, 3] x) => (float[n, 2, h, 3] y) { y = Relu(x) }",
@@ -27,11 +28,12 @@ FEATURES = {
     "missing_shapes": "(float[] x) => (float[] y) { y = Relu(x) }",
     "repeated_node_names": f'{EDGES} {{ ["n"] a = Relu(x) ["n"] y = Relu(a) }}',
     "omitted_inputs": f'{EDGES} <float most = {{9}}> {{ a = Clip(x, "", most) y = Relu(a) }}',
-    "functions": f'{EDGES} {{ y = local.F(x) }} <domain: "local", opset_import: ["": OPSET]> F (a) => (b) {{ b = Relu(a) }}',
+    "functions": f"{EDGES} {{ y = local.F(x) }} {FUNCTION}",
     "sequences": f"{EDGES} {{ s = SplitToSequence(x) a = ConcatFromSequence<axis = 0>(s) y = Relu(a) }}",
     "input_outputs": f"({IMAGE} x) => ({IMAGE} y, {IMAGE} x) {{ y = Relu(x) }}",
-    "stored_outputs": f"({IMAGE} x) => ({IMAGE} y, {IMAGE} c) <{IMAGE} c = {{{str(X.ravel().tolist())[1:-1]}}}> {{ y = Relu(x) }}",
-}  # fmt: skip
+    "stored_outputs": f"({IMAGE} x) => ({IMAGE} y, {IMAGE} c) <{IMAGE} c = {ELEMENTS}> {{ y = Relu(x) }}",
+    "typed_halves": f"{EDGES} <float16[1] h = {{15360}}> {{ c = Cast<to = 1>(h) a = Mul(x, c) y = Relu(a) }}",
+}
 UNTRIED = ("external_data", "sparse_initializers", "spelled_domain")  # A runner gets one file, as exporters write it.
 CONSTANT = f"{EDGES} {{ c = Constant<value = float[1] {{1}}>() a = Mul(x, c) y = Relu(a) }}"
 PLAIN_CONSTANT = f"{EDGES} {{ c = Constant<value_floats = [1.0]>() a = Mul(x, c) y = Relu(a) }}"
@@ -96,6 +98,7 @@ class FrameSurvey:
         candidates = range(OLDEST_OPSET, onnx.defs.onnx_opset_version() + 1)
         if not (opsets := run_around(USUAL_OPSET, candidates, lambda opset: takes(plainest(opset)))):
             reason = next(filter(None, self.reasons[len(self.reasons) // 3 :]), "the extended target refuses it")
+            self.lab.journal.forget()  # Most likely the backend is not set up, and will be by the next run.
             raise Error(f"The backend takes a lone Relu at no opset: {reason}")
         usual = min(opsets, key=lambda opset: abs(opset - USUAL_OPSET))
         return Frame(opsets, run_around(7, range(3, onnx.IR_VERSION + 1), lambda ir: takes(plainest(usual, ir))))
@@ -121,10 +124,4 @@ class FrameSurvey:
         frame.clamps_bounds = self.any_passes([node("Slice", opset, Fed(X.shape), [1], [2**63 - 1], [3])])
         frame.constant = self.passes(written("constant", CONSTANT, opset))
         frame.plain_constant = opset < 12 or self.passes(written("plain-constant", PLAIN_CONSTANT, opset))
-        halves = written(
-            "typed-halves",
-            f"{EDGES} <float16[1] h = {{15360}}> {{ c = Cast<to = 1>(h) a = Mul(x, c) y = Relu(a) }}",
-            opset,
-        )
-        frame.lacks += ["typed_halves"] * (not self.passes(replace(halves)))
         return frame

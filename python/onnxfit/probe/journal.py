@@ -18,7 +18,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"  # Also a crash or a hang.
     WRONG = "wrong"
     SOMETIMES = "sometimes"  # Wrong, and right on milder data.
-    DISPUTED = "disputed"  # Wrong, but ONNX Runtime misses the expected numbers too.
+    DISPUTED = "disputed"  # It misses the expected numbers, and agrees with ONNX Runtime.
 
 
 PASSES = (Outcome.PASS, Outcome.ROUNDING)
@@ -45,7 +45,7 @@ class Journal:
         self.trials: dict[str, Trial] = {}
         self._path = folder / "trials.jsonl"
         folder.mkdir(parents=True, exist_ok=True)
-        if not (label := folder / "backend.txt").exists():
+        if not (label := folder / "backend.txt").exists() or not self._path.exists():
             label.write_text(backend)
         if label.read_text() != backend:
             raise InputError(f"{folder} holds the trials of `{label.read_text()}`. Delete it, or pass another --work.")
@@ -62,6 +62,12 @@ class Journal:
             file.write("\n" + json.dumps(asdict(trial)))
         self.trials[trial.key] = trial
         return trial
+
+    def forget(self) -> None:
+        """Drops the trials, unless one has passed."""
+        if not any(trial.passed for trial in self.trials.values()):
+            self.trials.clear()
+            self._path.unlink(missing_ok=True)
 
     def case_of(self, trial: Trial) -> Path:
         return self.folder / "failures" / trial.key

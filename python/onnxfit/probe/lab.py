@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Lab:
         if self.backend.backend.builds_only or not (why := self._mismatch(example, got)):
             return Outcome.PASS, ""
         second_opinion = by_runtime(example.model, example.inputs, self.runtime)
-        if second_opinion and self._mismatch(example, second_opinion):
+        if second_opinion and not self._mismatch(replace(example, outputs=second_opinion), got):
             return Outcome.DISPUTED, why
         if self.backend.backend.float16 and self._is_rounding(example, got):
             return Outcome.ROUNDING, why
@@ -100,6 +100,10 @@ class Lab:
     def _passes_on_mild_data(self, example: Example) -> bool:
         """A fault that follows the data must not be put down to a shape that the example happens to have."""
         random = np.random.default_rng(0)
-        mild = {name: random.uniform(0.55, 0.95, x.shape).astype(x.dtype) for name, x in floats_in(example).items()}
-        has_variety = all(np.unique(output).size > 1 for output in example.outputs)
-        return has_variety and self._passes_with(example, mild)
+        mild = {}
+        for name, x in floats_in(example).items():
+            size = min(float(np.abs(np.nan_to_num(x)).max(initial=0)), 3)
+            mild[name] = np.copysign(random.uniform(0.1, 1, x.shape) * size, x).astype(x.dtype)
+        # Few elements, or ones that are all alike, could be right by chance.
+        is_telling = all(output.size > 3 and np.unique(output).size > 1 for output in example.outputs)
+        return is_telling and self._passes_with(example, mild)

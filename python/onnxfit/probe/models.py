@@ -102,7 +102,8 @@ class Student:
             if len((model := onnx.load(case.model)).graph.node) < 2:
                 continue
             data = case.data_sets()[0]
-            anatomy, parts = Anatomy(Example(case.name, model, data.inputs, data.outputs), self.lab.runtime), []
+            anatomy = Anatomy(Example(case.name, model, data.inputs, data.outputs), self.lab.runtime)
+            parts: list[Example] = []
             for node in anatomy.telling_nodes():
                 traits = zip(traits_of(node.op_type), profile_of(anatomy.facts(node)), strict=True)
                 kind = (node.op_type, *(value for trait, value in traits if trait.cost < REMOTE))
@@ -162,6 +163,6 @@ class Student:
             )
             return f"no part of it fails alone; see {folder}"
         if len(nodes) <= LONGEST_CHAIN:
-            trial = replace(trial, nodes=[anatomy.facts(nodes[-1], nodes[:-1])])
+            trial = replace(trial, nodes=[anatomy.facts(nodes[-1], nodes[:-1])], real=len(anatomy.nodes) > 1)
         self.lab.journal.add(trial, part)
         return f"{len(nodes)} nodes ({part.name.partition(': ')[2]}) fail in {self.lab.journal.case_of(trial)}"

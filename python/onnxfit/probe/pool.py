@@ -51,7 +51,7 @@ def forms(example: Example) -> Iterator[Example | None]:
 
 
 def make_pool(runtime: Runner) -> Pool:
-    pool = defaultdict(list)
+    pool: Pool = defaultdict(list)
     for example in originals(runtime):
         pool[example.node.op_type] += filter(None, forms(example))
     return {op: examples for op, examples in sorted(pool.items()) if examples}

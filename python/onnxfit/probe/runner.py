@@ -47,7 +47,7 @@ class Refusal(Exception):
 
 
 class Crash(Refusal):
-    """It gave no answer, which an earlier model may have caused."""
+    """It crashed, which an earlier model may have caused."""
 
 
 def encode(name: str, array: Array) -> dict[str, object]:
@@ -67,6 +67,7 @@ class Runner:
 
     def __init__(self, backend: Backend) -> None:
         self.backend = backend
+        self._scratch = tempfile.TemporaryDirectory(prefix="onnxfit-")  # What a crash leaves behind goes with it.
         self._process: subprocess.Popen[str] | None = None
 
     def __enter__(self) -> Self:
@@ -74,6 +75,7 @@ class Runner:
 
     def __exit__(self, *_: object) -> None:
         self._stop()
+        self._scratch.cleanup()
 
     def run(
         self, model: bytes, feeds: Sequence[Feed] = (), optimise: bool = False, outputs: Sequence[str] = ()
@@ -92,12 +94,12 @@ class Runner:
         line = self._read_line(self.backend.seconds)
         if not line:
             self._stop()
-            raise (Crash if line is not None else Refusal)("the backend crashed or hung")
+            raise Refusal("the backend crashed or hung")
         answer = json.loads(line)
         if answer.get("restart"):
             self._stop()
         if "error" in answer:
-            raise Refusal(" ".join(answer["error"].split()))
+            raise (Crash if answer.get("crashed") else Refusal)(" ".join(answer["error"].split()))
         return [[decode(tensor) for tensor in run] for run in answer["runs"]]
 
     def _start(self) -> subprocess.Popen[str]:
@@ -108,6 +110,7 @@ class Runner:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 encoding="utf-8",
+                env={**os.environ, "TMPDIR": self._scratch.name},
                 start_new_session=True,
             )
             if self._read_line(SECONDS) != "ready\n":
@@ -116,11 +119,10 @@ class Runner:
                 raise Error(f"{self.backend.target} did not start:\n{log.read().decode(errors='replace')}")
         return self._process
 
-    def _read_line(self, seconds: float) -> str | None:
-        """None if there is none in time."""
+    def _read_line(self, seconds: float) -> str:
         assert self._process
         assert self._process.stdout
-        return self._process.stdout.readline() if select.select([self._process.stdout], [], [], seconds)[0] else None
+        return self._process.stdout.readline() if select.select([self._process.stdout], [], [], seconds)[0] else ""
 
     def _stop(self) -> None:
         process, self._process = self._process, None

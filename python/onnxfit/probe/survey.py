@@ -16,7 +16,7 @@ from onnxfit.probe.journal import Outcome
 from onnxfit.probe.lab import Lab
 from onnxfit.probe.traits import LAST_RESORT, profile_of, traits_of
 
-GIVE_UP_AFTER = 8  # Failures, if nothing has passed.
+GIVE_UP_AFTER = 12  # Failures, if nothing has passed.
 BLAME_AFTER = 2  # Failures with the same untried traits, after which those are not tried again.
 Marks = frozenset[Any]
 
@@ -54,21 +54,27 @@ class OpSurvey:
     def run(self, pool: Sequence[Example]) -> None:
         usable = (example for example in pool if has_usable_edges(example, self.frame))
         stamped = filter(None, (in_range(example, self.frame.opsets, self.lab) for example in usable))
-        candidates = [(example, *marks_of(example)) for example in self.base.accepted(list(stamped))]
-        common = Counter(mark for _, marks, _ in candidates for mark in marks)
-        candidates.sort(key=lambda each: -sum(common[mark] for mark in each[1]))  # The most ordinary first.
+        every = [(example, *marks_of(example)) for example in self.base.accepted(list(stamped))]
+        common = Counter(mark for _, marks, _ in every for mark in marks)
+        every.sort(key=lambda each: (len(each[0].node.attribute), -sum(common[mark] for mark in each[1])))
+        # Other types wait until a form is known that works, or they would get the blame for one that does not.
+        candidates = [each for each in every if ("in0-type", "float") in each[1]] or every
+        others = [each for each in every if ("in0-type", "float") not in each[1]] if candidates is not every else []
         while not self.passed and candidates and len(self.failed) < GIVE_UP_AFTER:
             tried = set().union(*self.failed)
             novelty = [min(len(marks - tried), 3 + len(self.failed)) for _, marks, _ in candidates]
             unlike = novelty.index(max(novelty))
             self.attempt(candidates.pop(unlike if self.failed else 0)[0])
+        for example, _, _ in others[: GIVE_UP_AFTER // 3] if not self.passed else ():
+            self.attempt(example)
         if not self.passed:
             return
         self.cover_traits(candidates)
         for variant in self.variants():
             for example in self.base.accepted([variant]) if has_usable_edges(variant, self.frame) else ():
                 self.attempt(example)
-        self.cover_pairs(candidates)
+        self.cover_traits(others)
+        self.cover_pairs(candidates + others)
 
     def attempt(self, example: Example) -> None:
         marks, pairs = marks_of(example)

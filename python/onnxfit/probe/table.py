@@ -1,4 +1,4 @@
-"""Makes a table of the trials: each op's opsets and types from what passed, and limits from what failed all the same."""
+"""Makes a table of the trials: each op's opsets and types from what passed, and limits from what still failed."""
 
 import re
 from collections import defaultdict
@@ -108,6 +108,8 @@ def limits_of(op: str, failures: Sequence[Trial], passes: Sequence[tuple[NodeFac
     causes = [
         Failure(
             profile_of(trial.nodes[0]),
+            silent=trial.outcome != Outcome.REFUSED,
+            real=trial.real,
             follows_data=trial.outcome == Outcome.SOMETIMES,
             needs_producer=any(value and value["producer"] for value in trial.nodes[0]["inputs"]),
         )

@@ -79,11 +79,15 @@ class Trait:
 
 def slot_traits(slot: str, formal: Any) -> Iterator[Trait]:
     noun = f"its {'in' if slot.startswith('in') else 'out'}put {formal.name}"
-    if formal.option == onnx.defs.OpSchema.FormalParameterOption.Optional:
+    if is_optional := formal.option == onnx.defs.OpSchema.FormalParameterOption.Optional:
         yield Trait(f"{slot}-present", f"{slot}.present", f"{noun} [is|is not] given")
     yield Trait(f"{slot}-type", f"{slot}.type", f"the type of {noun}", LIKELY + 0.2, "choice")
+    if slot == "in0":
+        yield Trait("floats", "in0.type in floats", f"{noun} [has|does not have] floats")
     if slot.startswith("in"):
-        yield Trait(f"{slot}-computed", f"{slot}.present and not {slot}.stored", f"{noun} [is|is not] computed")
+        yield Trait(f"{slot}-stored", f"{slot}.stored", f"{noun} [is|is not] stored")
+        if is_optional:
+            yield Trait(f"{slot}-computed", f"{slot}.present and not {slot}.stored", f"{noun} [is|is not] computed")
         yield Trait(f"{slot}-producer", f"{slot}.producer", f"the op before {noun}", LAST_RESORT, "choice")
     if formal.name in INDICES:
         yield Trait("negative-index", f"{slot}.min < 0", "an index [may be|is not] negative")
@@ -130,7 +134,7 @@ def attribute_traits(name: str, attribute: Any) -> Iterator[Trait]:
         yield Trait("axis-last", f"axis({term}, in0.rank) == in0.rank - 1", "its axis [is|is not] the last", 1.4)
     elif name in ("group", "hidden_size", "size", "num_groups", "num_outputs", "blocksize", "k", "sampling_ratio"):
         yield Trait(name, term, name, PLAUSIBLE, "number")
-    elif kind in (AttributeProto.INT, AttributeProto.STRING) and name != "to":
+    elif kind == AttributeProto.STRING or (kind == AttributeProto.INT and attribute.default_value.type):
         yield Trait(name, term, name, REMOTE if name == "equation" else LIKELY, "choice")
     elif kind == AttributeProto.FLOAT and attribute.default_value.type:
         default = f"{attribute.default_value.f:.6g}"
@@ -188,6 +192,7 @@ def scope_of(facts: NodeFacts) -> dict[str, Any]:
         scope[f"{side}puts"] = [as_names(value) for value in values if value]
     return scope | {
         "opset": max(schema.since_version, 7),
+        "floats": ("float16", "bfloat16", "float", "double"),
         "input_count": len(facts["inputs"]),
         "attr": Names(**attributes),
         "written": Names(**dict.fromkeys(facts["attributes"], True)),

@@ -22,7 +22,7 @@ def run(model: Path, inputs: dict[str, Any], outputs: list[str]) -> list[Any]:
     request = compiled.create_infer_request()
     for position, port in enumerate(compiled.inputs):
         # It drops an input that nothing reads, and may rename one that is an output too.
-        [name, *_] = [*(port.get_names() & inputs.keys()), list(inputs)[position]]
+        name = min(set(port.get_names()).intersection(inputs), default=list(inputs)[position])
         request.set_input_tensor(position, Tensor(inputs[name]))
     request.infer()
     return [request.get_output_tensor(position).data.copy() for position in range(len(compiled.outputs))]

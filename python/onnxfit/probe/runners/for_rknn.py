@@ -9,14 +9,16 @@ import ctypes
 import os
 import re
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
+import torch  # noqa: F401  It would be imported on first use, and so again after each crash.
 from rknn.api import RKNN
 
 NOT_LOWERED = re.compile(r"No lowering found.*|(?<=\] ).*(?:[Uu]nsupport|not support).*")
 # What it prints, from Python and from C++, goes to a file of ours.
-LOG = os.memfd_create("log")
+LOG = os.open(tempfile.gettempdir(), os.O_TMPFILE | os.O_RDWR)
 os.dup2(LOG, 1)
 os.dup2(LOG, 2)
 
@@ -43,7 +45,9 @@ def run(model: Path, inputs: dict[str, Any], outputs: list[str]) -> list[Any]:
             raise RuntimeError(found[0])
         if rknn.init_runtime(target=None) != 0:
             raise RuntimeError("init_runtime failed")
-        return list(rknn.inference(list(inputs.values()), data_format=["nchw"] * len(inputs)))
+        if (results := rknn.inference(list(inputs.values()), data_format=["nchw"] * len(inputs))) is None:
+            raise RuntimeError("inference failed")
+        return list(results)
     except ValueError as error:  # Its text is a whole traceback.
         lines = [line for line in str(error).splitlines() if not line.startswith((" ", "Traceback"))]
         raise RuntimeError(" ".join(lines)) from None

@@ -14,8 +14,9 @@ import runpy
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any, Callable
+from typing import Any, Callable, TextIO
 
+DONE, TOO_LARGE = 90, 91  # Exit codes that a backend is unlikely to use.
 MOST_MEMORY = 8 << 30
 RESTART_ABOVE = 2 << 20  # KiB. What a backend leaks must not make a later model fail.
 
@@ -35,7 +36,7 @@ def encode(result: Any) -> dict[str, Any]:
 
 def answer(run: Callable[..., Any], request: dict[str, Any]) -> dict[str, Any]:
     """In an empty folder, since some backends leave files where they run."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(prefix="onnxfit-") as folder:
         os.chdir(folder)
         model = Path(folder, "model.onnx")
         model.write_bytes(base64.b64decode(request["model"]))
@@ -46,6 +47,14 @@ def answer(run: Callable[..., Any], request: dict[str, Any]) -> dict[str, Any]:
             return {"error": (str(error).strip() or repr(error)).replace(f"{folder}/", "")}
         finally:
             os.chdir("/")
+
+
+def work(run: Callable[..., Any], requests: TextIO, answers: TextIO) -> int:
+    for line in requests:
+        print(json.dumps(answer(run, json.loads(line))), file=answers, flush=True)
+        if resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > RESTART_ABOVE:
+            return TOO_LARGE
+    return DONE
 
 
 def main() -> None:
@@ -60,10 +69,14 @@ def main() -> None:
     if not callable(run):
         sys.exit(f"{script} defines no function run(model, inputs, outputs).")
     print("ready", file=answers, flush=True)
-    for line in requests:
-        result = answer(run, json.loads(line))
-        result["restart"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss > RESTART_ABOVE
-        print(json.dumps(result), file=answers, flush=True)
+    while True:  # The work is done in a child, so that a crash does not cost the backend's imports again.
+        if not os.fork():
+            os._exit(work(run, requests, answers))
+        status = os.wait()[1]
+        if status == DONE << 8:
+            return
+        if status != TOO_LARGE << 8:
+            print(json.dumps({"error": "the backend crashed", "crashed": True}), file=answers, flush=True)
 
 
 if __name__ == "__main__":
