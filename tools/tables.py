@@ -22,7 +22,7 @@ from tools.harness.install import CACHE, HarnessError
 
 ROOT = Path(__file__).resolve().parents[1]
 # The effort for each. The NPUs' compilers take ten times as long over a model.
-EFFORTS = {"mnn": 12, "openvino": 12, "qnn-htp": 6, "rknn": 6}
+EFFORTS = {"mnn": 12, "openvino": 12, "qnn-htp": 8, "rknn": 8}
 
 
 def measure(name: str, backend: Backend, args: argparse.Namespace) -> Table:

@@ -22,6 +22,7 @@ class Example:
     inputs: Feed
     outputs: list[Array]
     error_bound: float = 0  # If it is set, outputs are compared as vectors, to this relative error.
+    inner: bool = False  # Its outputs are inside a whole model, where a huge number may stand for an infinite one.
 
     @cached_property
     def digest(self) -> str:

@@ -9,9 +9,10 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
-from onnxfit.probe.traits import LAST_RESORT, PLAUSIBLE, Trait
+from onnxfit.probe.journal import Outcome, Trial
+from onnxfit.probe.traits import LAST_RESORT, PLAUSIBLE, Trait, profile_of
 
 MOST_CLAUSES, BEAM = 3, 12
 LOST_REAL_NODE = 6.0
@@ -43,6 +44,13 @@ class Failure:
     real: bool = False  # Only for a node of a real model can a size be the cause.
     follows_data: bool = False
     needs_producer: bool = False  # It passes on its own, and fails after some other node.
+
+
+def failure_of(trial: Trial) -> Failure:
+    [node] = trial.nodes
+    has_producer = any(value and value["producer"] for value in node["inputs"])
+    silent, follows_data = trial.outcome != Outcome.REFUSED, trial.outcome == Outcome.SOMETIMES
+    return Failure(profile_of(node), silent, trial.real, follows_data, has_producer)
 
 
 def literal(value: Any) -> str:
@@ -79,18 +87,34 @@ def mask(flags: Sequence[bool]) -> int:
     return sum(1 << i for i, flag in enumerate(flags) if flag)
 
 
+def members(nodes: int) -> list[int]:
+    return [i for i in range(nodes.bit_length()) if nodes >> i & 1]
+
+
+class Explanation(NamedTuple):
+    clauses: tuple[Clause, ...]
+    failures: list[int]  # The positions of those that it explains,
+    untried: list[int]  # and of those that it would refuse.
+
+
 Condition = tuple[tuple[Clause, ...], int]  # Its clauses, and the nodes for which all of them hold.
 
 
 class Explainer:
-    def __init__(self, traits: Sequence[Trait], failures: Sequence[Failure], passes: dict[Profile, bool]) -> None:
-        """`passes` tells of each profile whether a real model has it."""
-        self.failures = failures
+    def __init__(
+        self,
+        traits: Sequence[Trait],
+        failures: Sequence[Failure],
+        passes: dict[Profile, bool],
+        untried: Sequence[Profile] = (),
+    ) -> None:
+        """`passes` tells of each profile whether a real model has it. Those that are untried decide nothing."""
+        self.failures, self.tried = failures, len(failures) + len(passes)
         self.failed = (1 << len(failures)) - 1
-        self.everything = (1 << len(failures) + len(passes)) - 1
+        self.everything = (1 << self.tried + len(untried)) - 1
         self.real = mask(list(passes.values())) << len(failures)
-        self.probed = self.everything & ~self.failed & ~self.real
-        columns = zip(*(failure.profile for failure in failures), *passes, strict=True)
+        self.probed = mask([not real for real in passes.values()]) << len(failures)
+        columns = zip(*(failure.profile for failure in failures), *passes, *untried, strict=True)
         said = (pair for trait, values in zip(traits, columns, strict=True) for pair in clauses_of(trait, values))
         self.clauses = [(clause, mask(flags)) for clause, flags in said]
         self.clauses.sort(key=lambda pair: pair[0].cost)
@@ -119,18 +143,17 @@ class Explainer:
             longer: dict[int, Condition] = {}
             for clauses, nodes in beam:
                 for more, clause in usable.items():
-                    if nodes & ~more & ~self.failed:
+                    if nodes & ~more & (self.probed | self.real):
                         longer.setdefault(nodes & more, ((*clauses, clause), nodes & more))
             beam = sorted(longer.values(), key=price)[:BEAM]
             found += beam
         return min(((price(condition), condition) for condition in found), key=lambda pair: pair[0])
 
-    def conditions(self) -> list[tuple[tuple[Clause, ...], list[int]]]:
-        """Each with the positions of the failures that it explains."""
+    def conditions(self) -> list[Explanation]:
         chosen: list[Condition] = []
         left, kept = self.failed, self.everything
         while left:
-            positions = [i for i in range(len(self.failures)) if left >> i & 1]
+            positions = members(left)
             sample = positions[:: max(1, len(positions) // 8)]
             chosen.append(min((self.best_for(i, left, kept) for i in sample), key=lambda pair: pair[0])[1])
             left, kept = left & ~chosen[-1][1], kept & ~chosen[-1][1]
@@ -140,4 +163,7 @@ class Explainer:
                 others |= each[1] if each is not condition else 0
             if not condition[1] & self.failed & ~others:
                 chosen.remove(condition)
-        return [(clauses, [i for i in range(len(self.failures)) if nodes >> i & 1]) for clauses, nodes in chosen]
+        return [
+            Explanation(clauses, members(nodes & self.failed), members(nodes >> self.tried))
+            for clauses, nodes in chosen
+        ]

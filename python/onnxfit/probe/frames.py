@@ -9,6 +9,7 @@ import onnx
 from onnxfit._errors import Error
 from onnxfit.probe.base import Base
 from onnxfit.probe.cases import stamp
+from onnxfit.probe.edges import Edges
 from onnxfit.probe.example import Example, completed
 from onnxfit.probe.facts import type_name
 from onnxfit.probe.families.words import TYPES, Fed, Probe, node
@@ -44,8 +45,7 @@ class Frame:
     opsets: range
     ir_versions: range
     lacks: list[str] = field(default_factory=list)  # Keys of [model].
-    not_input: list[str] = field(default_factory=list)
-    not_output: list[str] = field(default_factory=list)
+    edges: Edges = field(default_factory=Edges)
     wide_integers: bool = True  # It computes int64 in 64 bits.
     clamps_bounds: bool = True  # If not, it still takes a Slice to the greatest int64.
     constant: bool = True  # It has that op,
@@ -113,10 +113,12 @@ class FrameSurvey:
             real = Fed(x.shape, low=1)
             both = [node("Transpose", opset, x, perm=[0, 1, 3, 2]), node("Add", opset, x, x), node("Not", opset, x)]
             if not self.any_passes([*both, node("Cast", opset, x, to=1)]):
-                frame.not_input.append(type_name(dtype))
+                frame.edges.not_input.append(type_name(dtype))
             makers = [node("Cast", opset, real, to=code), *[node("Less", opset, real, real)] * (dtype == "bool")]
             if not self.any_passes([*both, *makers]):
-                frame.not_output.append(type_name(dtype))
+                frame.edges.not_output.append(type_name(dtype))
+        frame.edges.scalar_inputs = self.any_passes([node("Add", opset, Fed(X.shape), Fed(()))])
+        frame.edges.empty_inputs = self.any_passes([node("Concat", opset, Fed((2, 3)), Fed((2, 0)), axis=1)])
         wide = Fed((2, 3), "int64", 2**40, 2**41)
         frame.wide_integers = not self.lab.backend.backend.builds_only and self.any_passes(
             [node("Add", opset, wide, wide)]

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from onnxfit.probe.compare import as_returned_by, difference, feed_for, tolerance_of, vector_error
+from onnxfit.probe.edges import Edges
 from onnxfit.probe.example import Example, recomputed
 from onnxfit.probe.facts import NodeFacts
 from onnxfit.probe.journal import Journal, Outcome, Trial
@@ -32,6 +33,7 @@ class Lab:
     runtime: Runner  # ONNX Runtime, for expected outputs.
     journal: Journal
     on_trial: Callable[[], None] = lambda: None
+    edges: Edges = field(default_factory=Edges)
 
     def examine(self, example: Example, nodes: Sequence[NodeFacts] = (), real: bool = False) -> Trial:
         """The outcome counts as evidence on `nodes`."""
@@ -59,6 +61,7 @@ class Lab:
         return Outcome.SOMETIMES if self._passes_on_mild_data(example) else Outcome.WRONG, why
 
     def _run(self, example: Example) -> list[Array]:
+        example = self.edges.adapted(example)
         backend, model = self.backend.backend, example.model
         names = [value.name for value in model.graph.output]
         request = model.SerializeToString(), [feed_for(model, example.inputs, backend)]
@@ -74,6 +77,8 @@ class Lab:
         tolerance = tolerance_of(self.backend.backend, example.model)
         bound = example.error_bound and max(example.error_bound, 3 * tolerance[0])
         for ours, expected in zip(got, example.outputs, strict=True):
+            if example.inner and expected.dtype.kind == "f":
+                ours, expected = (np.clip(x.astype(float), -FLOAT16_MOST, FLOAT16_MOST) for x in (ours, expected))
             within_bound = bound and expected.dtype.kind == "f" and vector_error(ours, expected) <= bound
             if not within_bound and (why := difference(ours, expected, tolerance)):
                 return why

@@ -58,6 +58,7 @@ class Measurement:
             cases = [case for path in self.models for case in find_models(path, lab)]
             progress.stage = "versions and types"
             frame = FrameSurvey(lab, self.base).run()
+            lab.edges = frame.edges
             self._survey_ops(lab, frame, progress)
             student, draft = Student(lab, self.base), self.journal.folder / "draft.toml"
 

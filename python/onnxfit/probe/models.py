@@ -99,7 +99,7 @@ class Student:
         """Tries, each on its own, the models' nodes that the table refuses. A limit may have reached too far."""
         seen = set()
         for case in cases:
-            if len((model := onnx.load(case.model)).graph.node) < 2:
+            if len((model := onnx.load(case.model)).graph.node) < 2 or not is_valid(model):
                 continue
             data = case.data_sets()[0]
             anatomy = Anatomy(Example(case.name, model, data.inputs, data.outputs), self.lab.runtime)

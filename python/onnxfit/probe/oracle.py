@@ -34,4 +34,5 @@ def by_runtime(model: onnx.ModelProto, inputs: Feed, runtime: Runner) -> list[Ar
 def expected_outputs(model: onnx.ModelProto, inputs: Feed, runtime: Runner) -> list[Array] | None:
     """ONNX Runtime goes first, since the reference is slow on real sizes. None if neither runs the model."""
     outputs = by_runtime(model, inputs, runtime) or by_reference(model, inputs)
-    return [np.asarray(output) for output in outputs] if outputs else None
+    are_tensors = outputs and all(isinstance(output, np.ndarray | np.generic) for output in outputs)
+    return [np.asarray(output) for output in outputs] if outputs and are_tensors else None

@@ -3,6 +3,7 @@
 import copy
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import onnx
 
@@ -12,6 +13,8 @@ from onnxfit.probe.facts import NodeFacts, node_facts
 from onnxfit.probe.lab import Lab
 from onnxfit.probe.oracle import expected_outputs
 from onnxfit.probe.runner import Runner
+
+INNER_ERROR = 1e-3  # Of an inner tensor as a vector. Single elements may have cancelled.
 
 
 def reads(node: onnx.NodeProto) -> list[str]:
@@ -59,6 +62,10 @@ class Anatomy:
         last = [name for name in nodes[-1].output if name]
         name = f"{self.whole.name}: {' '.join(node.op_type for node in nodes[-6:])}"
         part = assemble(name, self.whole.opset, nodes, fed, stored, {key: self.tensors[key] for key in last})
+        if {value.name for value in self.whole.model.graph.output}.isdisjoint(last):
+            part = replace(part, error_bound=INNER_ERROR, inner=True)
+        else:
+            part = replace(part, error_bound=self.whole.error_bound)
         return part if fed else None
 
     def cone(self, nodes: Sequence[onnx.NodeProto]) -> list[onnx.NodeProto]:

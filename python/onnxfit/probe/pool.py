@@ -11,7 +11,7 @@ import onnx
 
 from onnxfit.probe.conformance import PARAMETERS, PARAMETERS_OF, node_cases
 from onnxfit.probe.example import Example, completed, with_stored
-from onnxfit.probe.families import arithmetic, attributes, indexing, values, windows
+from onnxfit.probe.families import arithmetic, attributes, indexing, usual, values, windows
 from onnxfit.probe.runner import Runner
 
 # All their inputs but the first are weights.
@@ -24,7 +24,7 @@ Pool = dict[str, list[Example]]  # By op.
 
 
 def originals(runtime: Runner) -> Iterator[Example]:
-    for family in (arithmetic, indexing, windows, attributes, values):
+    for family in (usual, arithmetic, indexing, windows, attributes, values):
         for probe in family.probes():
             # Where there is a plainer spelling, the expected outputs come from that.
             example = completed(probe.name, probe.equivalent or probe.model, probe.inputs, runtime)

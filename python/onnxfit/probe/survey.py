@@ -9,10 +9,11 @@ import numpy as np
 
 from onnxfit.probe.base import Base
 from onnxfit.probe.example import Example, as_type, recomputed, with_stored
+from onnxfit.probe.explain import Explainer, failure_of
 from onnxfit.probe.facts import facts_of, schema_of, type_name, typed_slots, versions_of
 from onnxfit.probe.families.words import TYPES
 from onnxfit.probe.frames import Frame
-from onnxfit.probe.journal import Outcome
+from onnxfit.probe.journal import Outcome, Trial
 from onnxfit.probe.lab import Lab
 from onnxfit.probe.traits import LAST_RESORT, profile_of, traits_of
 
@@ -28,9 +29,12 @@ def in_range(example: Example, opsets: range, lab: Lab) -> Example | None:
     return example if nearest == example.opset else recomputed(example, lab.runtime, {}, nearest)
 
 
-def has_usable_edges(example: Example, frame: Frame) -> bool:
-    edges = ((example.inputs.values(), frame.not_input), (example.outputs, frame.not_output))
-    return not any(type_name(array.dtype) in refused for arrays, refused in edges for array in arrays)
+def oddity(example: Example) -> int:
+    """The least odd are tried first."""
+    if example.name.endswith("+usual"):
+        return 0
+    ranks = [array.ndim if array.size else 0 for array in example.inputs.values()]
+    return 1 + len(example.node.attribute) + len(example.outputs) + 3 * any(not 0 < rank < 5 for rank in ranks)
 
 
 def marks_of(example: Example) -> tuple[Marks, Marks]:
@@ -46,23 +50,25 @@ class OpSurvey:
     def __init__(self, lab: Lab, base: Base, frame: Frame, budget: int) -> None:
         self.lab, self.base, self.frame, self.budget = lab, base, frame, budget
         self.passed: list[Example] = []
+        self.failures: list[Trial] = []
         self.failed: list[Marks] = []
+        self.attempted: set[str] = set()
         self.proven: set[Any] = set()
         self.tried_pairs: set[Any] = set()
         self.silent = 0  # The failures that were no refusals.
 
     def run(self, pool: Sequence[Example]) -> None:
-        usable = (example for example in pool if has_usable_edges(example, self.frame))
+        usable = (example for example in pool if self.frame.edges.can_carry(example))
         stamped = filter(None, (in_range(example, self.frame.opsets, self.lab) for example in usable))
         every = [(example, *marks_of(example)) for example in self.base.accepted(list(stamped))]
         common = Counter(mark for _, marks, _ in every for mark in marks)
-        every.sort(key=lambda each: (len(each[0].node.attribute), -sum(common[mark] for mark in each[1])))
+        every.sort(key=lambda each: (oddity(each[0]), -sum(common[mark] for mark in each[1])))
         # Other types wait until a form is known that works, or they would get the blame for one that does not.
         candidates = [each for each in every if ("in0-type", "float") in each[1]] or every
         others = [each for each in every if ("in0-type", "float") not in each[1]] if candidates is not every else []
         while not self.passed and candidates and len(self.failed) < GIVE_UP_AFTER:
             tried = set().union(*self.failed)
-            novelty = [min(len(marks - tried), 3 + len(self.failed)) for _, marks, _ in candidates]
+            novelty = [min(len(marks - tried), 1 + len(self.failed) // 2) for _, marks, _ in candidates]
             unlike = novelty.index(max(novelty))
             self.attempt(candidates.pop(unlike if self.failed else 0)[0])
         for example, _, _ in others[: GIVE_UP_AFTER // 3] if not self.passed else ():
@@ -71,13 +77,18 @@ class OpSurvey:
             return
         self.cover_traits(candidates)
         for variant in self.variants():
-            for example in self.base.accepted([variant]) if has_usable_edges(variant, self.frame) else ():
+            for example in self.base.accepted([variant]) if self.frame.edges.can_carry(variant) else ():
                 self.attempt(example)
         self.cover_traits(others)
-        self.cover_pairs(candidates + others)
+        candidates += others
+        self.cover_pairs(candidates)
+        self.test_conditions(candidates)
 
-    def attempt(self, example: Example) -> None:
+    def attempt(self, example: Example) -> bool:
+        if example.digest in self.attempted:
+            return self.lab.examine(example).passed
         marks, pairs = marks_of(example)
+        self.attempted.add(example.digest)
         trial = self.lab.examine(example, [facts_of(example)])
         self.silent += trial.outcome in (Outcome.WRONG, Outcome.SOMETIMES)
         if trial.passed:
@@ -85,7 +96,9 @@ class OpSurvey:
             self.proven |= marks
             self.tried_pairs |= pairs
         elif trial.outcome != Outcome.DISPUTED:
+            self.failures.append(trial)
             self.failed.append(marks)
+        return trial.passed
 
     def suspects(self) -> list[Marks]:
         """For each failure, the traits that nothing which passed has had."""
@@ -95,13 +108,13 @@ class OpSurvey:
         for _ in range(8 * self.budget):
             suspects = self.suspects()
             novel = [
-                (len(new), position)
-                for position, (_, marks, _) in enumerate(candidates)
+                (oddity(example) > 0, len(new), position)
+                for position, (example, marks, _) in enumerate(candidates)
                 if (new := marks - self.proven) and sum(each <= new for each in suspects) < BLAME_AFTER
             ]
             if not novel:
                 return
-            self.attempt(candidates.pop(min(novel)[1])[0])
+            self.attempt(candidates.pop(min(novel)[-1])[0])
 
     def cover_pairs(self, candidates: list[tuple[Example, Marks, Marks]]) -> None:
         """Each failure earns further trials, which help to tell its cause from a coincidence."""
@@ -113,6 +126,28 @@ class OpSurvey:
                 return
             self.attempt(candidates.pop(-position)[0])
             trials += 1
+
+    def test_conditions(self, candidates: list[tuple[Example, Marks, Marks]]) -> None:
+        """Tries to refute each explanation: with what it refuses, and is least like the failures; and with what it
+        lets pass, and is most like them."""
+        traits = traits_of(self.passed[0].node.op_type)
+        for _ in range(self.budget // 2 if self.failures else 0):
+            left = [each for each in candidates if each[0].digest not in self.attempted]
+            left = [each for each in left if all(mark in self.proven for mark in each[1] if mark[0].endswith("-type"))]
+            untried = [profile_of(facts_of(example)) for example, _, _ in left]
+            passes = {profile_of(facts_of(example)): False for example in self.passed}
+            explanations = Explainer(traits, [*map(failure_of, self.failures)], passes, untried).conditions()
+            refusals = Counter(i for explanation in explanations for i in explanation.untried)
+            accepted, surprises = [i for i in range(len(left)) if i not in refusals], 0
+            for _, failures, refused in explanations:
+                distances = [min(len(marks ^ self.failed[i]) for i in failures) for _, marks, _ in left]
+                doubtful = (i for i in refused if refusals[i] == 1)
+                for i in sorted(doubtful, key=lambda i: (oddity(left[i][0]) > 0, -distances[i]))[:2]:
+                    surprises += self.attempt(left[i][0])
+                for i in sorted(accepted, key=distances.__getitem__)[:2]:
+                    surprises += not self.attempt(left[i][0])
+            if not surprises:
+                return
 
     def variants(self) -> Iterator[Example]:
         """Of examples that passed: other opsets, other types, and each input stored or not."""

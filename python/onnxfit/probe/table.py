@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import onnx
 
 from onnxfit.probe.base import Base
-from onnxfit.probe.explain import Explainer, Failure
+from onnxfit.probe.explain import Explainer, failure_of
 from onnxfit.probe.facts import NodeFacts, schema_of, slot_types, versions_of
 from onnxfit.probe.frames import Frame
 from onnxfit.probe.journal import FAILURES, Journal, Outcome, Trial
@@ -16,8 +16,8 @@ from onnxfit.probe.traits import evaluate, profile_of, scope_of, traits_of
 
 # What may hold for every op: a name, a condition, its words, and the share of such nodes that must have failed.
 GENERAL = [
-    ("empty-input", "any(v in inputs: v.size == 0 and not v.stored)", "an input is empty", 0.25),
-    ("empty-output", "any(v in outputs: v.size == 0)", "a result is empty", 0.25),
+    ("empty-input", "any(v in inputs: surely(v.size == 0) and not v.stored)", "an input is empty", 0.25),
+    ("empty-output", "any(v in outputs: surely(v.size == 0))", "a result is empty", 0.25),
     *(
         (f"rank-above-{rank}", f"any(v in {side}: v.rank > {rank})", f"{noun} has more than {rank} axes", 0.6)
         for rank in (4, 5, 6)
@@ -39,6 +39,7 @@ class Limit:
     when: str
     message: str
     ops: tuple[str, ...] = ()  # None means all.
+    on: str = ""  # Or it is about this kind of value.
     source: str = field(default="", compare=False)
 
 
@@ -86,7 +87,7 @@ def limit_for(name: str, when: str, words: str, ops: Iterable[str], trials: Sequ
     refused = all(trial.outcome == Outcome.REFUSED for trial in trials)
     message = "{op} " + ("is refused" if refused else "can be computed wrongly") + f" where {words}" * bool(words) + "."
     name = re.sub(r"[^a-z0-9]+", "-", name.lower()).strip("-")
-    return Limit(name, "refused" if refused else "wrong", when, message, tuple(ops), source_of(trials))
+    return Limit(name, "refused" if refused else "wrong", when, message, tuple(ops), source=source_of(trials))
 
 
 def general_limits(passes: Sequence[NodeFacts], failures: list[Trial], ops: Iterable[str]) -> list[Limit]:
@@ -105,18 +106,9 @@ def general_limits(passes: Sequence[NodeFacts], failures: list[Trial], ops: Iter
 
 def limits_of(op: str, failures: Sequence[Trial], passes: Sequence[tuple[NodeFacts, bool]]) -> list[Limit]:
     profiles = {profile_of(node): real for node, real in sorted(passes, key=lambda pair: pair[1])}
-    causes = [
-        Failure(
-            profile_of(trial.nodes[0]),
-            silent=trial.outcome != Outcome.REFUSED,
-            real=trial.real,
-            follows_data=trial.outcome == Outcome.SOMETIMES,
-            needs_producer=any(value and value["producer"] for value in trial.nodes[0]["inputs"]),
-        )
-        for trial in failures
-    ]
+    causes = [failure_of(trial) for trial in failures]
     limits = []
-    for clauses, explained in Explainer(traits_of(op), causes, profiles).conditions():
+    for clauses, explained, _ in Explainer(traits_of(op), causes, profiles).conditions():
         name = "-".join(clause.name for clause in clauses) or "results"
         when, words = " and ".join(each.text for each in clauses), ", and ".join(each.words for each in clauses)
         limits.append(limit_for(name, when, words, [op], [failures[i] for i in explained]))
@@ -146,6 +138,14 @@ def make_table(frame: Frame, journal: Journal, base: Base, float16: bool) -> Tab
     for op in table.kernels:
         if own := [trial for trial in failures if trial.nodes[0]["op"] == op]:
             table.limits += limits_of(op, own, passes[op])
+    for name, is_taken, when in (
+        ("scalar", frame.edges.scalar_inputs, "value.rank == 0"),
+        ("empty", frame.edges.empty_inputs, "surely(value.size == 0)"),
+    ):
+        if not is_taken:
+            table.limits.append(
+                Limit(f"{name}-graph-input", "refused", when, f"A graph's input cannot be {name}.", on="input")
+            )
     if frame.constant and not frame.plain_constant:
         message = "Constant is refused where it has no tensor as its value."
         table.limits.append(Limit("plain-constant", "refused", "not written.value", message, ("Constant",)))

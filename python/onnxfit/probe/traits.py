@@ -94,7 +94,7 @@ def slot_traits(slot: str, formal: Any) -> Iterator[Trait]:
     if slot in ("in0", "in1", "in2", "out0"):
         yield Trait(f"{slot}-rank", f"{slot}.rank", f"the rank of {noun}", PLAUSIBLE, "number")
         yield Trait(f"{slot}-single", f"{slot}.size == 1", f"{noun} [has|does not have] one element", PLAUSIBLE + 0.2)
-        yield Trait(f"{slot}-empty", f"{slot}.size == 0", f"{noun} [is|is not] empty")
+        yield Trait(f"{slot}-empty", f"surely({slot}.size == 0)", f"{noun} [is|is not] empty")
     if slot in ("in0", "in1", "out0"):
         yield Trait(f"{slot}-batch", f"{slot}.shape[0] > 1", f"the first size of {noun} [is|is not] above 1", REMOTE)
         yield Trait(f"{slot}-side", f"max({slot}.shape)", f"the longest axis of {noun}", LAST_RESORT, "number")
@@ -197,6 +197,7 @@ def scope_of(facts: NodeFacts) -> dict[str, Any]:
         "attr": Names(**attributes),
         "written": Names(**dict.fromkeys(facts["attributes"], True)),
         "param": Names(**(attributes | given)),
+        "surely": bool,
         "axis": lambda position, rank: position + rank if position < 0 else position,
         "len": lambda items: len(items or ()),
     }

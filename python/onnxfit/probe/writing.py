@@ -5,12 +5,12 @@ import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
+from onnxfit.probe.edges import INNER_TYPES
 from onnxfit.probe.facts import type_name
 from onnxfit.probe.families.words import TYPES
 from onnxfit.probe.table import Kernel, Limit, Table
 
 NAMES = [type_name(dtype) for dtype in TYPES]
-PARAMETER_TYPES = ("bool", "int8", "uint8", "int32", "int64")  # Constants have these, even if no input can.
 LIKED_OPSETS = (19, 17, 13, 11, 9)
 Keys = dict[str, str]  # The TOML of each value.
 
@@ -39,14 +39,14 @@ def kernels_of(kernel: Kernel, everywhere: range) -> str:
 
 
 def keys_of(table: Table, extends: bool) -> Keys:
-    frame = table.frame
+    frame, edges = table.frame, table.frame.edges
     keys = {"opsets": interval(frame.opsets), "ir_versions": interval(frame.ir_versions)}
     if not extends:
         keys["preferred_opsets"] = str([opset for opset in LIKED_OPSETS if opset in frame.opsets] or [frame.opsets[-1]])
         keys["ops"] = texts(["Constant"] * frame.constant)
-    unusable = set(frame.not_input) & set(frame.not_output) - set(PARAMETER_TYPES)
+    unusable = set(edges.not_input) & set(edges.not_output) - set(INNER_TYPES)
     keys["types.only"] = text(" ".join(name for name in NAMES if name not in unusable))
-    for key, refused in (("not_input", frame.not_input), ("not_output", frame.not_output)):
+    for key, refused in (("not_input", edges.not_input), ("not_output", edges.not_output)):
         keys[f"types.{key}"] = texts(name for name in refused if name not in unusable)
     if not frame.wide_integers:
         beyond = "clamped" if frame.clamps_bounds else "refused"
@@ -89,6 +89,7 @@ def limit_entries(tables: Mapping[str, Table]) -> list[str]:
             ),
             "versions": texts(own) if len(own) < len(tables) else "",
             "ops": texts(ops) if ops else "",
+            "on": limit.on and texts([limit.on]),
             "kind": text(limit.kind) if limit.kind != "refused" else "",
             "when": limit.when and text(limit.when),
             "message": text(limit.message),

@@ -1,11 +1,11 @@
-"""The values at which implementations go astray: halves, ties, zeros, signs, and sizes that fill a vector register."""
+"""The values at which implementations go astray: halves, ties, zeros and signs."""
 
 from collections.abc import Iterator
 from itertools import product
 
 import numpy as np
 
-from onnxfit.probe.families.words import Fed, Probe, Stored, floats, node
+from onnxfit.probe.families.words import Fed, Probe, floats, node
 
 HALVES = floats(-3.5, -2.5, -1.75, -1, -0.5, 0, 0.25, 0.5, 1, 1.5, 2.5, 2.75).reshape(2, 6)
 DIVISORS = floats(2, -2, 3, -1, -0.5, 1, 0.25, -3, 1, 2, -2, 1.5).reshape(2, 6)
@@ -36,18 +36,3 @@ def probes() -> Iterator[Probe]:
         yield given(node(op, 13, whole, whole, fmod=fmod), HALVES * 4, DIVISORS * 4)
     for op, last in product(("ArgMax", "ArgMin"), (0, 1)):
         yield given(node(op, 13, x, axis=1, select_last_index=last), np.sign(HALVES))
-    image = Fed((1, 16, 9, 12))
-    for op, other in product(("Add", "Div", "Mul", "Sub"), ((), (1,), (16, 1, 1), (1, 16, 1, 1), (12,), (1, 1, 9, 12))):
-        yield node(op, 13, image, Stored(other, low=1))
-        yield node(op, 13, Stored(other), image)
-    for group, size, stride in product((1, 16), (1, 3, 5), (1, 2)):
-        weights = Stored((16, 16 // group, size, size), low=-0.2, high=0.2), Stored((16,))
-        yield node("Conv", 13, image, *weights, kernel_shape=[size] * 2, group=group, strides=[stride] * 2)
-    for perm in ([0, 2, 3, 1], [0, 3, 1, 2], [0, 2, 1, 3], [1, 0, 2, 3]):
-        yield node("Transpose", 13, image, perm=perm)
-    for axis in range(4):
-        yield node("Concat", 13, image, image, axis=axis)
-        yield node("Softmax", 13, image, axis=axis)
-        yield node("ReduceMean", 13, image, axes=[axis])
-        yield node("Slice", 13, image, [0], [1], [axis])
-        yield node("Gather", 13, image, 0, axis=axis)
