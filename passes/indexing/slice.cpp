@@ -105,6 +105,14 @@ Replacement slice_bounds(Builder& b, const Match& node) {
   return result;
 }
 
+Replacement slice_by_axis(Builder& b, const Match& node) {
+  const std::vector<AxisSpan> spans = spans_of(b, node);
+  if (spans.size() < 2) return {};
+  Val x = node.input(0);
+  for (const AxisSpan& span : spans) x = sliced(b, x, {span});
+  return x;
+}
+
 Replacement slice_gather(Builder& b, const Match& node) {
   const bool may_slice = b.choose(2) == 0;
   std::vector<AxisSpan> gathered = spans_of(b, node);
@@ -131,6 +139,16 @@ extern const Rule kSliceBounds = {
 Steps of 1 are left out, and so are axes that stay whole.
 )",
     .rewrite = slice_bounds,
+};
+
+extern const Rule kSliceByAxis = {
+    .name = "slice-by-axis",
+    .ops = "Slice",
+    .summary = "Slices one axis at a time.",
+    .details = R"(
+    x[1:3, :, 2:4]  ->  x[1:3][:, :, 2:4]
+)",
+    .rewrite = slice_by_axis,
 };
 
 extern const Rule kSliceGather = {

@@ -42,6 +42,17 @@ Replacement matmul_ranks(Builder& b, const Match& node) {
   return b.squeeze(b.matmul(lifted(left), right.rank() == 1 ? b.place(right, rank - 2, rank) : lifted(right)), added);
 }
 
+Replacement matmul_weights_last(Builder& b, const Match& node) {
+  const bool swapped = node.input(0).is_constant();
+  const Val weights = node.input(swapped ? 0 : 1);
+  const Val x = node.input(swapped ? 1 : 0);
+  if (!weights.is_constant() || weights.rank() < 2 || x.rank() < 2 || (!swapped && weights.rank() == 2)) return {};
+  if (!b.count(weights, 0, weights.rank() - 2).is(1)) return {};
+  const auto turned = [&](Val matrices) { return swapped ? b.move_axis(matrices, -1, -2) : matrices; };
+  const Val product = turned(b.matmul(turned(x), turned(b.squeeze(weights, axes_from(0, weights.rank() - 2)))));
+  return b.unsqueeze(product, axes_from(0, weights.rank() - x.rank()));
+}
+
 Replacement matmul_sum(Builder& b, const Match& node) {
   const Val left = node.input(0);
   const Val right = node.input(1);
@@ -112,6 +123,18 @@ extern const Rule kMatMulRanks = {
     MatMul(a[B, M, K], v[K])  ->  Squeeze(MatMul(a, v[1, K, 1]))
 )",
     .rewrite = matmul_ranks,
+};
+
+extern const Rule kMatMulWeightsLast = {
+    .name = "matmul-weights-last",
+    .ops = "MatMul",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Makes a constant operand a plain matrix on the right, as in a fully connected layer.",
+    .details = R"(
+    MatMul(w, x)           ->  Transpose(MatMul(Transpose(x), Transpose(w)))
+    MatMul(x, w[1, K, N])  ->  MatMul(x, w[K, N])
+)",
+    .rewrite = matmul_weights_last,
 };
 
 extern const Rule kMatMulSum = {

@@ -13,6 +13,13 @@ Replacement pairwise(Builder& /*b*/, const Match& node) {
   return node.op() == "Mean" ? result / operands.size() : result;
 }
 
+Replacement constant_last(Builder& b, const Match& node) {
+  const Val constant = node.input(0);
+  const Val x = node.input(1);
+  if (!constant.is_constant() || !is_float(x.type())) return {};
+  return node.op() == "Sub" ? -x + constant : b.pow(x, -1) * constant;
+}
+
 Replacement legacy_broadcast(Builder& b, const Match& node) {
   const bool per_channel = node.op() == "PRelu";
   if (node.opset() >= 7 || (!per_channel && !node.has("axis"))) return {};
@@ -35,6 +42,19 @@ extern const Rule kPairwise = {
     Max(a, b, c)   ->  Max(Max(a, b), c)
 )",
     .rewrite = pairwise,
+};
+
+extern const Rule kConstantLast = {
+    .name = "constant-last",
+    .ops = "Div Sub",
+    .fidelity = Fidelity::Rounding,
+    .in_float32 = true,
+    .summary = "Subtracts from a constant or divides it, for a backend that takes a constant only as the second operand.",
+    .details = R"(
+    c - x  ->  Neg(x) + c
+    c / x  ->  Pow(x, -1) * c
+)",
+    .rewrite = constant_last,
 };
 
 extern const Rule kLegacyBroadcast = {

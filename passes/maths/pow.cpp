@@ -25,6 +25,12 @@ Replacement pow_multiply(Builder& b, const Match& node) {
   return y.rank() == 0 ? result : b.unsqueeze(result, axes_from(0, y.rank() - x.rank()));
 }
 
+Replacement sqrt_as_pow(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  if (x.range().min == -INFINITY) b.assume("finite-values", "the values whose square root is taken are finite");
+  return b.pow(x, 0.5);
+}
+
 /// The nearest whole root, less 1 if its square is too large. Dividing cannot overflow, as squaring could.
 Val integer_root(Builder& b, Val x) {
   const Val nearest = b.cast(b.sqrt(b.cast(x, DataType::Float)) + 0.5, x.type());
@@ -97,6 +103,19 @@ extern const Rule kPowMultiply = {
     Pow(x, -3)  ->  (1 / x) * (1 / x) * (1 / x)
 )",
     .rewrite = pow_multiply,
+};
+
+extern const Rule kSqrtAsPow = {
+    .name = "sqrt-as-pow",
+    .ops = "Sqrt",
+    .fidelity = Fidelity::Conditional,
+    .summary = "Takes a square root as a power.",
+    .details = R"(
+    Sqrt(x)  ->  Pow(x, 0.5)
+
+The two differ only for -inf. Unless that is ruled out, it assumes that x is finite.
+)",
+    .rewrite = sqrt_as_pow,
 };
 
 extern const Rule kPowTypes = {

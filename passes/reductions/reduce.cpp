@@ -69,6 +69,28 @@ Replacement reduce_axes(Builder& b, const Match& node) {
   return node.op() == "ReduceSumSquare" ? x * x : x;
 }
 
+Replacement reduce_one_axis(Builder& b, const Match& node) {
+  const std::optional<Ints> dims = node.output().dims();
+  if (!node.is(kReductions.set) || !dims || !node.input(0).facts().dims()) return {};
+  Val x = node.input(0);
+  const Ints axes = axes_of(node);
+  if (axes.empty() || b.count(x).is(0)) return {};
+  // The reduced axes move up to the first of them, and the others keep their order.
+  const int first = static_cast<int>(axes.front());
+  const int end = first + static_cast<int>(axes.size());
+  Ints order = axes_from(0, x.rank());
+  std::stable_partition(order.begin() + first, order.end(),
+                        [&](std::int64_t axis) { return std::ranges::binary_search(axes, axis); });
+  x = b.transpose(x, order);
+  x = b.reshape(x, {b.count(x, 0, first), b.count(x, first, end), b.count(x, end)});
+  return b.reshape(b.reduce(node.op(), x, {1}), {b.ints(*dims)});
+}
+
+Replacement reduce_min(Builder& b, const Match& node) {
+  if (!is_float(node.input(0).type())) return {};
+  return -reduced(b, node, "ReduceMax", -node.input(0), keeps_dims(node));
+}
+
 /// What the op gives for no elements. A constant saturates an infinity to the extreme of an integer type.
 double empty_result(Op op, DataType type) {
   if (type == DataType::Bool) return op == "ReduceMin" ? 1 : 0;
@@ -156,6 +178,29 @@ extern const Rule kReduceAxes = {
 A scalar has no axes either. What the op does to each element, it still does.
 )",
     .rewrite = reduce_axes,
+};
+
+extern const Rule kReduceOneAxis = {
+    .name = "reduce-one-axis",
+    .ops = "*",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Reduces along the second of three axes, for a backend that takes few other forms.",
+    .details = R"(
+    ReduceSum(x[A, B, C, D], [1, 2])  ->  Reshape(ReduceSum(x[A, B*C, D], [1]))
+
+It applies to all Reduce ops. The sizes must be static.
+)",
+    .rewrite = reduce_one_axis,
+};
+
+extern const Rule kReduceMin = {
+    .name = "reduce-min",
+    .ops = "ReduceMin",
+    .summary = "Finds the least float as the greatest of the negatives.",
+    .details = R"(
+    ReduceMin(x)  ->  -ReduceMax(-x)
+)",
+    .rewrite = reduce_min,
 };
 
 extern const Rule kReduceEmptySet = {

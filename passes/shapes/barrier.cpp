@@ -15,23 +15,31 @@ struct Fusion {
 /// The neighbours that graph optimisers are known to merge wrongly.
 constexpr auto kFusions = std::to_array<Fusion>({
     {"Add", "LayerNormalization"},
+    {"Add", "Log"},
+    {"Add Expand ReduceL2 ReduceSum", "Div"},
     {"Cast", "Cast"},
     {"Conv", "Add Sub"},
     {"DequantizeLinear", "Add Concat Mul"},
     {"Div Mul Transpose", "MatMul"},
     {"Div MatMul Sigmoid", "Mul"},
     {"Gemm", "Elu HardSigmoid LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh ThresholdedRelu"},
+    {"Elu HardSigmoid Reciprocal Tanh", "Mul"},
     {"Gemm", "Transpose"},
+    {"Log", "Sub"},
+    {"MatMul Mul", "Add"},
     {"MatMul", "Div"},
     {"Pad", "AveragePool MaxPool"},
+    {"Pow", "Add BatchNormalization Div Mul Neg Sub"},
     {"Relu", "Clip"},
 });
 
 bool may_be_fused(Val x, Op reader) {
   const Node* producer = x && !x.is_constant() ? x.value()->producer() : nullptr;
-  return producer && std::ranges::any_of(kFusions, [&](const Fusion& fusion) {
-           return fusion.readers.contains(reader) && producer->is(fusion.producers);
-         });
+  const auto is_pair = [&](const Fusion& fusion) {
+    return fusion.readers.contains(reader) && producer->is(fusion.producers);
+  };
+  // A reader that is merged into what it reads can overwrite an output.
+  return producer && (x.value()->is_graph_output() || std::ranges::any_of(kFusions, is_pair));
 }
 
 /// The builder that merges a constant into a Conv also sees through a node of one input.

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "rewrite/builder.h"
 
 namespace onnxfit {
@@ -12,6 +14,15 @@ Replacement spell_default(Builder& b, const Match& node) {
     const Val scale = node.input(1);
     return b.again(node, {node.input(0), scale, b.expand(b.scalar(0, node.output().type), {b.dims(scale)})});
   }
+  if (node.is("InstanceNormalization LeakyRelu")) {
+    const char* name = node.op() == "LeakyRelu" ? "alpha" : "epsilon";
+    return node.has(name) ? Vals{} : b.again(node, node.inputs(), {{name, static_cast<float>(node.real(name))}});
+  }
+  if (node.op() == "Transpose") {
+    Ints backwards = axes_from(0, node.input(0).rank());
+    std::ranges::reverse(backwards);
+    return node.has("perm") ? Replacement() : b.transpose(node.input(0), backwards);
+  }
   const char* name = node.op() == "Trilu" ? "upper" : "allowzero";
   return node.has(name) ? Vals{} : b.again(node, node.inputs(), {{name, node.integer(name)}});
 }
@@ -20,11 +31,12 @@ Replacement spell_default(Builder& b, const Match& node) {
 
 extern const Rule kSpellDefault = {
     .name = "spell-default",
-    .ops = "QuantizeLinear Reshape ScatterND Trilu",
+    .ops = "InstanceNormalization LeakyRelu QuantizeLinear Reshape ScatterND Transpose Trilu",
     .summary = "Writes out a default that a backend gets wrong, or leaves out one that it refuses.",
     .details = R"(
     Reshape(x, shape)                     ->  Reshape<allowzero=0>(x, shape)
     QuantizeLinear(x, scale)              ->  QuantizeLinear(x, scale, 0)
+    LeakyRelu(x)                          ->  LeakyRelu<alpha=0.01>(x)
     Trilu(x)                              ->  Trilu<upper=1>(x)
     ScatterND<reduction="none">(x, i, v)  ->  ScatterND(x, i, v)
 )",

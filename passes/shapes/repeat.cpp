@@ -81,12 +81,19 @@ Replacement constant_of_shape(Builder& b, const Match& node) {
   return b.op("Expand", {fill, node.input(0)});
 }
 
+/// Many copies are made of fewer, so that no Concat is long.
+Val copies_of(Builder& b, Val x, int axis, std::int64_t count) {
+  Vals parts(count % kMostCopies, x);
+  if (count >= kMostCopies) parts.push_back(copies_of(b, b.concat(Vals(kMostCopies, x), axis), axis, count / kMostCopies));
+  return b.concat(parts, axis);
+}
+
 Val tile_axis(Builder& b, Val x, int axis, Val count, bool concatenate) {
   if (count.is(1)) return x;
   if (count.is(0)) return b.slice(x, axis, 0, 0);
   if (concatenate) {
-    if (count.number("its repeats") > kMostCopies) decline("it makes too many copies to concatenate");
-    return b.concat(Vals(count.ints()[0], x), axis);
+    if (count.number("its repeats") < 0) decline("one of its repeats is negative");
+    return copies_of(b, x, axis, count.ints()[0]);
   }
   const Val size = b.dim(x, axis);
   const Val copies = b.expand(b.unsqueeze(x, {axis}), {count, b.ints(Ints(x.rank() - axis, 1))});

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "analysis/analyse.h"
+#include "analysis/whole.h"
 #include "opset/schema.h"
 #include "rewrite/carriers.h"
 #include "rewrite/drafting.h"
@@ -174,19 +175,6 @@ class Remover {
     result.promised = promised;
     result.facts.range = result.facts.range.intersect(promised);
     return result;
-  }
-
-  /// Whether a float is known to have no fraction, as after quantizing.
-  static bool is_whole(const Value& value, int depth = 4) {
-    if (const TensorPtr& tensor = value.facts.constant) {
-      return std::ranges::all_of(tensor->reals(), [](double each) { return each == std::trunc(each); });
-    }
-    const Node* node = value.producer();
-    if (!node || depth == 0) return false;
-    if (node->is("Cast")) return is_integer(node->input(0)->facts.type);
-    const auto whole = [&](const Value* input) { return !input || is_whole(*input, depth - 1); };
-    const bool keeps = node->is("Add Max Min Sub") || (node->is("Clip") && node->attributes.empty());
-    return node->is("Ceil Floor Round") || (keeps && std::ranges::all_of(node->inputs(), whole));
   }
 
   void mend_declaration(Value& value, DataType carrier, DataType before = DataType::Undefined) {

@@ -24,7 +24,7 @@ void share_constants(Graph& graph, const Target& target, Sharing sharing) {
       const auto [entry, is_new] = first.try_emplace(key.bytes(), value);
       // The key of a large tensor in memory is only a hash.
       if (is_new || (!tensor.span() && !tensor.recipe() && tensor != *entry->second->facts.constant)) continue;
-      if (sharing == Sharing::All && !can_stand_for(*entry->second, *value, target)) continue;
+      if (!can_stand_for(*entry->second, *value, target)) continue;
       replace_uses(*value, *entry->second);
     }
     graph.erase(*value);

@@ -4,6 +4,7 @@
 #include <array>
 #include <charconv>
 
+#include "analysis/whole.h"
 #include "opset/schema.h"
 
 namespace onnxfit {
@@ -105,6 +106,7 @@ constexpr auto kProperties = std::to_array<Property>({
     {"value", first_of},
     {"min", least_of},
     {"max", greatest_of},
+    {"whole", [](const Value& x) { return Term::flag(is_whole(x)); }},
     {"stored", [](const Value& x) { return Term::flag(x.is_stored()); }, Reads::Profile},
     {"constant", [](const Value& x) { return Term::flag(x.facts.constant != nullptr); }, Reads::Profile},
     {"build_time", [](const Value& x) { return Term::flag(!x.facts.from_data); }, Reads::Profile},

@@ -76,7 +76,7 @@ Resolution resolve_version(std::string_view typed, const std::string& family, co
   const std::vector<std::string> versions = versions_of(family);
   const auto above =
       std::ranges::find_if(versions, [&](const auto& version) { return *parse_version(version) > asked; });
-  const std::size_t precision = parse_version(versions.front())->size();
+  const std::size_t precision = parse_version(versions.back())->size();
   if (asked.size() < precision) fail_version(typed, "does not say enough of its version", family);
   if (above == versions.begin()) fail_version(typed, "is older than any table", family);
   const std::string& below = *std::prev(above);

@@ -1,0 +1,107 @@
+// For backends whose tensors have at least two axes.
+#include <algorithm>
+
+#include "rewrite/builder.h"
+
+namespace onnxfit {
+namespace {
+
+constexpr int kLeastRank = 2;
+
+bool is_flat(Val x) { return x && x.rank() < kLeastRank; }
+
+/// Axes in front change nothing about how operands broadcast.
+Replacement raised_elementwise(Builder& b, const Match& node) {
+  Vals inputs = node.inputs();
+  const auto needs_axes = [](Val x) { return is_flat(x) && (!x.is_constant() || x.rank() > 0); };
+  const auto end = node.op() == "Clip" ? inputs.begin() + 1 : inputs.end();
+  if (!node.output().shape || std::none_of(inputs.begin(), end, needs_axes)) return {};
+  std::transform(inputs.begin(), end, inputs.begin(),
+                 [&](Val x) { return needs_axes(x) ? b.place(x, kLeastRank - x.rank(), kLeastRank) : x; });
+  return b.squeeze(b.again(node, inputs)[0], axes_from(0, kLeastRank - *node.output().rank()));
+}
+
+Replacement raised_gather(Builder& b, const Match& node) {
+  Val data = node.input(0);
+  Val indices = node.input(1);
+  const int axis = data.axis(node.integer("axis"));
+  const int more = indices.is_constant() ? 0 : std::max(kLeastRank - indices.rank(), 0);
+  if (more == 0 && !is_flat(data)) return {};
+  indices = b.place(indices, more, more + indices.rank());
+  Ints added = axes_from(axis, axis + more);
+  if (is_flat(data)) {
+    data = b.unsqueeze(data, {1});
+    added.push_back(indices.rank());
+  }
+  return b.squeeze(b.gather(data, indices, axis), added);
+}
+
+/// Vectors become columns, and the op works on axis 0 as before.
+Replacement raised_along_axis(Builder& b, const Match& node) {
+  if (node.input(0).rank() != 1) return {};
+  Vals inputs = node.inputs();
+  const std::size_t vectors = node.is("Concat GatherElements ScatterElements") ? inputs.size() : 1;
+  for (std::size_t i = 0; i < vectors; ++i) inputs[i] = b.unsqueeze(inputs[i], {1});
+  Attributes changes;
+  if (node.op() == "Slice") {
+    inputs.resize(std::max<std::size_t>(inputs.size(), 4));
+    inputs[3] = b.ints({0});
+  } else if (node.op() == "CumSum") {
+    inputs[1] = b.scalar(0, DataType::Int64);
+  } else {
+    changes.emplace_back("axis", 0);
+  }
+  Vals outputs = b.again(node, inputs, changes);
+  for (Val& output : outputs) {
+    if (output) output = b.squeeze(output, {-1});
+  }
+  return outputs;
+}
+
+Replacement raise_rank(Builder& b, const Match& node) {
+  if (node.op() == "Gather") return raised_gather(b, node);
+  if (node.is("Concat CumSum GatherElements ScatterElements Slice Split")) return raised_along_axis(b, node);
+  const bool broadcasts = is_elementwise(node.node()) && node.inputs().size() > 1;
+  return broadcasts || node.op() == "Clip" ? raised_elementwise(b, node) : Replacement();
+}
+
+Replacement scalar_by_arithmetic(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  const std::optional<Ints> dims = node.output().dims();
+  if (!dims || x.is_constant() || dims->empty() == (x.rank() == 0) || !is_plain(x.type())) return {};
+  const Val number = x.type() == DataType::Bool ? b.cast(x, DataType::Float) : x;
+  if (dims->empty()) return b.cast(b.op("ReduceSum", {number}, {{"keepdims", 0}}), x.type());
+  const int rank = std::max(static_cast<int>(dims->size()), kLeastRank);
+  const Val one = b.constant(Tensor::of_ints(number.type(), Ints(rank, 1), {1}));
+  return b.cast(b.reshape(number * one, {b.ints(*dims)}), x.type());
+}
+
+}  // namespace
+
+extern const Rule kRaiseRank = {
+    .name = "raise-rank",
+    .ops = "*",
+    .summary = "Computes on matrices, for a backend that has no scalars or vectors.",
+    .details = R"(
+    Add(x[N], y[N])     ->  Squeeze(Add(x[1, N], y[1, N]))
+    Gather(x[N], i[M])  ->  Squeeze(Gather(x[N, 1], i[1, M]))
+
+It applies to the ops that broadcast, and to Concat, CumSum, Gather, GatherElements, ScatterElements, Slice and Split.
+)",
+    .rewrite = raise_rank,
+};
+
+extern const Rule kScalarByArithmetic = {
+    .name = "scalar-by-arithmetic",
+    .ops = "Reshape Squeeze",
+    .summary = "Makes a scalar by summing, and a tensor of it by broadcasting, where Reshape does neither.",
+    .details = R"(
+    Squeeze(x[1, 1])    ->  ReduceSum<keepdims = 0>(x)
+    Reshape(x, [1, 1])  ->  x * [[1]]
+
+-0 may come out as 0.
+)",
+    .rewrite = scalar_by_arithmetic,
+};
+
+}  // namespace onnxfit
