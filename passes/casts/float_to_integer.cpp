@@ -38,6 +38,7 @@ Replacement cast_bits(Builder& b, const Match& node) {
   if ((x.type() != DataType::Float && x.type() != DataType::Double) ||
       (type != DataType::Int32 && type != DataType::Int64))
     return {};
+  if (b.computes_in(type) == DataType::Float) return {};
   Range range = Range{std::trunc(x.range().min), std::trunc(x.range().max)}.intersect(node.output().range);
   const Range most = integer_range(DataType::Int32);
   if (!range.within(most) && b.computes_in(type) != DataType::Int32) assume_fit(b, DataType::Int32);

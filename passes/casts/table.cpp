@@ -50,7 +50,7 @@ Replacement cast_table(Builder& b, const Match& node) {
 Replacement cast_digits(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const DataType type = node.output().type;
-  if (!indexes(x) || type == x.type()) return {};
+  if (!indexes(x) || type == x.type() || b.computes_in(x.type()) == DataType::Float) return {};
   if (type != DataType::Float && type != DataType::Double && type != DataType::Int32 && type != DataType::Int64)
     return {};
   if (!fits(x, DataType::Int32)) assume_fit(b, DataType::Int32);

@@ -90,6 +90,7 @@ Replacement computed_bool(Builder& b, const Match& node) {
   for (Val& input : inputs) {
     if (!input.is_constant() || input.type() != DataType::Bool || !input.value()->is_stored()) continue;
     const DataType type = b.choose<DataType>({DataType::Int32, DataType::Float});
+    if (b.computes_in(type) != type) return {};
     input = b.unfolded("Greater", {b.cast(input, type), b.scalar(0, type)});
     any = true;
   }

@@ -31,9 +31,11 @@ Replacement gather_matmul(Builder& b, const Match& node) {
   const Val indices = node.input(1);
   const int axis = data.axis(node.integer("axis"));
   const std::int64_t size = data.size(axis);
-  if (data.type() != DataType::Float || size == 0 || !fits(b.dim(data, axis), DataType::Float)) return {};
+  const bool is_real = is_float(data.type());
+  if (is_real ? data.type() != DataType::Float : !fits(data, DataType::Float)) return {};
+  if (size == 0 || !fits(b.dim(data, axis), DataType::Float)) return {};
   if (data.is_constant() && !is_finite_constant(data)) decline("its data is a constant that is not finite");
-  if (!data.is_constant()) b.assume("finite-values", "the values that a Gather chooses from are finite");
+  if (!data.is_constant() && is_real) b.assume("finite-values", "the values that a Gather chooses from are finite");
   mind_fp16(b, DataType::Float, {0, static_cast<double>(size)});
 
   const Val wrapped = b.cast(b.wrap(indices, b.dim(data, axis)), DataType::Float);
@@ -41,9 +43,10 @@ Replacement gather_matmul(Builder& b, const Match& node) {
   const Val one_hot = b.relu(1 - b.abs(offsets));
   const Val outer = b.count(data, 0, axis);
   const Val inner = b.count(data, axis + 1);
-  Val rows = b.matmul(one_hot, b.reshape(b.move_axis(data, axis, 0), {size, outer * inner}));
+  Val rows = b.matmul(one_hot, b.reshape(b.move_axis(b.cast(data, DataType::Float), axis, 0), {size, outer * inner}));
   if (!outer.is(1)) rows = b.transpose(b.reshape(rows, {b.count(indices), outer, inner}), {1, 0, 2});
-  return b.reshape(rows, {b.dims(data, 0, axis), b.dims(indices), b.dims(data, axis + 1)});
+  rows = b.reshape(rows, {b.dims(data, 0, axis), b.dims(indices), b.dims(data, axis + 1)});
+  return data.type() == DataType::Bool ? rows > 0 : b.cast(rows, data.type());
 }
 
 }  // namespace

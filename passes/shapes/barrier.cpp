@@ -23,10 +23,10 @@ constexpr auto kFusions = std::to_array<Fusion>({
     {"Div Mul Transpose", "MatMul"},
     {"Div MatMul Sigmoid", "Mul"},
     {"Gemm", "Elu HardSigmoid LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh ThresholdedRelu"},
-    {"Elu HardSigmoid Reciprocal Tanh", "Mul"},
+    {"Elu HardSigmoid Mul Reciprocal Tanh", "Mul"},
     {"Gemm", "Transpose"},
     {"Log", "Sub"},
-    {"MatMul Mul", "Add"},
+    {"Mul", "Add"},
     {"MatMul", "Div"},
     {"Pad", "AveragePool MaxPool"},
     {"Pow", "Add BatchNormalization Div Mul Neg Sub"},
@@ -38,12 +38,15 @@ bool may_be_fused(Val x, Op reader) {
   const auto is_pair = [&](const Fusion& fusion) {
     return fusion.readers.contains(reader) && producer->is(fusion.producers);
   };
-  // A reader that is merged into what it reads can overwrite an output.
-  return producer && (x.value()->is_graph_output() || std::ranges::any_of(kFusions, is_pair));
+  if (!producer) return x && x.value()->kind() == Value::Kind::Input && reader == "Concat";
+  // A reader that is merged into what it reads can overwrite an output. Any activation may be merged into a MatMul.
+  const bool activates = has_trait(reader, kElementwise) && producer->is("MatMul");
+  return x.value()->is_graph_output() || activates || std::ranges::any_of(kFusions, is_pair);
 }
 
 /// The builder that merges a constant into a Conv also sees through a node of one input.
 Val lasting_copy(Builder& b, Val x) {
+  if (!x.value()->producer()) return b.op("Identity", {x});
   if (x.produced_by("Conv")) return b.op("Max", {x, x});
   return x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
 }
@@ -68,7 +71,8 @@ extern const Rule kFusionBarrier = {
     .details = R"(
     MaxPool(Pad(x))  ->  MaxPool(Concat(Pad(x)))
 
-The copy is a Concat or a Max of one input, which optimisers leave in place. After a Conv it is `Max(x, x)`.
+The copy is a Concat or a Max of one input, which optimisers leave in place. After a Conv it is `Max(x, x)`, and of an
+input an Identity.
 )",
     .rewrite = fusion_barrier,
 };

@@ -10,6 +10,9 @@ constexpr int kLeastRank = 2;
 
 bool is_flat(Val x) { return x && x.rank() < kLeastRank; }
 
+Val as_row(Builder& b, Val x) { return is_flat(x) ? b.reshape(x, {1, b.count(x)}) : x; }
+Val as_column(Builder& b, Val x) { return is_flat(x) ? b.reshape(x, {b.count(x), 1}) : x; }
+
 /// Axes in front change nothing about how operands broadcast.
 Replacement raised_elementwise(Builder& b, const Match& node) {
   Vals inputs = node.inputs();
@@ -17,23 +20,18 @@ Replacement raised_elementwise(Builder& b, const Match& node) {
   const auto end = node.op() == "Clip" ? inputs.begin() + 1 : inputs.end();
   if (!node.output().shape || std::none_of(inputs.begin(), end, needs_axes)) return {};
   std::transform(inputs.begin(), end, inputs.begin(),
-                 [&](Val x) { return needs_axes(x) ? b.place(x, kLeastRank - x.rank(), kLeastRank) : x; });
-  return b.squeeze(b.again(node, inputs)[0], axes_from(0, kLeastRank - *node.output().rank()));
+                 [&](Val x) { return needs_axes(x) ? as_row(b, x) : x; });
+  const Val y = b.again(node, inputs)[0];
+  return b.reshape(y, {b.dims(y, y.rank() - *node.output().rank(), y.rank())});
 }
 
 Replacement raised_gather(Builder& b, const Match& node) {
-  Val data = node.input(0);
-  Val indices = node.input(1);
+  const Val data = node.input(0);
+  const Val indices = node.input(1);
   const int axis = data.axis(node.integer("axis"));
-  const int more = indices.is_constant() ? 0 : std::max(kLeastRank - indices.rank(), 0);
-  if (more == 0 && !is_flat(data)) return {};
-  indices = b.place(indices, more, more + indices.rank());
-  Ints added = axes_from(axis, axis + more);
-  if (is_flat(data)) {
-    data = b.unsqueeze(data, {1});
-    added.push_back(indices.rank());
-  }
-  return b.squeeze(b.gather(data, indices, axis), added);
+  if (!is_flat(data) && (indices.is_constant() || !is_flat(indices))) return {};
+  const Val y = b.gather(as_column(b, data), indices.is_constant() ? indices : as_row(b, indices), axis);
+  return b.reshape(y, {b.dims(data, 0, axis), b.dims(indices), b.dims(data, axis + 1)});
 }
 
 /// Vectors become columns, and the op works on axis 0 as before.
@@ -41,7 +39,7 @@ Replacement raised_along_axis(Builder& b, const Match& node) {
   if (node.input(0).rank() != 1) return {};
   Vals inputs = node.inputs();
   const std::size_t vectors = node.is("Concat GatherElements ScatterElements") ? inputs.size() : 1;
-  for (std::size_t i = 0; i < vectors; ++i) inputs[i] = b.unsqueeze(inputs[i], {1});
+  for (std::size_t i = 0; i < vectors; ++i) inputs[i] = as_column(b, inputs[i]);
   Attributes changes;
   if (node.op() == "Slice") {
     inputs.resize(std::max<std::size_t>(inputs.size(), 4));
@@ -53,7 +51,7 @@ Replacement raised_along_axis(Builder& b, const Match& node) {
   }
   Vals outputs = b.again(node, inputs, changes);
   for (Val& output : outputs) {
-    if (output) output = b.squeeze(output, {-1});
+    if (output) output = b.reshape(output, {b.dim(output, 0)});
   }
   return outputs;
 }

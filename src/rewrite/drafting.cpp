@@ -62,6 +62,9 @@ std::vector<Value*> stand_ins(const Rule& rule, Builder& b, const Graph& patch, 
       if (rule.fidelity != Fidelity::Repair && !may_be_same(result.facts(), output->facts)) {
         decline(cat("it would give ", result.facts(), " for ", output->facts));
       }
+      // A node of ours that computes a constant stands in for one that the target cannot hold.
+      const bool undoes = !node.made_by.empty() && output->facts.constant && result.is_constant();
+      if (undoes && result.value()->is_stored() && !b.stores(result.type())) does_not_apply();
       // A graph's output keeps its name, so it needs a node of its own.
       const bool fresh = &result.value()->graph() == &patch && result.value()->producer();
       if (output->is_graph_output() && (!fresh || std::ranges::count(values, result.value()) > 0)) {

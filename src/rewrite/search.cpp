@@ -48,6 +48,14 @@ bool is_refused_alike(Patch& patch, Node& node, const Setting& setting) {
          });
 }
 
+/// Whether the patch has the node's op on values of the types that the node has.
+bool keeps_types(const Patch& patch, const Node& node) {
+  const auto type_of = [](const Value* value) { return value ? value->facts.type : DataType::Undefined; };
+  return std::ranges::any_of(patch.graph.nodes(), [&](const Node& made) {
+    return made.op == node.op && std::ranges::equal(made.inputs(), node.inputs(), {}, type_of, type_of);
+  });
+}
+
 }  // namespace
 
 bool applies_to(const Rule& rule, const Node& node) {
@@ -179,7 +187,9 @@ Outcome Search::try_all(Node& node, MemoEntry& entry) {
       // Legalizing hardly ever makes a patch cheaper, so one that loses as it stands is not worth the search.
       if (result.patch && drafted.patch && cost_of(*drafted.patch) >= *entry.cost) continue;
       // The op's own rules have had their turn. Giving them another in every other type multiplies the search.
-      if (has_own_rule && rule->ops.is_any && drafted.patch && is_refused_alike(*drafted.patch, node, setting_))
+      // So does a general rule that changes no type and cures nothing, ahead of the one that would.
+      if (rule->ops.is_any && drafted.patch && (has_own_rule || keeps_types(*drafted.patch, node)) &&
+          is_refused_alike(*drafted.patch, node, setting_))
         continue;
       Outcome outcome = legalize(std::move(drafted), *rule, node);
       if (!outcome.patch) {
