@@ -40,6 +40,11 @@ Replacement compare_or_equal(Builder& b, const Match& node) {
          b.equal(node.input(0), node.input(1));
 }
 
+Replacement compare_swapped(Builder&, const Match& node) {
+  if (node.is("Greater Less")) return binary(node.op() == "Less" ? Op("Greater") : Op("Less"), node.input(1), node.input(0));
+  return binary(node.op() == "LessOrEqual" ? Op("GreaterOrEqual") : Op("LessOrEqual"), node.input(1), node.input(0));
+}
+
 Replacement equal_by_order(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const Val y = node.input(1);
@@ -83,6 +88,16 @@ extern const Rule kCompareOrEqual = {
 With NaN the answer stays false.
 )",
     .rewrite = compare_or_equal,
+};
+
+extern const Rule kCompareSwapped = {
+    .name = "compare-swapped",
+    .ops = "Greater GreaterOrEqual Less LessOrEqual",
+    .summary = "Asks the opposite comparison, with the operands swapped.",
+    .details = R"(
+    x < y  ->  y > x
+)",
+    .rewrite = compare_swapped,
 };
 
 extern const Rule kEqualByOrder = {

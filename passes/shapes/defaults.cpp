@@ -23,6 +23,10 @@ Replacement spell_default(Builder& b, const Match& node) {
     std::ranges::reverse(backwards);
     return node.has("perm") ? Replacement() : b.transpose(node.input(0), backwards);
   }
+  if (node.is("AveragePool LpPool MaxPool")) {
+    const Ints ones(node.ints("kernel_shape").size(), 1);
+    return node.has("strides") ? Vals{} : b.again(node, node.inputs(), {{"strides", ones}});
+  }
   const char* name = node.op() == "Trilu" ? "upper" : "allowzero";
   return node.has(name) ? Vals{} : b.again(node, node.inputs(), {{name, node.integer(name)}});
 }
@@ -31,7 +35,7 @@ Replacement spell_default(Builder& b, const Match& node) {
 
 extern const Rule kSpellDefault = {
     .name = "spell-default",
-    .ops = "InstanceNormalization LeakyRelu QuantizeLinear Reshape ScatterND Transpose Trilu",
+    .ops = "AveragePool InstanceNormalization LeakyRelu LpPool MaxPool QuantizeLinear Reshape ScatterND Transpose Trilu",
     .summary = "Writes out a default that a backend gets wrong, or leaves out one that it refuses.",
     .details = R"(
     Reshape(x, shape)                     ->  Reshape<allowzero=0>(x, shape)

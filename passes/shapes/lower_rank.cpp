@@ -7,7 +7,8 @@ namespace onnxfit {
 namespace {
 
 // The fewest axes that any backend allows.
-constexpr int kFewAxes = 6;
+constexpr int kFewestAxes = 4;
+constexpr int kMostAxes = 6;
 constexpr int kMostNodes = 32;
 
 Dim product_of(const Shape& shape, std::size_t begin, std::size_t end) {
@@ -16,7 +17,7 @@ Dim product_of(const Shape& shape, std::size_t begin, std::size_t end) {
 
 class Flattener {
  public:
-  explicit Flattener(Builder& b) : b_(b) {}
+  Flattener(Builder& b, int few_axes) : b_(b), few_axes_(few_axes) {}
 
   /// The elements of `x` under these sizes.
   Val reshaped(Val x, const Shape& sizes) {
@@ -33,7 +34,7 @@ class Flattener {
   /// The same elements in the same order, under any shape of few axes.
   Val with_few_axes(Val x) {
     const Node* node = x.value()->producer();
-    if (x.rank() <= kFewAxes || x.is_constant() || !node) return x;
+    if (x.rank() <= few_axes_ || x.is_constant() || !node) return x;
     if (++nodes_ > kMostNodes) decline("too many nodes work on a tensor of too many axes");
     if (node->is("Flatten Identity Reshape Squeeze Unsqueeze")) return with_few_axes(b_.val(node->input(0)));
     if (node->is("Transpose")) return transposed(Match(b_, *node));
@@ -59,7 +60,7 @@ class Flattener {
       order.erase(order.begin() + i);
       for (std::int64_t& other : order) other -= other > axis ? 1 : 0;
     }
-    if (order.size() <= kFewAxes) return b_.transpose(reshaped(x, shape), order);
+    if (std::ssize(order) <= few_axes_) return b_.transpose(reshaped(x, shape), order);
 
     Ints now = axes_from(0, std::ssize(order));
     for (std::size_t to = 0; to < order.size(); ++to) {
@@ -100,14 +101,16 @@ class Flattener {
   }
 
   Builder& b_;
+  int few_axes_;
   int nodes_ = 0;
 };
 
 Replacement lower_rank(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const InternedShape& sizes = node.output().shape;
-  if (x.facts().rank() <= kFewAxes || !x.value()->producer() || !sizes) return {};
-  return Flattener(b).reshaped(x, *sizes);
+  if (x.facts().rank() <= kFewestAxes || !x.value()->producer() || !sizes) return {};
+  const auto few_axes = static_cast<int>(b.choose(axes_from(kFewestAxes, std::min(x.rank(), kMostAxes + 1))));
+  return Flattener(b, few_axes).reshaped(x, *sizes);
 }
 
 }  // namespace
@@ -115,7 +118,7 @@ Replacement lower_rank(Builder& b, const Match& node) {
 extern const Rule kLowerRank = {
     .name = "lower-rank",
     .ops = "Flatten Reshape Squeeze",
-    .summary = "Merges axes, so that no tensor between two Reshapes has more than six.",
+    .summary = "Merges axes, so that no tensor between two Reshapes has more than six, five or four.",
     .details = R"(
     Reshape(Transpose(Reshape(x, [A, B, C, D, E, F, G]), [0, 1, 4, 5, 2, 3, 6]), s)
       ->  Reshape(Transpose(Reshape(x, [A*B, C*D, E*F, G]), [0, 2, 1, 3]), s)

@@ -37,5 +37,6 @@ class Base:
         return [
             trial
             for trial, entry in zip(failures, entries, strict=True)
-            if entry["status"] == "fits" and not (trial.outcome == Outcome.SOMETIMES and entry["warnings"])
+            if entry["status"] == "fits"
+            and not (trial.outcome in (Outcome.SOMETIMES, Outcome.EXTREME) and entry["warnings"])
         ]

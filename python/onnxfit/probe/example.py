@@ -3,7 +3,7 @@
 import copy
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -80,6 +80,17 @@ def with_stored(example: Example, names: Sequence[str]) -> Example | None:
     fed, stored = ({key: tensors[key] for key in operands if (key in names) == wanted} for wanted in (False, True))
     results = {key: tensors[key] for key in example.node.output if key}
     return assemble(example.name, example.opset, [example.node], fed, stored, results) if fed else None
+
+
+def with_defaults(example: Example) -> Example | None:
+    """A lone node with its default attributes written out. None if it has them all."""
+    model = copy.deepcopy(example.model)
+    [node] = model.graph.node
+    written = [attribute.name for attribute in node.attribute]
+    for name, attribute in sorted(onnx.defs.get_schema(node.op_type, example.opset).attributes.items()):
+        if attribute.default_value.type and name not in written:
+            node.attribute.append(attribute.default_value)
+    return replace(example, model=model) if len(node.attribute) > len(written) else None
 
 
 def recomputed(example: Example, runtime: Runner, changes: Mapping[str, Array], opset: int = 0) -> Example | None:

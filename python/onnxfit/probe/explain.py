@@ -61,7 +61,8 @@ def clauses_of(trait: Trait, values: Sequence[Any]) -> Iterator[tuple[Clause, li
     """All that can be said with a trait, and for which of the values each holds."""
     if trait.kind == "flag":
         yes, no = (re.sub(r"\[(.*?)\|(.*?)\]", choice, trait.words) for choice in (r"\1", r"\2"))
-        negated = f"not {trait.term}" if " " not in trait.term.partition("(")[0] else f"not ({trait.term})"
+        is_one_term = re.fullmatch(r"[\w.]+|(any|surely)\(.*\)", trait.term)
+        negated = f"not {trait.term}" if is_one_term else f"not ({trait.term})"
         yield Clause(trait.name, trait.term, yes, trait.cost), list(values)
         yield Clause(f"not-{trait.name}", negated, no, trait.cost + 0.3), [not value for value in values]
         return
@@ -77,7 +78,9 @@ def clauses_of(trait: Trait, values: Sequence[Any]) -> Iterator[tuple[Clause, li
         yield Clause(name, text, f"{trait.words} is {words}{value}", cost), flags
 
 
-def may_explain(clause: Clause, failure: Failure) -> bool:
+def may_explain(clause: Clause, failure: Failure, has_twin: bool) -> bool:
+    if clause.name.endswith("-spelled"):
+        return has_twin
     if failure.follows_data:
         return clause.cost < PLAUSIBLE and ("attr." in clause.text or "floats" in clause.text)
     return clause.cost < LAST_RESORT or failure.real
@@ -114,16 +117,26 @@ class Explainer:
         self.everything = (1 << self.tried + len(untried)) - 1
         self.real = mask(list(passes.values())) << len(failures)
         self.probed = mask([not real for real in passes.values()]) << len(failures)
+        self.traits = traits
+        self.meanings = {self.meaning(profile) for profile in passes}
         columns = zip(*(failure.profile for failure in failures), *passes, *untried, strict=True)
         said = (pair for trait, values in zip(traits, columns, strict=True) for pair in clauses_of(trait, values))
         self.clauses = [(clause, mask(flags)) for clause, flags in said]
         self.clauses.sort(key=lambda pair: pair[0].cost)
 
+    def meaning(self, profile: Profile) -> Profile:
+        """Without which defaults are written out. That is blamed only if the same node passed in another spelling."""
+        return tuple(
+            value for trait, value in zip(self.traits, profile, strict=True) if not trait.name.endswith("-spelled")
+        )
+
     def price(self, condition: Condition, open_failures: int, probe_loss: float, kept: int) -> float:
         clauses, nodes = condition
         lost = nodes & kept
         losses = probe_loss * (lost & self.probed).bit_count() + LOST_REAL_NODE * (lost & self.real).bit_count()
-        return (1 + sum(clause.cost for clause in clauses) + losses) / (nodes & open_failures).bit_count()
+        return (1 + sum(clause.cost for clause in clauses) + 2 * (len(clauses) == MOST_CLAUSES) + losses) / (
+            nodes & open_failures
+        ).bit_count()
 
     def best_for(self, index: int, open_failures: int, kept: int) -> tuple[float, Condition]:
         failure = self.failures[index]
@@ -132,7 +145,9 @@ class Explainer:
         beam: list[Condition] = producers if failure.needs_producer and producers else [((), self.everything)]
         usable: dict[int, Clause] = {}
         for clause, nodes in true:
-            if "-producer-" not in clause.name and may_explain(clause, failure):
+            if "-producer-" not in clause.name and may_explain(
+                clause, failure, self.meaning(failure.profile) in self.meanings
+            ):
                 usable.setdefault(nodes, clause)
 
         def price(condition: Condition) -> float:

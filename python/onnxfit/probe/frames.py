@@ -47,6 +47,7 @@ class Frame:
     lacks: list[str] = field(default_factory=list)  # Keys of [model].
     edges: Edges = field(default_factory=Edges)
     wide_integers: bool = True  # It computes int64 in 64 bits.
+    wide_floats: bool = True  # And double.
     clamps_bounds: bool = True  # If not, it still takes a Slice to the greatest int64.
     constant: bool = True  # It has that op,
     plain_constant: bool = True  # and its attributes other than `value`.
@@ -123,6 +124,8 @@ class FrameSurvey:
         frame.wide_integers = not self.lab.backend.backend.builds_only and self.any_passes(
             [node("Add", opset, wide, wide)]
         )
+        huge = Fed((2, 3), "float64", 1e100, 2e100)
+        frame.wide_floats = self.any_passes([node("Add", opset, huge, huge)])
         frame.clamps_bounds = self.any_passes([node("Slice", opset, Fed(X.shape), [1], [2**63 - 1], [3])])
         frame.constant = self.passes(written("constant", CONSTANT, opset))
         frame.plain_constant = opset < 12 or self.passes(written("plain-constant", PLAIN_CONSTANT, opset))

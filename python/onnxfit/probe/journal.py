@@ -14,15 +14,16 @@ from onnxfit.probe.facts import NodeFacts
 
 class Outcome(StrEnum):
     PASS = "pass"
-    ROUNDING = "rounding"  # It differs only as far as float16 makes it.
+    ROUNDING = "rounding"  # It differs only as far as rounding, or the range of float16, makes it.
     REFUSED = "refused"  # Also a crash or a hang.
     WRONG = "wrong"
     SOMETIMES = "sometimes"  # Wrong, and right on milder data.
+    EXTREME = "extreme"  # The same, where the data has NaN, infinities or numbers beyond float32.
     DISPUTED = "disputed"  # It misses the expected numbers, and agrees with ONNX Runtime.
 
 
 PASSES = (Outcome.PASS, Outcome.ROUNDING)
-FAILURES = (Outcome.REFUSED, Outcome.WRONG, Outcome.SOMETIMES)
+FAILURES = (Outcome.REFUSED, Outcome.WRONG, Outcome.SOMETIMES, Outcome.EXTREME)
 
 
 @dataclass

@@ -15,7 +15,8 @@ from onnxfit.probe.oracle import by_runtime
 from onnxfit.probe.runner import Array, Crash, Refusal, Runner
 
 FLOAT16_MOST = 65504
-FLOAT16_ERROR = 0.01  # Of an output as a vector.
+FLOAT32_ERROR, FLOAT16_ERROR = 2e-5, 0.01  # Of an output as a vector.
+HUGE = 1e4  # What some backends put in place of an infinity in a mask.
 LONGEST_REASON = 300
 
 
@@ -25,6 +26,19 @@ def floats_in(example: Example) -> dict[str, Array]:
 
 def overflows_float16(arrays: Sequence[Array]) -> bool:
     return any((np.abs(x[np.isfinite(x)]) > FLOAT16_MOST).any() for x in arrays if x.dtype.kind == "f")
+
+
+def is_extreme(example: Example) -> bool:
+    return not all((np.abs(x) <= np.finfo(np.float32).max).all() for x in floats_in(example).values())
+
+
+def mild_inputs(example: Example) -> dict[str, Array]:
+    """Arbitrary small floats with the signs of the example's. If those pass, the fault is not to be put down to a shape."""
+    random, mild = np.random.default_rng(0), {}
+    for name, x in floats_in(example).items():
+        size = min(float(np.abs(np.nan_to_num(x)).max(initial=0)), 3)
+        mild[name] = np.copysign(random.uniform(0.1, 1, x.shape) * size, x).astype(x.dtype)
+    return mild
 
 
 @dataclass
@@ -56,9 +70,15 @@ class Lab:
         second_opinion = by_runtime(example.model, example.inputs, self.runtime)
         if second_opinion and not self._mismatch(replace(example, outputs=second_opinion), got):
             return Outcome.DISPUTED, why
-        if self.backend.backend.float16 and self._is_rounding(example, got):
+        if self._is_rounding(example, got):
             return Outcome.ROUNDING, why
-        return Outcome.SOMETIMES if self._passes_on_mild_data(example) else Outcome.WRONG, why
+        if is_extreme(example) and example.node.op_type not in ("IsInf", "IsNaN"):
+            return Outcome.EXTREME if self._passes_with(example, mild_inputs(example)) else Outcome.WRONG, why
+        # Few elements, or ones that are all alike, could be right by chance.
+        is_telling = all(output.size > 3 and np.unique(output).size > 1 for output in example.outputs)
+        return Outcome.SOMETIMES if is_telling and self._passes_with(
+            example, mild_inputs(example)
+        ) else Outcome.WRONG, why
 
     def _run(self, example: Example) -> list[Array]:
         example = self.edges.adapted(example)
@@ -78,7 +98,7 @@ class Lab:
         bound = example.error_bound and max(example.error_bound, 3 * tolerance[0])
         for ours, expected in zip(got, example.outputs, strict=True):
             if example.inner and expected.dtype.kind == "f":
-                ours, expected = (np.clip(x.astype(float), -FLOAT16_MOST, FLOAT16_MOST) for x in (ours, expected))
+                ours, expected = (np.clip(x.astype(float), -HUGE, HUGE) for x in (ours, expected))
             within_bound = bound and expected.dtype.kind == "f" and vector_error(ours, expected) <= bound
             if not within_bound and (why := difference(ours, expected, tolerance)):
                 return why
@@ -95,20 +115,13 @@ class Lab:
         pairs = list(zip(got, example.outputs, strict=True))
         if any(ours.shape != expected.shape for ours, expected in pairs):
             return False
-        if overflows_float16([*example.inputs.values(), *example.outputs]):
+        in_half = self.backend.backend.float16
+        bound = FLOAT16_ERROR if in_half else FLOAT32_ERROR
+        if all(vector_error(x, y) <= (bound if y.dtype.kind == "f" else 0) for x, y in pairs):
             return True
-        if all(vector_error(x, y) <= (FLOAT16_ERROR if y.dtype.kind == "f" else 0) for x, y in pairs):
+        if not in_half:
+            return False
+        if overflows_float16([*example.inputs.values(), *example.outputs]):
             return True
         rounded = {name: x.astype(np.float16).astype(x.dtype) for name, x in floats_in(example).items()}
         return self._passes_with(example, rounded)
-
-    def _passes_on_mild_data(self, example: Example) -> bool:
-        """A fault that follows the data must not be put down to a shape that the example happens to have."""
-        random = np.random.default_rng(0)
-        mild = {}
-        for name, x in floats_in(example).items():
-            size = min(float(np.abs(np.nan_to_num(x)).max(initial=0)), 3)
-            mild[name] = np.copysign(random.uniform(0.1, 1, x.shape) * size, x).astype(x.dtype)
-        # Few elements, or ones that are all alike, could be right by chance.
-        is_telling = all(output.size > 3 and np.unique(output).size > 1 for output in example.outputs)
-        return is_telling and self._passes_with(example, mild)

@@ -2,13 +2,13 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import combinations
+from itertools import combinations, islice
 from typing import Any
 
 import numpy as np
 
 from onnxfit.probe.base import Base
-from onnxfit.probe.example import Example, as_type, recomputed, with_stored
+from onnxfit.probe.example import Example, as_type, recomputed, with_defaults, with_stored
 from onnxfit.probe.explain import Explainer, failure_of
 from onnxfit.probe.facts import facts_of, schema_of, type_name, typed_slots, versions_of
 from onnxfit.probe.families.words import TYPES
@@ -50,6 +50,7 @@ class OpSurvey:
     def __init__(self, lab: Lab, base: Base, frame: Frame, budget: int) -> None:
         self.lab, self.base, self.frame, self.budget = lab, base, frame, budget
         self.passed: list[Example] = []
+        self.failed_examples: list[Example] = []
         self.failures: list[Trial] = []
         self.failed: list[Marks] = []
         self.attempted: set[str] = set()
@@ -82,6 +83,9 @@ class OpSurvey:
         self.cover_traits(others)
         candidates += others
         self.cover_pairs(candidates)
+        for example in self.failed_examples[:: 1 + len(self.failed_examples) // self.budget]:
+            for twin in self.base.accepted([*filter(None, [with_defaults(example)])]):
+                self.attempt(twin)
         self.test_conditions(candidates)
 
     def attempt(self, example: Example) -> bool:
@@ -95,7 +99,8 @@ class OpSurvey:
             self.passed.append(example)
             self.proven |= marks
             self.tried_pairs |= pairs
-        elif trial.outcome != Outcome.DISPUTED:
+        elif trial.outcome not in (Outcome.DISPUTED, Outcome.EXTREME):
+            self.failed_examples.append(example)
             self.failures.append(trial)
             self.failed.append(marks)
         return trial.passed
@@ -154,9 +159,10 @@ class OpSurvey:
         op, first = self.passed[0].node.op_type, self.passed[0]
         for opset in sorted({max(v, self.frame.opsets[0]) for v in versions_of(op) if v <= self.frame.opsets[-1]}):
             version = schema_of(op, opset).since_version
-            for seed in self.passed[:6]:
+            restamped = filter(None, (recomputed(seed, self.lab.runtime, {}, opset) for seed in list(self.passed)))
+            for _ in range(GIVE_UP_AFTER // 3):
                 if not any(schema_of(op, each.opset).since_version == version for each in self.passed):
-                    yield from filter(None, [recomputed(seed, self.lab.runtime, {}, opset)])
+                    yield from islice(restamped, 1)
         newest = max(self.passed, key=lambda example: schema_of(op, example.opset).since_version)
         fullest = max(self.passed, key=lambda example: sum(map(bool, example.node.input)))
         for seed in {id(each): each for each in (first, newest, fullest)}.values():

@@ -104,6 +104,18 @@ def general_limits(passes: Sequence[NodeFacts], failures: list[Trial], ops: Iter
     return limits
 
 
+def extreme_limits(failures: Sequence[Trial], frame: Frame) -> list[Limit]:
+    """A warning on a model's own nodes. No rewrite adds such a node, since it may be there to find NaN."""
+    by_op = defaultdict(list)
+    for trial in failures:
+        if frame.wide_floats or all(x and x["type"] != "double" for x in trial.nodes[0]["inputs"]):
+            by_op[trial.nodes[0]["op"]].append(trial)
+    when, message = "in0.type in floats and in0.max > 1e38", "{op} can be computed wrongly on NaN or an infinity."
+    return [
+        Limit("special-values", "run-time", when, message, (op,), source=source_of(by_op[op])) for op in sorted(by_op)
+    ]
+
+
 def limits_of(op: str, failures: Sequence[Trial], passes: Sequence[tuple[NodeFacts, bool]]) -> list[Limit]:
     profiles = {profile_of(node): real for node, real in sorted(passes, key=lambda pair: pair[1])}
     causes = [failure_of(trial) for trial in failures]
@@ -123,7 +135,9 @@ def make_table(frame: Frame, journal: Journal, base: Base, float16: bool) -> Tab
             passes[node["op"]].append((node, trial.real))
     failures = [trial for trial in journal.trials.values() if trial.nodes and trial.outcome in FAILURES]
     tried = {trial.nodes[0]["op"] for trial in failures}
-    table.kernels = {op: kernel_for(op, [node for node, _ in passes[op]], frame.opsets) for op in sorted(passes)}
+    for op in sorted(passes):  # An empty result is right whatever the backend does.
+        filled = [node for node, _ in passes[op] if any(x and 0 not in x["shape"] for x in node["outputs"])]
+        table.kernels[op] = kernel_for(op, filled, frame.opsets)
     table.kernels = {op: kernel for op, kernel in table.kernels.items() if kernel.opsets}
     failures = base.unforeseen(failures, journal)
     # An op that runs and is never right stays in the table, so that the report can say that it is silently wrong.
@@ -133,8 +147,10 @@ def make_table(frame: Frame, journal: Journal, base: Base, float16: bool) -> Tab
     standard = {schema.name for schema in onnx.defs.get_all_schemas_with_history() if not schema.domain}
     table.missing = sorted(standard - set(table.kernels) - ({"Constant"} if frame.constant else set()))
     failures = [t for t in failures if (kernel := table.kernels.get(t.nodes[0]["op"])) and kernel.takes(t.nodes[0])]
+    extremes = [trial for trial in failures if trial.outcome == Outcome.EXTREME]
+    failures = [trial for trial in failures if trial.outcome != Outcome.EXTREME]
     probed = [node for nodes in passes.values() for node, real in nodes if not real]
-    table.limits = general_limits(probed, failures, table.kernels)
+    table.limits = general_limits(probed, failures, table.kernels) + extreme_limits(extremes, frame)
     for op in table.kernels:
         if own := [trial for trial in failures if trial.nodes[0]["op"] == op]:
             table.limits += limits_of(op, own, passes[op])

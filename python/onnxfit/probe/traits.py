@@ -127,7 +127,8 @@ def attribute_traits(name: str, attribute: Any) -> Iterator[Trait]:
     kind, term = int(attribute.type), f"attr.{name}"
     if not attribute.required:
         has_default = attribute.default_value.type != AttributeProto.UNDEFINED
-        yield Trait(f"{name}-written", f"written.{name}", f"{name} [is|is not] written", REMOTE if has_default else 1.1)
+        key, cost = ("spelled", PLAUSIBLE) if has_default else ("written", 1.1)
+        yield Trait(f"{name}-{key}", f"written.{name}", f"{name} [is|is not] written", cost)
     if name == "axis":
         yield Trait("axis-negative", f"{term} < 0", "its axis [is|is not] negative", PLAUSIBLE)
         yield Trait("axis", f"axis({term}, in0.rank)", "its axis", PLAUSIBLE, "number")
@@ -160,7 +161,10 @@ def traits_of(op: str) -> list[Trait]:
         found += [trait for name in lists for trait in list_traits(name, f"param.{name}")]
         for i, formal in enumerate(inputs if op in BROADCASTING else ()):
             wider = f"in{i}.size < out0.size"
-            found.append(Trait(f"in{i}-broadcast", wider, f"its input {i} ({formal.name}) [is|is not] broadcast", 1.4))
+            noun = f"its input {i} ({formal.name})"
+            found.append(Trait(f"in{i}-broadcast", wider, f"{noun} [is|is not] broadcast", 1.4))
+            several = f"{wider} and in{i}.size > 1"
+            found.append(Trait(f"in{i}-repeated", several, f"{noun} [repeats|does not repeat] several elements", 1.5))
     if op in BROADCASTING or op == "MatMul":
         found.append(Trait("ranks-differ", "in0.rank != in1.rank", "its operands' ranks [differ|are equal]", 1.4))
     found += [Trait(*row, PLAUSIBLE) for ops, rows in OWN_TRAITS.items() if op in ops.split() for row in rows]

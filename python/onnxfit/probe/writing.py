@@ -52,6 +52,8 @@ def keys_of(table: Table, extends: bool) -> Keys:
         beyond = "clamped" if frame.clamps_bounds else "refused"
         note = "int64 may be computed in 32 bits."
         keys["types.narrowed.int64"] = f'{{ to = "int32", out_of_range = "{beyond}", note = "{note}" }}'
+    if not frame.wide_floats and "double" not in unusable:
+        keys["types.narrowed.double"] = '{ to = "float", note = "double may be computed as float." }'
     if table.float16:
         keys["types.narrowed.float"] = '{ to = "float16", note = "float is computed in 16 bits." }'
     keys |= {f"model.{feature}": "false" for feature in frame.lacks}

@@ -84,6 +84,12 @@ def compare_on_old_targets(c):
     return comparison(c, c.shape(0, 2, low=2))
 
 
+@generator("compare-swapped", opsets="12+", on="opset-24", deny="Less GreaterOrEqual")
+@generator("compare-swapped", opsets="12+", on="opset-24", deny="Greater LessOrEqual")
+def compare_the_other_way(c):
+    return comparison(c, c.shape(0, 2, low=2))
+
+
 @generator("is-nan is-inf", opsets="10+", on="opset-8 tensorrt-7.2")
 def special_values(c):
     x = rivals(c, "float32", c.shape(1, 2, low=2))[0]
