@@ -77,14 +77,13 @@ class OpSurvey:
         if not self.passed:
             return
         self.cover_traits(candidates)
-        for variant in self.variants():
-            for example in self.base.accepted([variant]) if self.frame.edges.can_carry(variant) else ():
-                self.attempt(example)
+        for variant in filter(self.frame.edges.can_carry, self.variants()):
+            self.attempt(variant)
         self.cover_traits(others)
         candidates += others
         self.cover_pairs(candidates)
         for example in self.failed_examples[:: 1 + len(self.failed_examples) // self.budget]:
-            for twin in self.base.accepted([*filter(None, [with_defaults(example)])]):
+            if twin := with_defaults(example):
                 self.attempt(twin)
         self.test_conditions(candidates)
 
