@@ -211,7 +211,7 @@ std::vector<Note> fix_sizes(Model& model, const std::vector<NamedShape>& shapes,
   Bindings bindings;
   for (const NamedSize& given : sizes) bind(bindings, given.name, given.size);
   const std::vector<Value*> inputs = fed_inputs(*model.graph);
-  std::vector<std::optional<Shape>> before;
+  std::vector<InternedShape> before;
   std::map<std::string, std::set<std::int64_t>> seen;
   for (Value* input : inputs) {
     before.push_back(input->facts.shape);

@@ -35,11 +35,12 @@ Facts told_facts(const TensorPtr& tensor, Told told) {
   if (told == Told::Elements || (with_parameters && parameter)) return Facts::of(tensor);
   Facts facts{.type = tensor->type()};
   if (told == Told::Types) return facts;
-  facts.shape.emplace();
+  Shape sizes;
   for (const std::int64_t size : tensor->dims()) {
-    const bool known = told == Told::Sizes || told == (facts.shape->size() % 2 == 0 ? Told::EvenSizes : Told::OddSizes);
-    facts.shape->push_back(known ? size : Dim::named(cat("n", size)));
+    const bool known = told == Told::Sizes || told == (sizes.size() % 2 == 0 ? Told::EvenSizes : Told::OddSizes);
+    sizes.push_back(known ? size : Dim::named(cat("n", size)));
   }
+  facts.shape = std::move(sizes);
   if (told == Told::Sizes) facts.range = Facts::of(tensor).range;
   return facts;
 }
