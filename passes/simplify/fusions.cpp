@@ -59,7 +59,7 @@ Replacement fuse_affine(Builder& b, const Match& node) {
   in.resize(std::max<std::size_t>(in.size(), 3));
   Val& weights = in[1];
   Val& bias = in[2];
-  // The weights of a quantized layer are no initializer, and one whose input alone is quantized is left alone too.
+  // The weights of a quantized layer are no initializer, so it is left alone.
   if (!is_precise_weight(weights) || weights.type() != x.type() || (bias && !is_precise_weight(bias))) return {};
   const bool is_by_row = layer->is("LayerNormalization MatMul RMSNormalization");
   if (is_by_row && weights.rank() != (layer->is("MatMul") ? 2 : 1)) return {};

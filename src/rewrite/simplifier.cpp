@@ -1,6 +1,8 @@
 #include "rewrite/simplifier.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <span>
 
 #include "analysis/analyse.h"
 #include "opset/schema.h"
@@ -38,39 +40,52 @@ struct Bill {
   }
 };
 
+std::int64_t stored_bytes(const Graph& graph) {
+  Bill bill;
+  for (const Value* initializer : graph.initializers()) bill.add(*initializer);
+  for (const Node& node : graph.nodes()) {
+    if (node.is("Constant") && node.output()) bill.add(*node.output());
+    for (const Graph* subgraph : node.subgraphs()) bill.bytes += stored_bytes(*subgraph);
+  }
+  return bill.bytes;
+}
+
 std::vector<Value*> reads_of(const Patch& patch) {
   std::vector<Value*> reads = patch.results();
   for (const Node& node : patch.graph.nodes()) add_reads(node, reads);
   return reads;
 }
 
+struct Saving : Bill {
+  /// Whether a computed value that stays loses a reader. Once all its readers do without it, it goes too.
+  bool bypasses = false;
+};
+
 /// The node, and all that nothing would read any more if something that reads `kept` stood in its place.
-Bill saved_by_replacing(const Node& node, const std::vector<Value*>& kept) {
-  Bill bill;
+Saving saved_by_replacing(const Node& node, const std::vector<Value*>& kept) {
+  Saving saving;
   std::unordered_map<const Value*, std::size_t> readers_gone;
   const auto is_orphan = [&](const Value* value) {
     return !value || (readers_gone[value] == value->uses().size() && std::ranges::count(kept, value) == 0);
   };
+  std::vector<Value*> reads;
   for (std::vector<const Node*> pending = {&node}; !pending.empty();) {
     const Node& gone = *pending.back();
     pending.pop_back();
-    bill.add(gone);
-    for (const Value* input : gone.inputs()) {
-      if (!input) continue;
-      ++readers_gone[input];
-      if (input->kind() == Value::Kind::Initializer && is_orphan(input)) bill.add(*input);
-      const Node* producer = input->producer();
+    saving.add(gone);
+    const std::size_t first = reads.size();
+    add_reads(gone, reads);
+    for (const Value* read : std::span(reads).subspan(first)) {
+      ++readers_gone[read];
+      if (read->kind() == Value::Kind::Initializer && is_orphan(read)) saving.add(*read);
+      const Node* producer = read->producer();
       if (producer && std::ranges::all_of(producer->outputs(), is_orphan)) pending.push_back(producer);
     }
   }
-  return bill;
-}
-
-/// Whether the node reads a computed value that is not among these. Once all its readers do without it, it goes.
-bool bypasses_an_input(const Node& node, const std::vector<Value*>& reads) {
-  return std::ranges::any_of(node.inputs(), [&](const Value* input) {
-    return input && input->producer() && !input->is_stored() && std::ranges::count(reads, input) == 0;
+  saving.bypasses = std::ranges::any_of(reads, [&](const Value* read) {
+    return read->producer() && !read->is_stored() && !is_orphan(read) && std::ranges::count(kept, read) == 0;
   });
+  return saving;
 }
 
 /// A backend may need a rank or a size further on, and analysis of the new nodes must still show it.
@@ -88,8 +103,7 @@ Simplifier::Simplifier(Model& model, const Setting& setting, const RuleBook& rul
     const bool tidies = rule->fidelity == Fidelity::Exact && rule->rewrite;
     return (rule->stage == Stage::Simplify || rule->simplifies) && (options.simplify || tidies);
   });
-  for (const Value* initializer : model.graph->initializers()) spare_bytes_ += initializer->facts.constant->byte_size();
-  spare_bytes_ = kSpareBytes + spare_bytes_ / kSpareShare;
+  spare_bytes_ = kSpareBytes + stored_bytes(*model.graph) / kSpareShare;
 }
 
 bool Simplifier::run() {
@@ -157,12 +171,12 @@ bool Simplifier::simplify(Node& node) {
       const auto is_constant = [](const Value* result) { return !result || result->facts.constant; };
       if (!is_free && !node.is("If") && !std::ranges::all_of(patch.results(), is_constant)) continue;
 
-      const std::vector<Value*> reads = reads_of(patch);
-      const Bill saved = saved_by_replacing(node, reads);
+      const Saving saved = saved_by_replacing(node, reads_of(patch));
       Bill added;
       added.add(patch.graph);
-      const std::int64_t growth = added.bytes - saved.bytes > kTrifle ? added.bytes - saved.bytes : 0;
-      const bool is_shorter = added.nodes < saved.nodes + (bypasses_an_input(node, reads) ? 1 : 0);
+      // Of a weight's slices, the last to be stored gives back what the others took.
+      const std::int64_t growth = std::abs(added.bytes - saved.bytes) > kTrifle ? added.bytes - saved.bytes : 0;
+      const bool is_shorter = added.nodes < saved.nodes + (saved.bypasses ? 1 : 0);
       if (!is_shorter || added.work > saved.work + kTrifle || growth > spare_bytes_ || !is_legal(patch, node)) continue;
       if (options_.trace) options_.trace(cat(node.op, " by ", rule->name, ": simpler"));
       spare_bytes_ -= growth;

@@ -68,7 +68,7 @@ class Judge:
         atol, rtol, rounding = sample.tolerance or (bound, bound, True)
         self.loose = Tolerance(rounding * (HALF_ROUNDING if self.half else ROUNDING), atol, rtol)
         # Folding evaluates an op with our own arithmetic, whose last digit need not be the oracle's.
-        exact = kinds <= {"exact", "repair"} and "fold" not in applied and not changed
+        exact = kinds <= {"exact", "repair"} and not applied & {"fold", "precompute"} and not changed
         self.tolerance = replace(self.loose, rounding=0) if exact else self.loose
 
     def compare_runs(self):

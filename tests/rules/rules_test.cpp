@@ -34,8 +34,8 @@ struct Case {
 void PrintTo(const Case& test, std::ostream* out) { *out << test.name; }
 
 void read_cases(const fs::path& path, std::vector<Case>& cases) {
-  const std::set<std::string> keys = {"targets", "rules",    "deny",    "disable", "options",
-                                      "assumes", "declines", "at-most", "max-rows"};
+  const std::set<std::string> keys = {"targets", "rules",    "deny",    "disable",  "options",
+                                      "assumes", "declines", "at-most", "max-rows", "ops"};
   const std::size_t first = cases.size();
   bool in_meaning = false;
   std::ifstream file(path);
@@ -101,7 +101,8 @@ class RuleFile : public testing::TestWithParam<Case> {
         .verify = false,
         .dequantize = std::ranges::count(flags, "dequantize") > 0,
         .pad_outputs = std::ranges::count(flags, "pad-outputs") > 0,
-        .max_rows = test.keys.contains("max-rows") ? std::optional(std::stoll(test.text("max-rows"))) : std::nullopt};
+        .max_rows = test.keys.contains("max-rows") ? std::optional(std::stoll(test.text("max-rows"))) : std::nullopt,
+        .simplify = std::ranges::count(flags, "simplify") > 0};
   }
 
   /// Converts the case, and returns the report once the result has been shown to fit and to compute the same.
@@ -133,6 +134,15 @@ class RuleFile : public testing::TestWithParam<Case> {
     }
   }
 
+  void expect_ops() const {
+    const Model result = load_model(folder_ / "output.onnx");
+    Words ops;
+    for_each_node(std::as_const(*result.graph), [&](const Node& node) {
+      if (!node.is("Constant")) ops.emplace_back(node.op.name());
+    });
+    EXPECT_THAT(ops, testing::UnorderedElementsAreArray(GetParam().words("ops")));
+  }
+
   void expect_decline(const Options& options) const {
     const Report report = convert({write(GetParam().model, "model.onnx")}, folder_ / "output.onnx", options);
     EXPECT_EQ(exit_code(report), 1);
@@ -155,6 +165,7 @@ TEST_P(RuleFile, Holds) {
       continue;
     }
     expect_account(expect_fit(options));
+    if (test.keys.contains("ops") && !HasFailure()) expect_ops();
     options.dims = fixed_sizes(parse_model_text(test.model));
     if (!options.dims.empty()) {
       SCOPED_TRACE("with static sizes");
