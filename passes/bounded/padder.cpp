@@ -94,6 +94,7 @@ Padder::Padder(Patch& patch, const PassContext& context, const Rule& rule)
       rule_(rule),
       graph_(patch.graph),
       max_rows_(context.bounding->max_rows),
+      adds_plugins_(context.bounding->adds_plugins),
       b_(builder_for(patch)) {}
 
 void Padder::stand_for(const Node& node) {

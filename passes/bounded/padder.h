@@ -72,6 +72,7 @@ class Padder {
   void stand_for(const Node& node);
   const Setting& setting() const { return setting_; }
   std::optional<std::int64_t> max_rows() const { return max_rows_; }
+  bool adds_plugins() const { return adds_plugins_; }
 
   // Rows.
 
@@ -133,6 +134,7 @@ class Padder {
   const Rule& rule_;
   const Graph& graph_;
   std::optional<std::int64_t> max_rows_;
+  bool adds_plugins_;
   Node model_;
   Builder b_;
   std::deque<Rows> rows_;

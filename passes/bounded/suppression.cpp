@@ -182,7 +182,7 @@ Tensors suppression(Builder& b, Padder& pad, const Match& node, Tensors in) {
   const Vals measures = measures_of(b, boxes, node.integer("center_point_box") != 0);
   const Val overlap = option(3, DataType::Float);
   // A plugin looks at a limited number of candidates, so it needs the user's word on how many there are.
-  const bool may_limit = pad.max_rows() && !pad.setting().exact;
+  const bool may_limit = pad.max_rows() && pad.adds_plugins() && !pad.setting().exact;
   Val kept = may_limit ? suppress_by_plugin(b, scores, {measures.begin(), measures.begin() + 4}, overlap,
                                             *pad.max_rows(), turns)
                        : Val();

@@ -89,6 +89,7 @@ Fitted Job::attempt(const std::vector<Finding>* blockers) const {
   fit_options.allow_retype = options.allow_retype;
   fit_options.pad_outputs = options.pad_outputs && !splits;  // The parts hand each other their tensors as they are.
   fit_options.max_rows = options.max_rows;
+  fit_options.adds_plugins = !parse_precision(options.precision);  // That has to run the result.
   fit_options.exact = options.exact;
   fit_options.simplify = options.simplify && !is_trial;
   fit_options.sizes_fixed = !is_trial && !(options.shapes.empty() && options.dims.empty() && options.values.empty());

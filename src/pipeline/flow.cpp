@@ -22,6 +22,7 @@
 #include "pipeline/half.h"
 #include "pipeline/stand_ins.h"
 #include "rewrite/bounding.h"
+#include "rewrite/frame.h"
 #include "support/text.h"
 
 namespace onnxfit {
@@ -141,6 +142,10 @@ class Flow {
     if (fitted.changed && job_.options.verify) rewriting = compare(fitted.model);
     if (rewriting && rewriting->status == Verification::Status::Failed) return conclude(*rewriting);
 
+    if (!fitted.changed) {  // Weights that change their type can no longer be inputs too.
+      append(report_.interface_changes, freeze_initializers(fitted.model));
+      stamp(fitted.model, fitted.model.opset(), job_.target());
+    }
     HalfConversion half(job_, original_, fitted.model, report_);
     Model& model = half.model();
     report_.after = outline(model);

@@ -87,10 +87,25 @@ class Halver::Copy {
           serve_readers(*node.output(k), had_floats[k], i + 1 < nodes.size() ? nodes[i + 1] : nullptr);
       }
     }
+    for (Node* node : nodes) {
+      if (halved_.contains(node) && node->is("Cast")) drop_if_idle(*node);
+    }
     erase_orphans(std::move(replaced_), graph_, Reach::OwnGraph);
   }
 
  private:
+  /// A Cast from float to float is now one from half to half, which some backends refuse.
+  void drop_if_idle(Node& cast) {
+    if (cast.input(0)->facts.type != cast.output()->facts.type) return;
+    if (cast.output()->is_graph_output()) {
+      cast.op = Op("Identity");
+      cast.attributes.clear();
+    } else {
+      replace_uses(*cast.output(), *cast.input(0));
+      graph_.erase(cast);
+    }
+  }
+
   bool wants_half(const Use& use) const {
     return halved_.contains(use.node) && takes_type(*use.node, use.index, halver_.type_);
   }

@@ -141,7 +141,8 @@ void Placement::keep_indices() {
 void Placement::keep_running_sums() {
   constexpr int kLeastTerms = 6;
   const auto adds_tensors = [](const Node* node) {
-    return node && node->is("Add") && holds_floats(node->output()) && !node->input(0)->facts.constant && !node->input(1)->facts.constant;
+    return node && node->is("Add") && holds_floats(node->output()) && !node->input(0)->facts.constant &&
+           !node->input(1)->facts.constant;
   };
   const auto source_of = [](const Value* value) {
     while (value->producer() && value->producer()->is("Cast Dropout Identity")) value = value->producer()->input(0);

@@ -74,7 +74,8 @@ Mixed mix_by_measuring(const Model& model, const Samples& samples, const Request
       report.error = error;
       return {std::move(mixed), std::move(report)};
     }
-    if (!sensitivity) sensitivity.emplace(placement.rounding(in_half), work, error, measure, most_measurements(work, samples));
+    if (!sensitivity)
+      sensitivity.emplace(placement.rounding(in_half), work, error, measure, most_measurements(work, samples));
     // Each miss shows that the estimate is too hopeful, so the next aims lower.
     std::vector<std::size_t> worst = sensitivity->take_worst(std::pow(0.9, round + 1) * goal / error);
     for (std::size_t i = 0; i < in_half.size() && (worst.empty() || round >= kMostRounds); ++i) {

@@ -48,7 +48,8 @@ bool has_outputs_to_pad(const Model& model, const FitOptions& options) {
 }
 
 Fitted with_bounds(const FitOptions& options, std::set<int>& helped, const std::function<Fitted(Bounding*)>& attempt) {
-  Bounding bounding{.pad_outputs = options.pad_outputs, .max_rows = options.max_rows};
+  Bounding bounding{
+      .pad_outputs = options.pad_outputs, .max_rows = options.max_rows, .adds_plugins = options.adds_plugins};
   if (!helped.empty()) {
     Bounding as_before = bounding;
     as_before.stuck = helped;

@@ -16,6 +16,7 @@ struct Bounding {
   std::set<int> stuck;  ///< The origins of the nodes with such sizes that the earlier attempt left refused.
   bool pad_outputs = false;
   std::optional<std::int64_t> max_rows;
+  bool adds_plugins = true;
 
   bool applied = false;
   std::string failure;  ///< Why not: "rule ... declines, because ...".

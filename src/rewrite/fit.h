@@ -21,6 +21,7 @@ struct FitOptions {
   bool exact = false;
   bool pad_outputs = false;
   std::optional<std::int64_t> max_rows;
+  bool adds_plugins = true;  ///< The result may have plugins of the target's, which ONNX Runtime cannot run.
   bool simplify = false;
   bool sizes_fixed = false;         ///< The user has fixed sizes or values, so what follows from those is precomputed.
   std::optional<int> wished_opset;  ///< It is tried first, if the target takes it and the model's own is lower.

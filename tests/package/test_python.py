@@ -113,6 +113,15 @@ def test_options_reach_the_program(onnxfit):
     assert onnxfit.check(MODEL, "tensorrt-7.2", disabled_rules=["gather-nd"]).status == "does-not-fit"
 
 
+def test_a_model_is_simplified_and_halved(onnxfit):
+    model = parse("(float[2, 2] x) => (float[2, 2] y) { a = Neg(x) b = Neg(a) y = MatMul(b, b) }")
+    result = onnxfit.convert(model, "tensorrt-10.3", simplify=True, precision="float16")
+    assert ops(result.model) == {"Cast", "MatMul"} and result.report.precision.type == "float16"
+    np.savez("large.npz", x=np.full((2, 2), 300, "f"))
+    report = onnxfit.check(model, "tensorrt-10.3", precision="float16", data="large.npz")
+    assert [(note.code, note.tensor) for note in report.warnings] == [("half-overflow", "y")]
+
+
 def test_a_model_too_large_for_protobuf_goes_through_external_data(onnxfit, monkeypatch):
     monkeypatch.setattr("onnxfit._api.PROTOBUF_LIMIT", 1000)
     model = parse("(float[2000] x) => (float[2000] y) { y = Add(x, w) }")

@@ -6,6 +6,8 @@ from ..generators import generator
 
 TARGETS = "opset-24 tensorrt-7.2 tensorrt-8.2 tensorrt-rtx"
 SOURCES = "NonZero Compress Unique NonMaxSuppression"
+# With --max-rows the others get an NMS plugin, which no oracle runs. tests/cli/test_nms_plugins.py covers those.
+WITHOUT_PLUGINS = "opset-24 tensorrt-7.0 tensorrt-rtx"
 END = 2**63 - 1
 WIDTH = 4
 
@@ -158,7 +160,7 @@ def fixed_output(c):
     return c.pick(ends)(c, chain(c))
 
 
-@generator("bounded", opsets="11+", on=TARGETS, deny=SOURCES, options="--pad-outputs --max-rows=400", cases=48)
+@generator("bounded", opsets="11+", on=WITHOUT_PLUGINS, deny=SOURCES, options="--pad-outputs --max-rows=400", cases=48)
 @generator("bounded", opsets="11+", on=TARGETS, deny=SOURCES, options="--pad-outputs", cases=96)
 def padded_output(c):
     ends = (
