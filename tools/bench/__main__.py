@@ -1,4 +1,4 @@
-"""Measures onnxfit's speed and memory beside other tools, and prints the tables of docs/performance.md."""
+"""Measures onnxfit's speed and memory beside other tools, and prints the tables of the manual."""
 
 import argparse
 import sys
@@ -12,7 +12,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of: {', '.join(PARTS)} (default: all)")
     parser.add_argument("--onnxfit", type=Path, default="build/onnxfit", metavar="PROGRAM")
-    parser.add_argument("--quick", action="store_true", help="leave out onnxslim and onnxsim, which take minutes")
+    parser.add_argument("--quick", action="store_true", help="leave onnxslim and onnxsim out of weights and nodes")
     args = parser.parse_args()
     if unknown := [name for name in args.parts if name not in PARTS]:
         parser.error(f"no part is named '{unknown[0]}'. There are: {', '.join(PARTS)}.")

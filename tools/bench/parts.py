@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tools.bench import rivals
-from tools.bench.process import Command, Figures, Task, compare
+from tools.bench import half, rivals, simplify
+from tools.bench.process import Command, Figures, Task, compare, duration
 from tools.harness.install import execute, once
 
 GROWTH = {"nodes": 10_000, "width": 2_000, "subgraphs": 2_000, "blockers": 5_000}
@@ -18,10 +18,6 @@ def model(kind: str, size: int) -> Path:
         execute(sys.executable, "-m", "tools.bench.models", kind, str(size), folder)
 
     return once(f"bench-{kind}-{size}", make) / "model.onnx"
-
-
-def duration(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.3g} s"
 
 
 def row(figures: Figures, base: Figures) -> str:
@@ -96,8 +92,12 @@ class Bench:
         title = f"{len(list(folder.rglob('*.onnx'))):,} conformance cases"
         return self.table(title, [task(target) for target in ("tensorrt-7.2", "tensorrt-8.6", "opset-13")])
 
+    def simplify(self) -> Iterator[str]:
+        return simplify.table(self.onnxfit, self.scratch)
 
-PARTS = {
-    part.__name__: part
-    for part in (Bench.weights, Bench.nodes, Bench.varied, Bench.growth, Bench.startup, Bench.zoo, Bench.huge)
-}
+    def half(self) -> Iterator[str]:
+        return half.table(self.onnxfit, self.scratch)
+
+
+SPEED = (Bench.weights, Bench.nodes, Bench.varied, Bench.growth, Bench.startup, Bench.zoo, Bench.huge)
+PARTS = {part.__name__: part for part in (*SPEED, Bench.simplify, Bench.half)}

@@ -110,15 +110,15 @@ def export_folder(case: str) -> Path:
     return CACHE / f"{EXPORTS}-{case}"
 
 
-def python_with_pytorch() -> Path:
+def python_with_pytorch(libraries: tuple[str, ...] = LIBRARIES) -> Path:
     """PyTorch comes from conda-forge, whose build needs no CUDA. The rest is newer as wheels."""
     python = conda_python("python=3.13", f"pytorch-cpu={PYTORCH}", "pip")
 
     def make(folder: Path) -> None:
         execute(python, "-m", "venv", "--system-site-packages", "--without-pip", folder)
-        execute(folder / "bin/python", "-m", "pip", "install", "--no-compile", "--only-binary", ":all:", *LIBRARIES)
+        execute(folder / "bin/python", "-m", "pip", "install", "--no-compile", "--only-binary", ":all:", *libraries)
 
-    return once("+".join(LIBRARIES).replace("==", "-"), make) / "bin/python"
+    return once("+".join(libraries).replace("==", "-"), make) / "bin/python"
 
 
 def folder_with_ultralytics() -> Path:
