@@ -68,7 +68,7 @@ struct Stretch {
 };
 
 std::vector<Stretch> stretches_of(const Match& slice) {
-  const auto list = [&](std::string_view name, std::size_t index, Ints fallback) {
+  const auto list = [&](std::string_view name, std::size_t index, const Ints& fallback) {
     const std::optional<Ints> given = parameter_ints(slice.node(), name);
     if (!given && (index < 3 || slice.input(index))) does_not_apply();
     return given.value_or(fallback);

@@ -23,7 +23,7 @@ class InternedShape {
   const Shape& operator*() const { return *sizes_; }
   const Shape* operator->() const { return sizes_.get(); }
   const Shape& value() const { return sizes_ ? *sizes_ : throw std::bad_optional_access(); }
-  Shape value_or(Shape fallback) const { return sizes_ ? *sizes_ : std::move(fallback); }
+  Shape value_or(const Shape& fallback) const { return sizes_ ? *sizes_ : fallback; }
   operator std::optional<Shape>() const { return sizes_ ? std::optional(*sizes_) : std::nullopt; }
 
   void reset() { sizes_.reset(); }

@@ -18,7 +18,7 @@ namespace {
 bool takes_type(const Node& node, std::size_t input, DataType type) {
   const Signature* signature = find_signature(node.op, node.opset);
   const Formal* formal = signature ? signature->inputs.at(input) : nullptr;
-  return formal && formal->types.contains(type) && !(node.is("Resize") && input > 0);
+  return formal && formal->types.contains(type) && (input == 0 || !node.is("Resize"));
 }
 
 /// Most ops give the type of their inputs. These are told it.

@@ -33,7 +33,8 @@ bool reads_weights(const Node& node) {
 bool is_heavy(const Node& node) {
   const bool is_layer = node.is("Attention Conv ConvTranspose DeformConv Einsum GRU Gemm LSTM MatMul RNN");
   const InternedShape shape = is_layer ? node.input(0)->facts.shape : InternedShape();
-  return is_layer && !(node.is("MatMul") && shape && !shape->empty() && shape->back() == 1);
+  const bool is_outer_product = node.is("MatMul") && shape && !shape->empty() && shape->back() == 1;
+  return is_layer && !is_outer_product;
 }
 
 double least_normal(DataType type) { return type == DataType::Float16 ? 0x1p-14 : 0x1p-126; }

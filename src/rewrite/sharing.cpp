@@ -99,6 +99,7 @@ void share_nodes(Graph& graph, const Target& target, Sharing sharing, std::vecto
 bool can_stand_for(Value& heir, Value& old, const Target& target) {
   const std::vector<Use> moved(old.uses().begin(), old.uses().end());
   std::vector<const Node*> affected;
+  affected.reserve(moved.size() + 2);
   for (const Use& use : moved) affected.push_back(use.node);
   if (heir.uses().size() == 1) affected.push_back(heir.uses().front().node);  // Any others share it already.
   if (heir.producer()) affected.push_back(heir.producer());

@@ -168,8 +168,12 @@ def test_check_names_the_tensors_that_overflow_and_the_command_for_them(onnxfit)
 
 @pytest.mark.parametrize(
     ("option", "largest", "warnings"),
-    [("float16", 1e4, []), ("float16", 3e4, ["near-half-overflow"]), ("float16", 7e4, ["half-overflow"])]
-    + [("bfloat16", 7e4, [])],
+    [
+        ("float16", 1e4, []),
+        ("float16", 3e4, ["near-half-overflow"]),
+        ("float16", 7e4, ["half-overflow"]),
+        ("bfloat16", 7e4, []),
+    ],
 )
 def test_check_leaves_a_fourth_of_the_range_as_room(onnxfit, option, largest, warnings):
     graph = "(float[2] x) => (bool[2] y) { y = IsNaN(x) }"
