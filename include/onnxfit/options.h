@@ -45,6 +45,7 @@ struct Options {
   bool simplify = false;                 ///< Fold, merge and fuse nodes too, also in a model that fits.
   /// "float16" or "bfloat16": compute in that as much as keeps the error within `verification.rtol`, or else 0.01.
   std::string precision;
+  std::vector<std::string> rules;  ///< Files of the user's own rules, besides any that the target file names.
 };
 
 }  // namespace onnxfit

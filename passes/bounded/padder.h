@@ -70,7 +70,7 @@ class Padder {
   Builder builder_for(Patch& patch) const { return {patch, setting_, rule_, model_, 0}; }
   /// The nodes from here on are made for this one.
   void stand_for(const Node& node);
-  const Setting& setting() const { return setting_; }
+  const FitSetting& setting() const { return setting_; }
   std::optional<std::int64_t> max_rows() const { return max_rows_; }
 
   // Rows.
@@ -129,7 +129,7 @@ class Padder {
   Val order_of(const Rows& rows, Val size);
   Extent common(const Extent& a, const Extent& b, Fit fit);
 
-  const Setting& setting_;
+  const FitSetting& setting_;
   const Rule& rule_;
   const Graph& graph_;
   std::optional<std::int64_t> max_rows_;

@@ -33,7 +33,7 @@ TensorPtr carried(const Tensor& tensor, DataType carrier) {
 /// The first patch that a rule for this very op drafts, legal or not.
 std::unique_ptr<Patch> spelled_out(const PassContext& context, const Node& node) {
   for (const Rule* rule : context.rules) {
-    if (rule->stage != Stage::Lower || !node.is(rule->ops.set)) continue;
+    if (rule->stage != Stage::Lower || (!node.is(rule->ops.set) && node.op != rule->ops.named)) continue;
     for (std::size_t variant = 0, variants = 1; variant < variants; ++variant) {
       Draft drafted = draft(*rule, variant, node, context.setting);
       variants = drafted.variants;

@@ -24,6 +24,7 @@ class CheckOptions(TypedDict, total=False):
     dequantize: bool
     allow_ops: Sequence[str]
     deny_ops: Sequence[str]
+    rules: str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
     disabled_rules: Sequence[str]
     tensors: Mapping[str, tuple[str, Sequence[int | str]]]
     assume_known_opset: bool
@@ -45,6 +46,7 @@ LISTS = {
     "outputs": "--outputs",
     "allow_ops": "--allow-op",
     "deny_ops": "--deny-op",
+    "rules": "--rules",
     "disabled_rules": "--disable-rule",
     "fail_on": "--fail-on",
 }
@@ -102,7 +104,8 @@ def spell(name: str, value: Any, scratch: Path) -> list[str]:
     if name == "verify":
         return [] if value else ["--no-verify"]
     if name in LISTS:
-        return [f"{LISTS[name]}={item}" for item in ([value] if isinstance(value, str) else value)]
+        items = [value] if isinstance(value, (str, os.PathLike)) else value
+        return [f"{LISTS[name]}={os.fspath(item) if isinstance(item, os.PathLike) else item}" for item in items]
     if name in SWITCHES:
         return [flag] if value else []
     return [flag, os.fspath(value) if isinstance(value, os.PathLike) else str(value)]

@@ -179,6 +179,7 @@ std::optional<Step> other_options(const Job& job, const Model& original, const F
 
 std::optional<Step> fits_version(Job job, const std::string& version) {
   job.options.target = job.targets->related(version).name();
+  job.options.rules = job.user_rules->files();  // A built-in target does not bring those of the user's target file.
   job.output.clear();
   job.splits = false;
   job.is_trial = true;
@@ -289,6 +290,19 @@ std::optional<Step> plugin(const Job& job, const std::vector<Blocker>& blockers)
                             ", say so with ", first_few({options.begin(), options.end()}), ".")};
 }
 
+std::optional<Step> own_rule(const Job& job, const std::vector<Blocker>& blockers) {
+  std::set<std::string> ops;
+  for (const Blocker& blocker : blockers) {
+    if (blocker.fixable || blocker.code != "unsupported-op" || blocker.op == "ATen") continue;
+    const Op op = Op::named(blocker.op, blocker.domain);
+    const auto is_for_it = [&](const UserRule& rule) { return rule.function().op.name() == op.name(); };
+    if (!op_exists(op) && std::ranges::none_of(job.user_rules->all(), is_for_it)) ops.emplace(op.qualified());
+  }
+  if (ops.empty()) return std::nullopt;
+  return Step{"own-rule", cat("If you can write ", first_few({ops.begin(), ops.end()}),
+                              " in standard ops, give that as a rule of your own with `--rules FILE`.")};
+}
+
 /// The first tensor without a type or a rank that a plugin hands to another node.
 std::optional<Step> declare_tensor(const Model& original, const Fitted& fitted, const std::set<int>& stuck) {
   const auto is_undecided = [](const Obstacle& obstacle) { return obstacle.finding.undecided; };
@@ -324,7 +338,7 @@ std::vector<Step> ways_to_fit(const Job& job, const Model& original, const Fitte
   std::vector<Step> steps;
   for (const std::optional<Step>& step :
        {options, cut(job, fitted, kLeastShare, parts), fixed_size_selection(original, stuck),
-        later_version(job, blockers), plugin(job, blockers)}) {
+        later_version(job, blockers), plugin(job, blockers), own_rule(job, blockers)}) {
     if (step) steps.push_back(*step);
   }
   return steps;

@@ -215,6 +215,7 @@ class Parser {
         ->expected(2)
         ->option_text("A B");
     add_list(command, "--value", "NAME=V[,V...]", arguments_.options.values, "Give an input this value in every run");
+    add_rule_files(command, "Run the custom ops of both models as the rules in this file define them");
     add_verification(command);
     add_reporting(command);
   }
@@ -233,7 +234,12 @@ class Parser {
     add_format(targets, {"text", "json", "markdown"});
     CLI::App& rules = add_command("rules", run_rules, "List the rewrite rules, or explain one", kRulesFooter);
     rules.add_option("RULE", arguments_.name, "A rule's name")->option_text(" ");
+    add_rule_files(rules, "Check the rules in this file, and list them too");
     add_format(rules, {"text", "json", "markdown"});
+  }
+
+  void add_rule_files(CLI::App& command, const char* description) {
+    add_list(command, "--rules", "FILE", arguments_.options.rules, description);
   }
 
   void add_models(CLI::App& command, const char* targets) {
@@ -272,6 +278,7 @@ class Parser {
     command.add_flag("--dequantize", options.dequantize, "Make a plain float model of a quantized one");
     add_list(command, "--allow-op", "[DOMAIN::]OP", options.allow_ops, "Keep this op: you have a plugin for it");
     add_list(command, "--deny-op", "[DOMAIN::]OP", options.deny_ops, "Rewrite this op although the target takes it");
+    add_rule_files(command, "Use your own rules too: functions in ONNX's text syntax");
     add_list(command, "--disable-rule", "RULE", options.disabled_rules, "Do without this rule");
     add_list(command, "--tensor", "NAME:TYPE:SIZES", options.tensors,
              "Say what a plugin gives, as in boxes:float:1x100x4");

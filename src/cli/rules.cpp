@@ -5,9 +5,11 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "options/rule_names.h"
+#include "options/validate.h"
 #include "report/formats.h"
 #include "report/page.h"
 #include "support/text.h"
+#include "user_rules/user_rules.h"
 
 namespace onnxfit {
 namespace {
@@ -98,7 +100,10 @@ std::string records(const RuleBook& rules) {
 
 int run_rules(const Arguments& arguments) {
   const bool one = !arguments.name.empty();
-  RuleBook rules = one ? RuleBook{&find_rule(arguments.name)} : all_rules();
+  validate(arguments.options);
+  const UserRules own(arguments.options.rules);
+  RuleBook rules = own.ahead_of(all_rules());
+  if (one) rules = {&find_rule(arguments.name, rules)};
   std::ranges::sort(rules, {}, &Rule::name);
   if (arguments.format == Format::Json) {
     print(records(rules));

@@ -19,6 +19,7 @@
 
 namespace onnxfit {
 
+class Definitions;
 class Node;
 
 /// What the file says of a value. For a graph's inputs that is the truth; anywhere else it can be false.
@@ -152,6 +153,8 @@ class Node {
   std::string_view made_by;  ///< The rule that made it. Empty for the user's own.
   int opset = 0;             ///< The version of its domain in which it is spelled. Nodes can differ in mid-rewrite.
   int origin = -1;           ///< Numbers the loaded model's nodes. A node that we made has that of the one it replaces.
+  /// Where to look up what it computes, if the standard does not say. They outlive the model.
+  const Definitions* definitions = nullptr;
   Trust trust = Trust::All;
   bool opaque = false;  ///< It has an attribute or an input that its op lacks, so its meaning is not known.
   /// The facts of its outputs are what `infer` would find. The functions above clear it, and so must any other edit.

@@ -47,6 +47,7 @@ class Cloner {
     node.extra = source.extra;
     node.made_by = source.made_by;
     node.origin = source.origin;
+    node.definitions = source.definitions;
     node.trust = source.trust;
     node.opaque = source.opaque;
     node.analysed = source.analysed;

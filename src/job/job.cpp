@@ -6,6 +6,7 @@
 
 #include "analysis/analyse.h"
 #include "io/load.h"
+#include "job/rule_notes.h"
 #include "opset/schema.h"
 #include "options/overrides.h"
 #include "options/precision_option.h"
@@ -62,6 +63,7 @@ Model Job::load() const {
   if (loaded && loaded->model.graph && choices(loaded->options) == choices(options)) return clone(loaded->model);
   Model model = load_model(path);
   Overrides(options).declare(model);
+  user_rules->attach(model);
   if (takes_part()) return part_between(std::move(model), options.inputs, options.outputs);
   return model;
 }
@@ -76,10 +78,12 @@ Fitted Job::attempt(const std::vector<Finding>* blockers) const {
   trace("rewriting in memory, as for: " + command());
   const Overrides overrides(options);
   Edits edits;
+  std::vector<const UserRule*> on_trust;
   FitOptions fit_options;
   const auto load_and_edit = [&] {
     Model model = load();
     edits = overrides.edit(model);
+    on_trust = rules_on_trust(*user_rules, model);
     if (edits.any() || source) forget_analysis(*model.graph);
     fit_options.blockers = !edits.any() && blockers && !blockers->empty() ? blockers : nullptr;
     return model;
@@ -97,7 +101,8 @@ Fitted Job::attempt(const std::vector<Finding>* blockers) const {
     fit_options.wished_opset = kFirstOpsetWithBFloatConv;
   fit_options.disabled_rules = options.disabled_rules;
   fit_options.trace = listener->trace;
-  Fitted fitted = fit(load_and_edit, target(), all_rules(), fit_options);
+  Fitted fitted = fit(load_and_edit, target(), user_rules->ahead_of(all_rules()), fit_options);
+  prepend(trust_taken(*user_rules, on_trust, fitted), fitted.assumptions);
   if (!edits.interface_changes.empty()) declare_static_outputs(fitted.model);
   fitted.changed = fitted.changed || edits.any() || fitted.model.path.empty();
   fitted.model.path = path;
@@ -129,6 +134,7 @@ std::string Job::command() const {
   if (options.max_rows) line += cat(" --max-rows ", *options.max_rows);
   add("--allow-op", options.allow_ops);
   add("--deny-op", options.deny_ops);
+  for (const std::string& file : options.rules) line += " --rules " + path_word(file);
   add("--disable-rule", options.disabled_rules);
   add("--tensor", options.tensors);
   add("--fail-on", options.fail_on);

@@ -8,6 +8,7 @@
 #include "onnxfit/onnxfit.h"
 #include "rewrite/fit.h"
 #include "target/target.h"
+#include "user_rules/user_rules.h"
 
 namespace onnxfit {
 
@@ -67,6 +68,8 @@ struct Job {
   bool is_trial = false;           ///< It is run only to see whether the model would fit.
   std::shared_ptr<const Loaded> loaded;  ///< If it suits the options, `load` clones it instead of reading the file.
   std::function<Model()> source;         ///< If set, it gives the model in place of the file.
+  /// Those that the options name, and then those of the target that was asked for.
+  std::shared_ptr<const UserRules> user_rules = std::make_shared<const UserRules>();
 };
 
 /// Throws InputError for an option that names nothing in the job's loaded model; in a batch, warns of it. Notes which

@@ -24,6 +24,7 @@ std::vector<Blocker> review_saved(const Job& job, const std::string& path) {
     throw std::logic_error(cat("the rewritten model cannot be read back: ", error.what()));
   }
   Overrides(job.options).declare(saved);
+  job.user_rules->attach(saved);
   std::vector<Blocker> found;
   for (const Finding& finding : review_model(saved, job.target())) {
     if (!finding.warning) found.push_back(to_blocker(finding));

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/definitions.h"
 #include "ops/support/constants.h"
 #include "ops/support/elements.h"
 
@@ -46,6 +47,26 @@ void describe_unknown_op(const Node& node, Results& out) {
   }
   for (Graph* subgraph : node.subgraphs()) {
     for (Node& inner : subgraph->nodes()) infer(inner);
+  }
+}
+
+/// Adds types and sizes, and no elements: a backend that has the op computes those itself.
+void describe_by_definition(const Node& node, Results& out) {
+  const std::unique_ptr<Graph> body = node.definitions ? node.definitions->body_of(node) : nullptr;
+  for (std::size_t i = 0; body && i < body->outputs().size(); ++i) {
+    if (!body->outputs()[i]) continue;
+    const Facts& found = body->outputs()[i]->facts;
+    if (found.type != DataType::Undefined) {
+      out[i].container = found.container;
+      out[i].type = found.type;
+    }
+    if (!found.shape) continue;
+    Shape shape = *found.shape;
+    for (int axis = 0; out[i].rank() == found.rank() && axis < std::ssize(shape); ++axis) {
+      if ((*out[i].shape)[axis].is_static()) shape[axis] = (*out[i].shape)[axis];
+    }
+    out[i].shape = std::move(shape);
+    out[i].sized_by_data = found.sized_by_data;
   }
 }
 
@@ -107,6 +128,7 @@ std::optional<std::string> infer(Node& node) {
       definition.describe(in, out);
     } else if (!describe_by_standard(in, out)) {
       describe_unknown_op(node, out);
+      describe_by_definition(node, out);
     }
     if (definition.complete && in.has(0)) definition.complete(in, out);
     if (definition.range) {

@@ -121,6 +121,7 @@ void forget_names(Graph& graph, int origin) {
 FunctionBody instantiate(FunctionProto function, const NodeProto& proto, const Node& call) {
   std::unique_ptr<Graph> graph = from_proto(as_model(std::move(function), proto)).graph;
   forget_names(*graph, call.origin);
+  for_each_node(*graph, [&](Node& node) { node.definitions = call.definitions; });
   for (std::size_t i = 0; i < graph->inputs.size(); ++i) {
     graph->inputs[i]->declared = nullptr;
     if (call.input(i)) graph->inputs[i]->facts = call.input(i)->facts;
@@ -128,7 +129,8 @@ FunctionBody instantiate(FunctionProto function, const NodeProto& proto, const N
   std::vector<Value*> outputs;
   std::size_t next = 0;
   for (const Value* wanted : call.outputs()) {
-    Value* output = outputs.emplace_back(wanted ? graph->outputs()[next++] : nullptr);
+    const bool is_given = wanted && next < graph->outputs().size();
+    Value* output = outputs.emplace_back(is_given ? graph->outputs()[next++] : nullptr);
     if (output) output->declared = nullptr;
   }
   graph->sink().set_inputs(std::move(outputs));
@@ -169,6 +171,14 @@ FunctionProto tailored_function(const onnx::OpSchema& schema, const NodeProto& p
   return function;
 }
 
+void add_standard_defaults(FunctionProto& function, const Node& call) {
+  const Signature* signature = find_signature(call.op, call.opset);
+  if (!signature) return;
+  for (const FormalAttribute& formal : signature->attributes) {
+    if (formal.fallback) *function.add_attribute_proto() = to_proto(*formal.fallback);
+  }
+}
+
 std::string overload_of(const Node& call) {
   NodeProto rest;
   return rest.ParseFromString(call.extra) ? rest.overload() : "";
@@ -203,6 +213,18 @@ FunctionBody local_function_body(const Model& model, const Node& call) {
   }
 }
 
+FunctionBody function_body(const LocalFunction& function, const Node& call) try {
+  FunctionProto parsed;
+  if (!parsed.ParseFromString(function.proto)) return none("its function cannot be read");
+  add_standard_defaults(parsed, call);
+  NodeProto proto = call_proto(call);
+  while (!proto.input().empty() && proto.input().rbegin()->empty()) proto.mutable_input()->RemoveLast();
+  while (proto.output_size() > parsed.output_size()) proto.mutable_output()->RemoveLast();
+  return instantiate(std::move(parsed), proto, call);
+} catch (const InputError& error) {
+  return none(error.what());
+}
+
 FunctionBody standard_function_body(const Node& call) {
   const onnx::OpSchema* schema =
       onnx::OpSchemaRegistry::Schema(to_text(call.op), call.opset, std::string(call.op.domain()));
@@ -214,9 +236,7 @@ FunctionBody standard_function_body(const Node& call) {
     const NodeProto proto = call_proto(call);
     FunctionProto function =
         schema->HasFunction() ? fixed_function(*schema, call.opset) : tailored_function(*schema, proto, call);
-    for (const FormalAttribute& formal : find_signature(call.op, call.opset)->attributes) {
-      if (formal.fallback) *function.add_attribute_proto() = to_proto(*formal.fallback);
-    }
+    add_standard_defaults(function, call);
     return instantiate(std::move(function), proto, call);
   } catch (const std::runtime_error& error) {  // Ours, and those of libonnx's builders.
     return none(error.what());

@@ -1,4 +1,4 @@
-onnxfit_layer(options onnxfit_passes onnxfit_io)
+onnxfit_layer(options onnxfit_passes onnxfit_user_rules onnxfit_io)
 
 # The codes of warnings and assumptions are collected from the sources, so that adding one touches one file.
 set(codes ${CMAKE_CURRENT_BINARY_DIR}/generated/options/codes.h)

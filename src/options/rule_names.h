@@ -7,6 +7,6 @@
 namespace onnxfit {
 
 /// Throws InputError, with the nearest right names.
-const Rule& find_rule(std::string_view name);
+const Rule& find_rule(std::string_view name, const RuleBook& rules);
 
 }  // namespace onnxfit

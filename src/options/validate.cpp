@@ -1,12 +1,15 @@
 #include "options/validate.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "onnxfit/error.h"
 #include "options/overrides.h"
 #include "options/precision_option.h"
 #include "options/rule_names.h"
+#include "passes/rules.h"
 #include "support/text.h"
+#include "user_rules/user_rule.h"
 
 namespace onnxfit {
 
@@ -20,7 +23,11 @@ void validate(const VerifyOptions& options) {
 
 void validate(const Options& options) {
   static_cast<void>(Overrides(options));
-  for (const std::string& name : options.disabled_rules) find_rule(name);
+  // The names of the user's own rules are known only once the target and their files have been read.
+  for (const std::string& name : options.disabled_rules) {
+    if (options.rules.empty() && !name.starts_with(kUserRulePrefix)) find_rule(name, all_rules());
+  }
+  if (std::ranges::count(options.rules, "") > 0) throw InputError("--rules is empty; give it a file, or leave it out");
   constexpr std::int64_t kMostRows = 1 << 20;
   if (options.max_rows && (*options.max_rows < 1 || *options.max_rows > kMostRows))
     throw InputError(cat("--max-rows ", *options.max_rows, ": give a number from 1 to ", kMostRows));

@@ -12,6 +12,7 @@
 #include "io/file.h"
 #include "io/save.h"
 #include "job/blockers.h"
+#include "job/rule_notes.h"
 #include "job/saving.h"
 #include "job/target_notes.h"
 #include "options/fail_on.h"
@@ -101,6 +102,7 @@ class Flow {
     report_.blockers = explain(job_, original_, blocking_, fitted);
     if (fitted.changed) report_.after = outline(fitted.model);
     for (const auto& [rule, count] : fitted.rewrites) report_.rewrites.push_back({rule, count});
+    note_unused_rules(job_, report_);
     report_.assumptions = fitted.assumptions;
     report_.interface_changes = fitted.interface_changes;
     append(report_.warnings, target_warnings(job_, fitted));
@@ -170,7 +172,7 @@ class Flow {
   Verification compare(const Model& result) {
     job_.trace("comparing the numbers on ONNX Runtime");
     Overrides(job_.options).pin_values(original_);
-    return verify_with_stand_ins(original_, result, job_.options.verification, report_.assumptions);
+    return verify_with_stand_ins(original_, result, *job_.user_rules, job_.options.verification, report_.assumptions);
   }
 
   void conclude(Verification verification) {

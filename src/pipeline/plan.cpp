@@ -4,9 +4,12 @@
 
 #include "opset/schema.h"
 #include "options/fail_on.h"
+#include "options/rule_names.h"
 #include "options/validate.h"
+#include "passes/rules.h"
 #include "pipeline/batch.h"
 #include "support/text.h"
+#include "target/table.h"
 
 namespace onnxfit {
 namespace {
@@ -43,7 +46,12 @@ Job Planner::job(const Options& options) {
   const Target& target = targets.requested(options.target);
   if (options.opset) validate_opset(*options.opset, target);
   if (checked_fail_on_.emplace(&target, options.fail_on).second) check_fail_on(options.fail_on, &target);
-  return {.options = options, .targets = &targets, .listener = &listener_};
+  std::vector<std::string> files = options.rules;
+  std::ranges::copy(target.table().rule_files, std::back_inserter(files));
+  std::shared_ptr<const UserRules>& rules = user_rules_[{files, options.disabled_rules}];
+  if (!rules) rules = std::make_shared<const UserRules>(files, options.disabled_rules);
+  for (const std::string& name : options.disabled_rules) find_rule(name, rules->ahead_of(all_rules()));
+  return {.options = options, .targets = &targets, .listener = &listener_, .user_rules = rules};
 }
 
 std::vector<Task> Planner::tasks(Command command, const std::vector<std::string>& paths, const std::string& output,

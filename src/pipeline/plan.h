@@ -30,7 +30,8 @@ class Planner {
   using Ops = std::vector<std::string>;
 
   Listener listener_;
-  std::map<std::tuple<Ops, Ops, bool>, Targets> targets_;  // By the options that change a target.
+  std::map<std::tuple<Ops, Ops, bool>, Targets> targets_;                       // By the options that change a target.
+  std::map<std::pair<Ops, Ops>, std::shared_ptr<const UserRules>> user_rules_;  // By files, and by disabled rules.
   std::set<std::pair<const Target*, std::vector<std::string>>> checked_fail_on_;
 };
 

@@ -2,29 +2,50 @@
 
 #include <set>
 
+#include "job/rule_notes.h"
 #include "opset/schema.h"
 #include "passes/rules.h"
 #include "rewrite/fit.h"
 #include "support/text.h"
+#include "user_rules/expansion.h"
 #include "verify/verify.h"
 
 namespace onnxfit {
 
-Verification verify_with_stand_ins(const Model& original, const Model& result, const VerifyOptions& options,
-                                   const std::vector<Note>& assumptions) {
+Verification verify_with_definitions(const Model& original, const Model& result, const UserRules& rules,
+                                     const VerifyOptions& options, std::vector<Note> assumptions,
+                                     std::span<const Model> parts) {
+  // It asks nothing of the inputs, which any other assumption would narrow.
+  std::erase_if(assumptions, [](const Note& assumption) { return assumption.code == kTrustedDefinition; });
+  // Values pair up by name, so those of the two bodies must differ in theirs.
+  std::set<std::string_view> ops;
+  const std::optional<Model> first = expand_definitions(original, rules, "#defined", ops);
+  const std::optional<Model> second = expand_definitions(result, rules, "#kept", ops);
+  if (second) parts = {};
+  Verification verdict =
+      verify_models(first ? *first : original, second ? *second : result, options, assumptions, parts, !ops.empty());
+  if (ops.empty()) return verdict;
+  verdict.message += cat("; your definition stood in for ", join(ops));
+  if (verdict.status == Verification::Status::Partial)
+    verdict.message += ", and only --data with expected outputs can test that";
+  return verdict;
+}
+
+Verification verify_with_stand_ins(const Model& original, const Model& result, const UserRules& rules,
+                                   const VerifyOptions& options, const std::vector<Note>& assumptions) {
   std::set<std::string_view> plugins;
   for_each_node(std::as_const(*result.graph), [&](const Node& node) {
-    if (node.op.domain().empty() && !op_exists(node.op)) plugins.insert(node.op.name());
+    if (node.op.domain().empty() && !op_exists(node.op) && !rules.is_on_trust(node.op)) plugins.insert(node.op.name());
   });
   for_each_node(std::as_const(*original.graph), [&](const Node& node) { plugins.erase(node.op.name()); });
-  if (plugins.empty()) return verify_models(original, result, options, assumptions);
+  if (plugins.empty()) return verify_with_definitions(original, result, rules, options, assumptions);
 
   constexpr int kFirstOpsetWithScatter = 11;
   const Target standard = Target::find(cat("opset-", std::max(result.opset(), kFirstOpsetWithScatter)));
   Fitted modelled = fit([&] { return clone(result); }, standard, all_rules(), {});
-  if (!modelled.obstacles.empty()) return verify_models(original, result, options, assumptions);
+  if (!modelled.obstacles.empty()) return verify_with_definitions(original, result, rules, options, assumptions);
   modelled.model.path.clear();
-  Verification verdict = verify_models(original, modelled.model, options, assumptions);
+  Verification verdict = verify_with_definitions(original, modelled.model, rules, options, assumptions);
   verdict.message += cat("; standard ops stood in for ", join(plugins));
   return verdict;
 }

@@ -15,8 +15,9 @@
 namespace onnxfit {
 namespace {
 
-Model load_analysed(const std::string& path) {
+Model load_analysed(const std::string& path, const UserRules& rules) {
   Model model = load_model(path);
+  rules.attach(model);
   analyse(model);
   return model;
 }
@@ -26,15 +27,17 @@ Model load_analysed(const std::string& path) {
 Report verify_files(const std::string& original, const std::string& other, const Options& options) {
   validate(options);
   check_fail_on(options.fail_on, nullptr);
+  const UserRules rules(options.rules);
   ModelReport report{.path = original, .compared_with = other, .status = Status::Fits};
   catching_errors(report, [&] {
-    Model first = load_analysed(original);
+    Model first = load_analysed(original, rules);
     const Overrides overrides(options);
     for (const std::string& complaint : overrides.unknown_names(first)) throw InputError(complaint);
     overrides.pin_values(first);
-    const Model second = load_analysed(other);
+    const Model second = load_analysed(other, rules);
     std::optional<Verification> verdict = verify_mixed(first, second, options.verification);
-    if (!verdict) verdict = verify_with_stand_ins(first, second, options.verification, signed_assumptions(second));
+    if (!verdict)
+      verdict = verify_with_stand_ins(first, second, rules, options.verification, signed_assumptions(second));
     record(std::move(*verdict), options.verification, report);
     require_unchanged(first.sources);
     require_unchanged(second.sources);

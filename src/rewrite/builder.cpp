@@ -40,7 +40,7 @@ Ints axes_from(std::int64_t begin, std::int64_t end) {
   return axes;
 }
 
-Builder::Builder(Patch& patch, const Setting& setting, const Rule& rule, const Node& replaced, std::size_t variant)
+Builder::Builder(Patch& patch, const FitSetting& setting, const Rule& rule, const Node& replaced, std::size_t variant)
     : patch_(patch), setting_(setting), rule_(rule), replaced_(replaced), variant_(variant) {}
 
 /// A computed constant is read as an initializer, which backends often demand. A quantized weight stays quantized.
@@ -66,6 +66,7 @@ Node& Builder::emit(Op op, int opset, const Vals& inputs, Attributes attributes)
 
 Node& Builder::emit_like(const Node& model, const Vals& inputs) {
   Node& node = emit(model.op, model.opset, inputs, model.attributes);
+  node.definitions = model.definitions;
   node.trust = model.trust;
   node.opaque = model.opaque;
   for (const Value* output : model.outputs()) {

@@ -21,7 +21,7 @@ class Patch;
 class Target;
 
 /// What holds for a whole attempt at a model.
-struct Setting {
+struct FitSetting {
   const Target& target;
   int opset;   ///< Of the output.
   bool exact;  ///< Assumptions and approximations are ruled out.
@@ -40,7 +40,7 @@ using Sizes = std::vector<Operand>;
 class Builder {
  public:
   /// The new nodes are named after `replaced`. `variant` is the answer to `choose`.
-  Builder(Patch& patch, const Setting& setting, const Rule& rule, const Node& replaced, std::size_t variant);
+  Builder(Patch& patch, const FitSetting& setting, const Rule& rule, const Node& replaced, std::size_t variant);
 
   // Nodes and constants.
 
@@ -140,6 +140,8 @@ class Builder {
   /// What the report should say if the target refuses the patch, where that is clearer than the node that failed.
   void if_refused(std::string reason) { excuse_ = std::move(reason); }
 
+  /// The rule that is running.
+  const Rule& rule() const { return rule_; }
   int opset() const { return setting_.opset; }
   /// Whether the target can hold an initializer of this type.
   bool stores(DataType type) const;
@@ -152,7 +154,7 @@ class Builder {
   static constexpr std::int64_t kEnd = std::numeric_limits<std::int32_t>::max();
 
  private:
-  friend Draft draft(const Rule& rule, std::size_t variant, const Node& node, const Setting& setting);
+  friend Draft draft(const Rule& rule, std::size_t variant, const Node& node, const FitSetting& setting);
 
   Value* read(Val input);
   Node& emit(Op op, int opset, const Vals& inputs, Attributes attributes);
@@ -160,7 +162,7 @@ class Builder {
   Vals settle(Node& node, bool fold = true);
 
   Patch& patch_;
-  const Setting& setting_;
+  const FitSetting& setting_;
   const Rule& rule_;
   const Node& replaced_;
   std::size_t variant_;

@@ -10,10 +10,10 @@
 namespace onnxfit {
 namespace {
 
-/// Whether the copy is now a valid node of the newest opset. Our own nodes may have types that their op lacks.
-bool make_canonical(Node& copy, const Node& node) {
+/// Whether the copy is now a valid node of the rule's opset. Our own nodes may have types that their op lacks.
+bool make_canonical(Node& copy, const Node& node, const Rule& rule) {
   if (!copy.op.domain().empty()) return true;
-  if (form_violation(copy) || respell(copy, newest_opset())) return false;
+  if (form_violation(copy) || respell(copy, rule.opset > 0 ? rule.opset : newest_opset())) return false;
   return !node.made_by.empty() || !schema_violation(copy);
 }
 
@@ -38,7 +38,7 @@ Vals call(const Rule& rule, Builder& b, Graph& patch, const Node& node) {
   }
   if (rule.stage != Stage::Lower) return rule.rewrite(b, Match(b, node)).values;
   Node& copy = copy_into(patch, node);  // Nothing reads it, so it goes with the patch's other leftovers.
-  if (!make_canonical(copy, node) && !rule.any_form) return {};
+  if (!make_canonical(copy, node, rule) && !rule.any_form) return {};
   const bool halves = std::ranges::any_of(copy.inputs(), [](const Value* x) { return x && is_half(x->facts.type); });
   return rule.in_float32 && halves ? in_float32(rule, b, copy, node) : rule.rewrite(b, Match(b, copy, node)).values;
 }
@@ -92,7 +92,7 @@ void pass_on_roles(Patch& patch, const Node& node) {
 
 }  // namespace
 
-Draft draft(const Rule& rule, std::size_t variant, const Node& node, const Setting& setting) {
+Draft draft(const Rule& rule, std::size_t variant, const Node& node, const FitSetting& setting) {
   auto patch = std::make_unique<Patch>();
   Builder b(*patch, setting, rule, node, variant);
   try {

@@ -18,6 +18,6 @@ struct Draft {
 };
 
 /// Runs a rule on a node, and checks that its results can stand in for the node's outputs.
-Draft draft(const Rule& rule, std::size_t variant, const Node& node, const Setting& setting);
+Draft draft(const Rule& rule, std::size_t variant, const Node& node, const FitSetting& setting);
 
 }  // namespace onnxfit

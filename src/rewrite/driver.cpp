@@ -15,7 +15,7 @@ constexpr std::size_t kMostReturns = 2;
 
 }  // namespace
 
-Driver::Driver(Fitted& fitted, const Setting& setting, const RuleBook& rules, Search::Trace trace)
+Driver::Driver(Fitted& fitted, const FitSetting& setting, const RuleBook& rules, Search::Trace trace)
     : fitted_(fitted), setting_(setting), search_(setting, rules, std::move(trace)) {}
 
 void Driver::run() {

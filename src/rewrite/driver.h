@@ -12,7 +12,7 @@ namespace onnxfit {
 /// Rewrites the nodes of one model for one opset, and keeps the account of it.
 class Driver {
  public:
-  Driver(Fitted& fitted, const Setting& setting, const RuleBook& rules, Search::Trace trace);
+  Driver(Fitted& fitted, const FitSetting& setting, const RuleBook& rules, Search::Trace trace);
 
   /// Analyses, replaces idioms and lowers refused nodes, until nothing changes.
   void run();
@@ -36,7 +36,7 @@ class Driver {
   bool is_faulty(const Node& node) const;
 
   Fitted& fitted_;
-  const Setting& setting_;
+  const FitSetting& setting_;
   Search search_;
   int round_ = 0;
   bool progressed_ = false;

@@ -30,7 +30,7 @@ void drop_repeats(std::vector<Note>& notes) {
 /// One go at a fresh model, for one opset.
 class Attempt {
  public:
-  Attempt(Model model, const Setting& setting, const RuleBook& rules, const FitOptions& options)
+  Attempt(Model model, const FitSetting& setting, const RuleBook& rules, const FitOptions& options)
       : fitted_{std::move(model)},
         setting_(setting),
         rules_(rules),
@@ -118,7 +118,7 @@ class Attempt {
   }
 
   Fitted fitted_;
-  const Setting& setting_;
+  const FitSetting& setting_;
   const RuleBook& rules_;
   const FitOptions& options_;
   Driver driver_;
@@ -266,7 +266,7 @@ class Fitter {
                          plan.beliefs.empty() ? "" : cat(", with ", counted(plan.beliefs.size(), "belief"))));
     }
     const bool doubts = plan.beliefs.size() < beliefs_.size();
-    const Setting setting{target_, plan.opset, options_.exact, doubts ? &blockers_ : nullptr};
+    const FitSetting setting{target_, plan.opset, options_.exact, doubts ? &blockers_ : nullptr};
     Model model = spare_ ? *std::exchange(spare_, std::nullopt) : load_();
     doubt(model, plan.beliefs);
     Fitted fitted = Attempt(std::move(model), setting, rules_, options_).run(plan.retype_for, bounding, simplifies);

@@ -96,7 +96,13 @@ void stamp(Model& model, int opset, const Target& target) {
   model.ir_version = std::min<std::int64_t>(std::max(wanted, least), target.highest_ir_version());
 
   std::set<std::string_view> used;
-  for_each_node(*model.graph, [&](const Node& node) { used.insert(node.op.domain()); });
+  for_each_node(*model.graph, [&](const Node& node) {
+    const std::string_view domain = node.op.domain();
+    used.insert(domain);
+    if (!node.made_by.empty() && !domain.empty() &&
+        std::ranges::count(model.imports, domain, &OpsetImport::domain) == 0)
+      model.imports.push_back({std::string(domain), node.opset});
+  });
   std::erase_if(model.imports, [&](const OpsetImport& import) {
     return import.is_standard() || !(functions || used.contains(import.domain));
   });

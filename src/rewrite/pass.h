@@ -17,7 +17,7 @@ struct Bounding;
 /// adds needs `made_by`, and the `origin` and the name of the node that it is for.
 struct PassContext {
   Model& model;
-  const Setting& setting;
+  const FitSetting& setting;
   /// Whether inputs and outputs may change their element types. That is offered only after an attempt without it.
   bool retype;
   /// The origins of the nodes that this earlier attempt left refused, or rewrote only under an assumption.

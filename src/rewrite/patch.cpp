@@ -100,6 +100,7 @@ bool Record::approximates() const {
 
 Node& copy_into(Graph& graph, const Node& node) {
   Node& copy = graph.add_node(node.op, node.opset);
+  copy.definitions = node.definitions;
   copy.trust = node.trust;
   copy.opaque = node.opaque;
   copy.attributes = node.attributes;

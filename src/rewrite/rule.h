@@ -37,6 +37,7 @@ struct RuleOps {
   std::string_view text;
   bool is_any;
   OpSet set;
+  Op named;  ///< The one op of a rule that was read from a file. It need not be registered.
 };
 
 /// A rewrite, with its manual page. Rules have no state, and name no backend.
@@ -48,6 +49,7 @@ struct Rule {
   /// By default a rule sees only valid nodes, respelled in the newest opset. With this, it also gets those that are
   /// invalid, or whose meaning the newest opset spells otherwise, as they stand.
   bool any_form = false;
+  int opset = 0;  ///< If set, it sees nodes in this opset and not the newest.
   /// Its half-float inputs arrive as float32, and its results are cast back. For rules that square, exponentiate or
   /// sum.
   bool in_float32 = false;

@@ -39,7 +39,7 @@ Failure declined(const Rule& rule, const std::string& reason) {
 }
 
 /// Whether the patch still has the node's op, and the target refuses it for the same kind of reason.
-bool is_refused_alike(Patch& patch, Node& node, const Setting& setting) {
+bool is_refused_alike(Patch& patch, Node& node, const FitSetting& setting) {
   const std::optional<Finding> before = refusal(node, setting, Reach::OwnGraph);
   return before && std::ranges::any_of(patch.graph.nodes(), [&](Node& made) {
            const std::optional<Finding> after =
@@ -52,7 +52,7 @@ bool is_refused_alike(Patch& patch, Node& node, const Setting& setting) {
 
 bool applies_to(const Rule& rule, const Node& node) {
   if (rule.ops.is_any) return node.op.domain().empty() && op_exists(node.op);
-  return node.is(rule.ops.set);
+  return rule.ops.named ? node.op == rule.ops.named : node.is(rule.ops.set);
 }
 
 std::optional<Finding> spell(Node& node, int opset, Reach reach) {
@@ -69,14 +69,14 @@ std::optional<Finding> spell(Node& node, int opset, Reach reach) {
   return std::nullopt;
 }
 
-bool blocks(const Finding& finding, const Setting& setting) {
+bool blocks(const Finding& finding, const FitSetting& setting) {
   const bool doubtful =
       setting.blockers && (finding.undecided || finding.dynamic_size) && finding.node->made_by.empty();
   return (!finding.warning || finding.avoided) &&
          (!doubtful || setting.blockers->contains({finding.node->origin, finding.code}));
 }
 
-std::optional<Finding> refusal(Node& node, const Setting& setting, Reach reach) {
+std::optional<Finding> refusal(Node& node, const FitSetting& setting, Reach reach) {
   std::optional<Finding> misspelled = spell(node, setting.opset, reach);
   if (misspelled && setting.target.has_op(node.op)) return misspelled;
   for (Finding& finding : review(node, setting.target)) {
@@ -93,7 +93,7 @@ void sweep_backwards(Graph& graph, const std::function<std::optional<std::size_t
   }
 }
 
-Search::Search(const Setting& setting, const RuleBook& rules, Trace trace)
+Search::Search(const FitSetting& setting, const RuleBook& rules, Trace trace)
     : setting_(setting), rules_(rules), trace_(std::move(trace)) {}
 
 const RuleBook& Search::rules_for(const Node& node, Stage stage) {

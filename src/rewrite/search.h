@@ -22,10 +22,10 @@ std::optional<Finding> spell(Node& node, int opset, Reach reach);
 bool applies_to(const Rule& rule, const Node& node);
 
 /// Whether the finding is a reason to rewrite its node.
-bool blocks(const Finding& finding, const Setting& setting);
+bool blocks(const Finding& finding, const FitSetting& setting);
 
 /// `spell`, and then the first thing that still stands against the node.
-std::optional<Finding> refusal(Node& node, const Setting& setting, Reach reach);
+std::optional<Finding> refusal(Node& node, const FitSetting& setting, Reach reach);
 
 /// Whether this is where a size starts to depend on the data, as it does at NonZero.
 bool size_follows_data(const Node& node);
@@ -45,7 +45,7 @@ class Search {
  public:
   using Trace = std::function<void(const std::string&)>;
 
-  Search(const Setting& setting, const RuleBook& rules, Trace trace);
+  Search(const FitSetting& setting, const RuleBook& rules, Trace trace);
 
   /// Tries every rule for a refused node.
   Outcome lower(Node& node);
@@ -65,7 +65,7 @@ class Search {
   void bar(const ChainStep& step);
   const RuleBook& rules_for(const Node& node, Stage stage);
 
-  const Setting& setting_;
+  const FitSetting& setting_;
   const RuleBook& rules_;
   Trace trace_;
   Index idioms_;

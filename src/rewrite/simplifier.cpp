@@ -81,7 +81,7 @@ bool knows_as_much(const Facts& heir, const Facts& old) {
 
 }  // namespace
 
-Simplifier::Simplifier(Model& model, const Setting& setting, const RuleBook& rules, const FitOptions& options,
+Simplifier::Simplifier(Model& model, const FitSetting& setting, const RuleBook& rules, const FitOptions& options,
                        Driver& driver)
     : model_(model), setting_(setting), options_(options), driver_(driver) {
   std::ranges::copy_if(rules, std::back_inserter(rules_), [&](const Rule* rule) {

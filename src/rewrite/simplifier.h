@@ -13,7 +13,7 @@ namespace onnxfit {
 class Simplifier {
  public:
   /// Without `options.simplify` it only clears away what rules and fixed sizes have left behind.
-  Simplifier(Model& model, const Setting& setting, const RuleBook& rules, const FitOptions& options, Driver& driver);
+  Simplifier(Model& model, const FitSetting& setting, const RuleBook& rules, const FitOptions& options, Driver& driver);
 
   /// Returns whether it changed anything.
   bool run();
@@ -31,7 +31,7 @@ class Simplifier {
   const RuleBook& rules_for(const Node& node);
 
   Model& model_;
-  const Setting& setting_;
+  const FitSetting& setting_;
   const FitOptions& options_;
   Driver& driver_;
   RuleBook rules_;

@@ -110,6 +110,7 @@ class Extraction {
     node.name = source.name;
     node.extra = source.extra;
     node.origin = source.origin;
+    node.definitions = source.definitions;
     node.set_inputs(copies_of(source.inputs()));
     for (Attribute attribute : source.attributes) {
       if (const auto* subgraph = attribute.as<GraphPtr>()) attribute.payload = copy(**subgraph);

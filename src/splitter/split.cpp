@@ -16,12 +16,12 @@
 #include "pipeline/cost.h"
 #include "pipeline/flow.h"
 #include "pipeline/plan.h"
+#include "pipeline/stand_ins.h"
 #include "rewrite/patch.h"
 #include "split/seams.h"
 #include "splitter/split_folder.h"
 #include "support/text.h"
 #include "support/wording.h"
-#include "verify/verify.h"
 
 namespace onnxfit {
 namespace {
@@ -153,7 +153,8 @@ class Splitting {
     std::ranges::transform(paths_, std::back_inserter(files), load_model);
     const Model joined = join_parts(std::move(models_), names_of(original_.graph->outputs()));
     const VerifyOptions& options = job_.options.verification;
-    record(verify_models(original_, joined, options, report_.assumptions, files), options, report_);
+    record(verify_with_definitions(original_, joined, *job_.user_rules, options, report_.assumptions, files), options,
+           report_);
     if (report_.status == Status::Mismatch) report_.next_steps = ways_to_verify(job_, report_.verification);
   }
 

@@ -107,6 +107,9 @@ Table intersect(const Table& a, const Table& b) {
   intersect_types(b, common);
   intersect_ops(a, b, common);
   add_limits(b, common);
+  for (const std::string& file : b.rule_files) {
+    if (std::ranges::count(common.rule_files, file) == 0) common.rule_files.push_back(file);
+  }
   return common;
 }
 

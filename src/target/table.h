@@ -95,6 +95,7 @@ struct Target::Table {
   Names allowed;
   Names denied;
   bool quantization_denied = false;
+  std::vector<std::string> rule_files;  ///< Of the user's own rules, as seen from the current folder.
 
   std::vector<std::shared_ptr<const Limit>> limits;
   Names other_limits;  ///< The ids of other versions' limits, and of former ones. Lifting them is no error.

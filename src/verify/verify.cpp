@@ -203,7 +203,7 @@ Verification verify_expected(const Task& task, Verification verdict) {
 }  // namespace
 
 Verification verify_models(const Model& original, const Model& rewritten, const VerifyOptions& options,
-                           const std::vector<Note>& assumptions, std::span<const Model> parts) {
+                           const std::vector<Note>& assumptions, std::span<const Model> parts, bool on_trust) {
   Task task{.original = original,
             .rewritten = rewritten,
             .options = options,
@@ -219,6 +219,7 @@ Verification verify_models(const Model& original, const Model& rewritten, const 
   std::optional<Verification> settled = verify_whole(task);
   if (!settled) settled = chain_differs_from_joined(task);
   Verification verdict = settled ? std::move(*settled) : verify_in_parts(task);
+  if (on_trust && verdict.status == Status::Passed) verdict.status = Status::Partial;
   if (verdict.status != Status::Failed) verdict = verify_expected(task, std::move(verdict));
   const auto shapes_inputs = [](const Note& assumption) { return assumption.code != "unrounded"; };
   if (std::ranges::any_of(assumptions, shapes_inputs) &&

@@ -10,6 +10,7 @@
 #include "support/text.h"
 #include "target/file/catalog.h"
 #include "target/target.h"
+#include "user_rules/rule_file.h"
 
 namespace onnxfit {
 namespace {
@@ -30,6 +31,7 @@ constexpr auto kLists = std::to_array<Key<Texts>>({
     {"allow_op", &Options::allow_ops},
     {"deny_op", &Options::deny_ops},
     {"disable_rule", &Options::disabled_rules},
+    {"rules", &Options::rules},
     {"tensor", &Options::tensors},
     {"inputs", &Options::inputs},
     {"outputs", &Options::outputs},
@@ -86,6 +88,10 @@ void choose_rewriting(const Setting& table, Options& options) {
     for (std::string& value : alone.values) {
       const std::size_t path = path_start(value);
       if (path < value.size()) value = value.substr(0, path) + path_in(*list, value.substr(path));
+    }
+    for (std::string& file : alone.rules) {
+      file = path_in(*list, file);
+      at_line(*list, [&] { return read_rule_file(file); });
     }
     options.*field = alone.*field;
     at_line(*list, [&] { validate(alone); });

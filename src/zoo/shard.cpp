@@ -9,6 +9,7 @@
 #include "options/value_option.h"
 #include "support/text.h"
 #include "support/wording.h"
+#include "target/file/write_table.h"
 
 namespace onnxfit {
 namespace {
@@ -40,8 +41,15 @@ std::map<std::string, std::string> distinct_names(const std::vector<Task>& tasks
 /// kept, nor the timeout, so that a shard can be run again with a longer one.
 std::uint64_t hash_of_options(const Task& task, std::map<const Target*, std::uint64_t>& tables) {
   const auto [table, is_new] = tables.try_emplace(&task.job.target());
-  if (is_new) table->second = hash(task.job.target().to_toml());
+  if (is_new) {
+    Table without_paths = task.job.target().table();
+    without_paths.rule_files.clear();
+    table->second = hash(write_table(without_paths));
+  }
   Job job{.options = task.job.options};
+  job.options.rules.clear();
+  for (const UserRule& rule : task.job.user_rules->all())
+    job.options.rules.push_back(to_text(hash(cat(rule.name, rule.fidelity, rule.source()))));
   job.options.target.clear();
   if (!job.options.verification.data.empty()) job.options.verification.data = "given";
   for (std::string& value : job.options.values) {

@@ -10,7 +10,7 @@ import pytest
 
 from . import FENCE, PAGES, ROOT, read, succeed
 
-RUN = {"onnxfit", "cp"}
+RUN = {"onnxfit", "cp", "python"}
 # Every other program must be listed here, so that no command is left out unnoticed.
 NOT_RUN = {
     "./dev": "It builds, or takes minutes. What it names is looked up instead.",
@@ -27,7 +27,7 @@ class Step(NamedTuple):
 
 
 def steps_of(text):
-    """In the page's order. A TOML block that starts with its file's name is a step that writes the file."""
+    """In the page's order. A block that starts with its file's name is a step that writes the file."""
     for block in re.finditer(rf"{FENCE.pattern}|^ {{4}}((?:\./dev|onnxfit) [^\n]*)", text, FENCE.flags):
         language, body, indented = block.groups()
         if indented:
@@ -37,7 +37,7 @@ def steps_of(text):
         elif language == "console":
             for part in re.split(r"^\$ ", body.replace("\\\n", ""), flags=re.MULTILINE)[1:]:
                 yield Step(*part.split("\n", 1))
-        elif language == "toml" and (name := re.match(r"# (\S+\.toml)\n", body)):
+        elif language in ("toml", "text") and (name := re.match(r"# (\S+\.\w+)\n", body)):
             yield Step(f"cp /dev/stdin {name[1]} <<'END'\n{body}END")
 
 

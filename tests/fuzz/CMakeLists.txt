@@ -8,6 +8,7 @@ endfunction()
 
 onnxfit_fuzzer(model onnxfit_io)
 onnxfit_fuzzer(npy onnxfit_io)
+onnxfit_fuzzer(rules onnxfit_user_rules)
 onnxfit_fuzzer(target onnxfit_target)
 
 # This parser sits in a high layer but needs only low ones, so it is compiled in on its own.

@@ -55,6 +55,10 @@ def npy():
             yield file.getvalue()
 
 
+def rules():
+    yield from re.findall(rb"```text\n(# \w+\.rules\n.*?)```", (ROOT / "docs/user-rules.md").read_bytes(), re.DOTALL)
+
+
 def shape():
     yield from [b"x:1x3x224x224", b"'a:0':1,-1,3 b:[2,?],c:scalar", b"batch=1,n=2", b"boxes:float:[batch,100,4]"]
 
@@ -68,5 +72,6 @@ def target():
 
 if __name__ == "__main__":
     name, folder = sys.argv[1:]
-    for number, seed in enumerate({"model": model, "npy": npy, "shape": shape, "target": target}[name]()):
+    seeds = {"model": model, "npy": npy, "rules": rules, "shape": shape, "target": target}
+    for number, seed in enumerate(seeds[name]()):
         Path(folder, f"seed-{number}").write_bytes(seed)

@@ -113,6 +113,14 @@ def test_options_reach_the_program(onnxfit):
     assert onnxfit.check(MODEL, "tensorrt-7.2", disabled_rules=["gather-nd"]).status == "does-not-fit"
 
 
+def test_rules_are_one_path_or_several(onnxfit, tmp_path):
+    model = parse("(float[2] x) => (float[2] y) { y = Mine(x) }")
+    file = tmp_path / "mine.rules"
+    file.write_text('format = 1\n<opset_import: ["" : 13]>\nMine (x) => (y) { y = Neg(x) }')
+    assert ops(onnxfit.convert(model, "opset-13", rules=file).model) == {"Neg"}
+    assert onnxfit.check(model, "opset-13", rules=[str(file), file]).status == "fixable"
+
+
 def test_a_model_too_large_for_protobuf_goes_through_external_data(onnxfit, monkeypatch):
     monkeypatch.setattr("onnxfit._api.PROTOBUF_LIMIT", 1000)
     model = parse("(float[2000] x) => (float[2000] y) { y = Add(x, w) }")

@@ -14,7 +14,8 @@ namespace onnxfit {
 struct Subject {
   const Node* node = nullptr;
   Value* value = nullptr;
-  Reads* reads = nullptr;  ///< If set, it is raised to the most that the limit has read.
+  Reads* reads = nullptr;          ///< If set, it is raised to the most that the limit has read.
+  const Node* defaults = nullptr;  ///< If set, its attributes stand in for those that the node lacks.
 
   void note(Reads more) const {
     if (reads && more > *reads) *reads = more;

@@ -19,7 +19,7 @@ class Evaluator {
       case Kind::Literal:
         return expression.literal;
       case Kind::OfNode:
-        return expression.read_node(*subject_.node, expression);
+        return of_node(expression);
       case Kind::OfValue:
         return Term::of_value(subject_.value);
       case Kind::Variable:
@@ -42,6 +42,12 @@ class Evaluator {
   }
 
  private:
+  Term of_node(const Expression& expression) const {
+    Term term = expression.read_node(*subject_.node, expression);
+    const bool falls_back = subject_.defaults && !expression.name.empty() && term.is(Term::Kind::None);
+    return falls_back ? expression.read_node(*subject_.defaults, expression) : term;
+  }
+
   Term property(const Expression& expression) {
     Term owner = evaluate(expression.operands[0]);
     if (owner.is(Term::Kind::None) || owner.is(Term::Kind::Unknown)) return owner;

@@ -206,6 +206,7 @@ const std::vector<std::string>& layer_keys() {
       "former_limits",
       "builder",
       "habits",
+      "rules",
   };
   return keys;
 }

@@ -9,16 +9,20 @@ namespace {
 
 constexpr int kMostDotsInLine = 200;
 
-Setting convert(const toml::node& node, std::string_view key, const std::shared_ptr<const std::string>& file) {
-  Setting setting{.key = std::string(key), .file = file, .line = static_cast<int>(node.source().begin.line)};
+int line_of(const toml::source_region& region, const Setting& start) {
+  return start.line - 1 + static_cast<int>(region.begin.line);
+}
+
+Setting convert(const toml::node& node, std::string_view key, const Setting& start) {
+  Setting setting{.key = std::string(key), .file = start.file, .line = line_of(node.source(), start)};
   if (const toml::table* table = node.as_table()) {
     setting.items.reserve(table->size());
-    for (const auto& [name, entry] : *table) setting.items.push_back(convert(entry, name.str(), file));
+    for (const auto& [name, entry] : *table) setting.items.push_back(convert(entry, name.str(), start));
     std::ranges::stable_sort(setting.items, {}, &Setting::line);
   } else if (const toml::array* array = node.as_array()) {
     setting.kind = Setting::Kind::List;
     setting.items.reserve(array->size());
-    for (const toml::node& item : *array) setting.items.push_back(convert(item, key, file));
+    for (const toml::node& item : *array) setting.items.push_back(convert(item, key, start));
   } else if (const auto* text = node.as_string()) {
     setting.kind = Setting::Kind::Text;
     setting.text = text->get();
@@ -54,14 +58,14 @@ void refuse_deep_keys(std::string_view text, Setting place) {
 
 }  // namespace
 
-Setting parse_settings(std::string_view text, std::string_view file_name) {
-  Setting place{.file = std::make_shared<const std::string>(file_name), .line = 1};
+Setting parse_settings(std::string_view text, std::string_view file_name, int first_line) {
+  Setting place{.file = std::make_shared<const std::string>(file_name), .line = first_line};
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) place.fail("it is in UTF-16. Save it as UTF-8.");
   refuse_deep_keys(text, place);
   try {
-    return convert(toml::parse(text), "", place.file);
+    return convert(toml::parse(text), "", place);
   } catch (const toml::parse_error& error) {
-    place.line = static_cast<int>(error.source().begin.line);
+    place.line = line_of(error.source(), place);
     place.fail(cat("this is not TOML. ", error.description(), "."));
   }
 }

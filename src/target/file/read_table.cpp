@@ -78,6 +78,15 @@ std::string read_name(const Setting& root) {
   return name->text;
 }
 
+void add_rule_file(const Document& document, const Setting& entry, Table& table) {
+  if (document.origin != Document::Origin::File) entry.fail("only a target that is read from a file can name rules.");
+  const std::string path = fs::path(*entry.file).parent_path() / entry.as_text();
+  std::error_code error;
+  if (entry.text.empty() || entry.text.find('\0') != std::string::npos || !fs::exists(path, error))
+    entry.fail(cat("there is no file ", toml_string(path), ". Give its path from this file's folder."));
+  if (std::ranges::count(table.rule_files, path) == 0) table.rule_files.push_back(path);
+}
+
 /// A table in the making.
 struct Draft {
   Table table;
@@ -199,6 +208,7 @@ class Reader {
 
   static void apply_one(const Document& document, const Setting& layer, Draft& draft) {
     apply_layer(layer, draft.version, draft.table);
+    for (const Setting& file : layer.list("rules")) add_rule_file(document, file, draft.table);
     draft.has_own_habits = draft.has_own_habits || layer.find("habits");
     draft.untouched = false;
     if (document.origin != Document::Origin::Builtin) draft.unchecked.push_back(&layer);

@@ -44,8 +44,8 @@ struct Setting {
   int line = 0;
 };
 
-/// Throws InputError.
-Setting parse_settings(std::string_view text, std::string_view file_name);
+/// `text` is what the file has from `first_line` on. Throws InputError.
+Setting parse_settings(std::string_view text, std::string_view file_name, int first_line = 1);
 
 /// " Did you mean 'a' or 'b'?", or nothing if none of `known` is near.
 std::string suggestion(std::string_view typed, const std::vector<std::string>& known);

@@ -1,6 +1,7 @@
 #include "target/file/write_table.h"
 
 #include <algorithm>
+#include <filesystem>
 
 #include "opset/schema.h"
 #include "support/text.h"
@@ -69,6 +70,14 @@ std::string opset_lines(const Table& table) {
              table.tolerated_opsets ? text_line("tolerated_opsets", to_text(*table.tolerated_opsets)) : "",
              preferred.empty() ? "" : cat("preferred_opsets = ", preferred, "\n"),
              text_line("ir_versions", to_text(table.ir_versions)));
+}
+
+/// The paths are absolute, since the text may be saved in any folder.
+std::string rule_lines(std::vector<std::string> files) {
+  std::error_code ignored;
+  for (std::string& file : files)
+    file = std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored);
+  return list_lines("rules", files);
 }
 
 bool is_listable(const std::vector<Kernel>& kernels) { return kernels.size() == 1 && kernels[0].types.empty(); }
@@ -152,9 +161,9 @@ std::string limit_lines(const Limit& limit, const Table& table) {
 
 std::string write_table(const Table& table) {
   std::string text = cat(info_lines(table.info), "\n", opset_lines(table), list_lines("ops", listed_ops(table)),
-                         list_lines("plugins", table.plugins), section("[domains]", domain_lines(table)),
-                         section("[model]", feature_lines(table)), section("[types]", type_lines(table)),
-                         section("[kernels]", kernel_lines(table)));
+                         list_lines("plugins", table.plugins), rule_lines(table.rule_files),
+                         section("[domains]", domain_lines(table)), section("[model]", feature_lines(table)),
+                         section("[types]", type_lines(table)), section("[kernels]", kernel_lines(table)));
   text += section("[builder]", builder_lines(table.info.builder)) + section("[habits]", habit_lines(table.habits));
   for (const auto& limit : table.limits) text += section("[[limit]]", limit_lines(*limit, table));
   return text;

@@ -1,0 +1,1 @@
+onnxfit_layer(user_rules onnxfit_rewrite)
