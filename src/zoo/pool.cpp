@@ -30,7 +30,7 @@ struct Seat {
 
 class Pool {
  public:
-  using Finished = std::function<void(std::size_t, const Outcome&)>;
+  using Finished = std::function<void(std::size_t, const WorkerOutcome&)>;
 
   Pool(const Work& work, const PoolLimits& limits, const Finished& finished)
       : work_(work), limits_(limits), finished_(finished), most_workers_(limits.workers) {}
@@ -82,10 +82,10 @@ class Pool {
   bool attend(Seat& seat) {
     if (!seat.has_news) {
       if (seat.waiting_since || polled_at_ < seat.deadline) return true;
-      return lose(seat, Outcome::Kind::TimedOut);
+      return lose(seat, WorkerOutcome::Kind::TimedOut);
     }
     Worker::Message message = seat.worker.receive();
-    if (message.kind == Worker::Message::Kind::Gone) return lose(seat, Outcome::Kind::Died);
+    if (message.kind == Worker::Message::Kind::Gone) return lose(seat, WorkerOutcome::Kind::Died);
     if (message.kind == Worker::Message::Kind::NeedsMemory) {
       seat.weight = message.bytes;
       seat.waiting_since = now();
@@ -96,11 +96,11 @@ class Pool {
     const std::size_t task = seat.task;
     const bool stays = has_more();
     if (stays) assign(seat);  // First, so that it works while the result is taken in.
-    finished_(task, {Outcome::Kind::Done, std::move(message.result)});
+    finished_(task, {WorkerOutcome::Kind::Done, std::move(message.result)});
     return stays;
   }
 
-  bool lose(Seat& seat, Outcome::Kind how) {
+  bool lose(Seat& seat, WorkerOutcome::Kind how) {
     const platform::Death death = seat.worker.stop();
     if (std::erase(waiting_, &seat) == 0) granted_ -= seat.weight;
     finished_(seat.task, {.kind = how, .death = death});
@@ -133,7 +133,7 @@ class Pool {
 }  // namespace
 
 void run_in_pool(const Work& work, const PoolLimits& limits,
-                 const std::function<void(std::size_t task, const Outcome& outcome)>& finished) {
+                 const std::function<void(std::size_t task, const WorkerOutcome& outcome)>& finished) {
   Pool(work, limits, finished).run();
 }
 

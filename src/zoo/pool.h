@@ -18,7 +18,7 @@ struct PoolLimits {
   std::vector<std::optional<double>> timeouts;
 };
 
-struct Outcome {
+struct WorkerOutcome {
   enum class Kind { Done, TimedOut, Died };
 
   Kind kind;
@@ -29,6 +29,6 @@ struct Outcome {
 /// Calls `finished` once for each task, in this process, in the order in which they end. Leaves no process behind, not
 /// even when a signal ends this one. Throws SystemError if no worker can be started. For a program with one thread.
 void run_in_pool(const Work& work, const PoolLimits& limits,
-                 const std::function<void(std::size_t task, const Outcome& outcome)>& finished);
+                 const std::function<void(std::size_t task, const WorkerOutcome& outcome)>& finished);
 
 }  // namespace onnxfit

@@ -29,8 +29,8 @@ PoolLimits limits_for(const std::vector<Task>& tasks, std::optional<int> jobs) {
   return limits;
 }
 
-std::string why_lost(const Task& task, const Outcome& outcome) {
-  if (outcome.kind == Outcome::Kind::TimedOut) {
+std::string why_lost(const Task& task, const WorkerOutcome& outcome) {
+  if (outcome.kind == WorkerOutcome::Kind::TimedOut) {
     return cat("timed out after ", *task.timeout, " s; allow it more with --timeout");
   }
   const auto& [cause, words] = outcome.death;
@@ -43,8 +43,8 @@ std::string why_lost(const Task& task, const Outcome& outcome) {
   return cat("its worker crashed (", words, "), which is a bug unless memory ran out");
 }
 
-ModelReport report_of(const Task& task, const Outcome& outcome) {
-  if (outcome.kind == Outcome::Kind::Done) return unpack(outcome.result);
+ModelReport report_of(const Task& task, const WorkerOutcome& outcome) {
+  if (outcome.kind == WorkerOutcome::Kind::Done) return unpack(outcome.result);
   return report_on(task.job,
                    [&](ModelReport&) { throw SystemError(cat(task.job.path, ": ", why_lost(task, outcome))); });
 }
@@ -76,10 +76,11 @@ std::vector<ModelReport> run_tasks(const std::vector<Task>& tasks, std::optional
   std::vector<ModelReport> reports(tasks.size());
   std::vector<std::string> abandoned;
   std::size_t done = 0;
-  run_in_pool({weigh, perform}, limits, [&](std::size_t i, const Outcome& outcome) {
+  run_in_pool({weigh, perform}, limits, [&](std::size_t i, const WorkerOutcome& outcome) {
     reports[i] = report_of(tasks[i], outcome);
     reports[i].known_not_to_fit = tasks[i].known_not_to_fit;
-    if (outcome.kind != Outcome::Kind::Done && !tasks[i].job.output.empty()) abandoned.push_back(tasks[i].job.output);
+    if (outcome.kind != WorkerOutcome::Kind::Done && !tasks[i].job.output.empty())
+      abandoned.push_back(tasks[i].job.output);
     if (listener.finished) listener.finished(reports[i], ++done, tasks.size());
   });
   for (const std::string& output : abandoned) clear_staging(output, limits.workers);

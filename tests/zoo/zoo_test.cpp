@@ -26,7 +26,7 @@ using platform::usable_cores;
 using platform::usable_memory;
 using testing::Each;
 using testing::ElementsAre;
-using Kind = Outcome::Kind;
+using Kind = WorkerOutcome::Kind;
 
 constexpr std::int64_t kMiB = 1 << 20;
 
@@ -89,10 +89,10 @@ TEST_F(Machine, FindsAContainersGroupOfVersion1AtTheTop) {
   EXPECT_EQ(usable_memory(folder), 5000);
 }
 
-std::vector<Outcome> outcomes(const Work& work, const PoolLimits& limits) {
-  std::vector<Outcome> all(limits.timeouts.size());
+std::vector<WorkerOutcome> outcomes(const Work& work, const PoolLimits& limits) {
+  std::vector<WorkerOutcome> all(limits.timeouts.size());
   std::set<std::size_t> finished;
-  run_in_pool(work, limits, [&](std::size_t task, const Outcome& outcome) {
+  run_in_pool(work, limits, [&](std::size_t task, const WorkerOutcome& outcome) {
     EXPECT_TRUE(finished.insert(task).second);
     all[task] = outcome;
   });
@@ -112,7 +112,7 @@ auto weighing(std::int64_t bytes) {
 
 TEST_F(Pool, KeepsItsWorkersForTaskAfterTask) {
   std::set<std::string> processes;
-  for (const Outcome& outcome :
+  for (const WorkerOutcome& outcome :
        outcomes({weighing(0), [](std::size_t) { return to_text(getpid()); }}, {3, 0, patience(50)})) {
     processes.insert(outcome.result);
   }
@@ -130,7 +130,7 @@ TEST_F(Pool, ACrashOrAHangCostsOneTaskAndFreesItsMemory) {
   };
   PoolLimits limits{2, 10, patience(5)};
   limits.timeouts[2] = 0.05;
-  const std::vector<Outcome> all = outcomes({weighing(10), perform}, limits);
+  const std::vector<WorkerOutcome> all = outcomes({weighing(10), perform}, limits);
   EXPECT_EQ(all[0].kind, Kind::Died);
   EXPECT_EQ(all[0].death.cause, platform::Death::Cause::Crashed);
   EXPECT_EQ(all[0].death.words, strsignal(SIGABRT));
@@ -146,7 +146,7 @@ TEST_F(Pool, RunsHeavyTasksAloneEvenIfTheyWeighMoreThanThereIs) {
     return std::string(alone ? "alone" : "together");
   };
   const auto weigh = [](std::size_t task) { return task % 2 == 0 ? 60 : 500; };
-  EXPECT_THAT(outcomes({weigh, perform}, {3, 100, patience(8)}), Each(testing::Field(&Outcome::result, "alone")));
+  EXPECT_THAT(outcomes({weigh, perform}, {3, 100, patience(8)}), Each(testing::Field(&WorkerOutcome::result, "alone")));
 }
 
 TEST_F(Pool, RunsTogetherWhatFitsTogether) {
@@ -155,7 +155,8 @@ TEST_F(Pool, RunsTogetherWhatFitsTogether) {
     while (!fs::exists(folder / to_text(1 - task))) usleep(1000);
     return std::string("met");
   };
-  EXPECT_THAT(outcomes({weighing(50), meet}, {2, 100, patience(2)}), Each(testing::Field(&Outcome::result, "met")));
+  EXPECT_THAT(outcomes({weighing(50), meet}, {2, 100, patience(2)}),
+              Each(testing::Field(&WorkerOutcome::result, "met")));
 }
 
 TEST_F(Footprint, CountsExternalWeightsOnlyIfTheyAreToBeRun) {
