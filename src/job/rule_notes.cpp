@@ -59,8 +59,8 @@ void note_unused_rules(const Job& job, ModelReport& report) {
       const std::string why = other_domain ? cat("The model's ", blocker.op,
                                                  " is of another domain: write `domain: ", toml_string(blocker.domain),
                                                  "` in the function's header.")
-                                           : "Its condition is false, it declines, or another way is cheaper; `-v` "
-                                             "shows what is tried.";
+                                           : "Its condition is false, it does not work there, or a built-in rule took "
+                                             "the node; `-v` shows what is tried.";
       report.notes.push_back({"unused-rule", cat("Rule ", rule.name, " (", rule.place(), ") was not used. ", why)});
       break;
     }

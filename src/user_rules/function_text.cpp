@@ -14,6 +14,7 @@ namespace {
 /// libonnx's parser recurses at each bracket, without a bound of its own.
 constexpr int kMostOpenBrackets = 64;
 constexpr std::string_view kBlanks = " \t\n";
+constexpr std::string_view kHardSpace = "\xc2\xa0";  // Text that is copied from a web page has these.
 
 /// libonnx's parser, which also tells how far it has read.
 class PlacedParser : public onnx::OnnxParser {
@@ -44,7 +45,7 @@ class FunctionParser {
   }
 
  private:
-  /// Copies the text up to the end of the body, with blanks for its comments.
+  /// Copies the text up to the end of the body, with blanks for its comments, so that places in the two agree.
   void take_code() {
     int depth = 0;
     bool past_arrow = false;
@@ -52,6 +53,10 @@ class FunctionParser {
       const char letter = text_[at];
       if (letter == '#') {
         code_.resize(std::min(text_.find('\n', at), text_.size()), ' ');
+        continue;
+      }
+      if (text_.substr(at).starts_with(kHardSpace)) {
+        code_.append(kHardSpace.size(), ' ');
         continue;
       }
       code_ += text_.substr(at, letter == '"' ? quoted_length(at) : 1);

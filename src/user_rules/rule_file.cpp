@@ -83,7 +83,7 @@ class RuleFileReader {
       : text_(in_file(path, [&] { return read_whole(path, kMostRuleFileBytes); })),
         place_{.file = std::make_shared<const std::string>(path), .line = 1} {
     if (text_.find('\0') != std::string::npos) place_.fail("it is in UTF-16, or is no text. Save the rules as UTF-8.");
-    absl::StrReplaceAll({{"\r\n", "\n"}}, &text_);
+    absl::StrReplaceAll({{"\r\n", "\n"}, {"\r", "\n"}}, &text_);
     rest_ = text_;
     if (constexpr std::string_view kMark = "\xef\xbb\xbf"; rest_.starts_with(kMark)) rest_.remove_prefix(kMark.size());
   }

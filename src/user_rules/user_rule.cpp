@@ -77,6 +77,7 @@ UserRule::UserRule(WrittenRule written, std::string full_name, const Definitions
   name = name_;
   ops.text = op_;
   ops.named = function().op;
+  any_form = !op_exists(function().op);
   opset = function().opset;
   inputs = function().input_types.size();
   attributes = attributes_;

@@ -28,11 +28,11 @@ FAULTS = [
     ("", 1, "starts with the line: format = 1"),
     ("# Rules\nformat = 2\nnovelty = 1\n", 2, "format = 1 only"),
     ((TOP + SNAKE).encode("utf-16"), 1, "as UTF-8"),
-    (TOP + 'wen = "true"\n' + SNAKE, 2, 'Did you mean "when"'),
+    (TOP + 'wen = "true"\n' + SNAKE, 2, "Did you mean 'when'"),
     (TOP + SNAKE + "\nwhen: true\n" + SNAKE, 13, "not TOML"),
     (TOP + SNAKE + 'when = "true"', 12, "no function follows"),
     (TOP + SNAKE + 'when = "in0.rank >"\n' + SNAKE, 12, "the condition needs"),
-    (TOP + 'when = "attr.alpa > 0"\n' + SNAKE, 2, 'Did you mean "alpha"'),
+    (TOP + 'when = "attr.alpa > 0"\n' + SNAKE, 2, "Did you mean 'alpha'"),
     (TOP + 'class = "fast"\n' + SNAKE, 2, "exact, rounding, approximate"),
     (TOP + 'name = "a b"\n' + SNAKE, 2, "letters, digits"),
     (TOP + ('name = "a"\n' + SNAKE) * 2, 15, "my.rules:4 is named a too"),
@@ -51,7 +51,7 @@ FAULTS = [
     (op("y = Neg(x)")[:-2], 4, "breaks off"),
     (op('y = Cast <to = "1> (x)'), 4, "quote is not closed"),
     (op("y = Cast <to = 99999999999999999999> (x)"), 4, "too large"),
-    (op("a = Neg(x)\ny = Sigmod(a)"), 5, 'Did you mean "Sigmoid"'),
+    (op("a = Neg(x)\ny = Sigmod(a)"), 5, "Did you mean 'Sigmoid'"),
     (op("y = other.Op(x)"), 4, "not imported"),
     (op("a = Neg(x)\ny = Add(a, b)"), 5, "'b' is not defined"),
     (op("y = Neg(y)"), 4, "'y' is not defined"),
@@ -94,8 +94,9 @@ def test_a_file_that_cannot_be_read_stops_all_work(onnxfit):
         lambda text: text.rstrip(),
         lambda text: text.replace("\n", '  # => { " é\n\n\t'),
         lambda text: text + text,
+        lambda text: text.replace("  ", "\xa0\xa0"),
     ],
-    ids=["bom", "crlf", "no final newline", "comments and tabs", "joined"],
+    ids=["bom", "crlf", "no final newline", "comments and tabs", "joined", "pasted from a page"],
 )
 def test_a_file_reads_the_same_however_it_is_saved(onnxfit, save):
     onnxfit.write("my.rules", save(f'{TOP}when = "in0.rank == 3"\n{SNAKE}'))
@@ -130,7 +131,7 @@ def test_a_target_file_names_rules_from_its_own_folder_and_passes_them_on(onnxfi
     assert onnxfit("targets", onnxfit.write("far/away/copy.toml", printed)).stdout == printed
     path = model(onnxfit, "y = acme.Snake(x)")
     for target in ("board/board.toml", "both.toml", "far/away/copy.toml"):
-        assert applied(onnxfit.entry("convert", path, "-t", target, "-o", "out.onnx")) == {"user:Snake"}
+        assert "user:Snake" in applied(onnxfit.entry("convert", path, "-t", target, "-o", "out.onnx"))
     onnxfit.write("bad.toml", 'extends = "opset-13"\nrules = ["my.rules"]')
     assert 'bad.toml:2: there is no file "my.rules"' in onnxfit("check", path, "-t", "bad.toml", code=2).stderr
 

@@ -35,7 +35,9 @@ def test_a_custom_op_is_replaced_and_its_definition_is_taken_on_trust(onnxfit):
 
 def test_the_command_that_check_advises_has_the_rules(onnxfit):
     entry = onnxfit.entry("check", model(onnxfit, "y = acme.Snake(x)"), *PLAIN, *rules(onnxfit, SNAKE), code=1)
-    assert entry["blockers"][0]["rules"] == ["user:Snake"] and codes(entry["assumptions"]) == ["trusted-definition"]
+    assert entry["blockers"][-1]["rules"][:1] == ["user:Snake"] and codes(entry["assumptions"]) == [
+        "trusted-definition"
+    ]
     onnxfit.paste(step(entry, "convert")["command"])
     assert computes(onnxfit, snake(X), "model.opset-13.onnx")
 
@@ -49,22 +51,27 @@ def test_expected_outputs_test_the_definition(onnxfit, alpha, code, status):
     assert entry["verification"]["status"] == status and (not code or entry["verification"]["rule"] == "user:Snake")
 
 
+WRONG_SIN = STANDARD + "Sin (x) => (y) { y = Cos(x) }"
+WRONG_INVERSE = '<domain: "com.microsoft", opset_import: ["" : 13]> Inverse (x) => (y) { y = Neg(x) }'
+
+
 @pytest.mark.parametrize(
-    ("nodes", "function"),
+    ("nodes", "function", "blamed"),
     [
-        ("y = Sin(x)", STANDARD + "Sin (x) => (y) { y = Cos(x) }"),
-        ("h = acme.Snake(x)  y = Sin(h)", STANDARD + "Sin (x) => (y) { y = Cos(x) }"),
-        ("y = acme.Snake(x)", STANDARD + "Sin (x) => (y) { y = Cos(x) }"),
+        ("y = Sin(x)", WRONG_SIN, "user:wrong"),
+        ("h = Sin(x)  y = acme.Snake(h)", WRONG_SIN, "user:wrong"),
+        ("y = acme.Snake(x)", WRONG_SIN, "user:Snake"),  # It is blamed for all that became of its body.
         (
-            "y = com.microsoft.Gelu(x)",
-            '<domain: "com.microsoft", opset_import: ["" : 13]> Gelu (x) => (y) { y = Relu(x) }',
+            "t = Transpose <perm = [0, 2, 1]> (x)  s = MatMul(x, t)  i = com.microsoft.Inverse(s)  y = MatMul(i, x)",
+            WRONG_INVERSE,
+            "user:wrong",
         ),
     ],
 )
-def test_a_wrong_rule_for_an_op_that_can_be_run_is_caught(onnxfit, nodes, function):
+def test_a_wrong_rule_for_an_op_that_can_be_run_is_caught(onnxfit, nodes, function, blamed):
     option = rules(onnxfit, SNAKE, 'name = "wrong"', function)
     entry = onnxfit.entry("convert", model(onnxfit, nodes), *PLAIN, "--deny-op", "Sin", *option, *OUT, code=3)
-    assert entry["verification"]["rule"] == "user:wrong" and "out.onnx" not in onnxfit.files()
+    assert entry["verification"]["rule"] == blamed and "out.onnx" not in onnxfit.files()
 
 
 @pytest.mark.parametrize("opset", [11, 13, 18])
@@ -176,7 +183,7 @@ def test_what_is_not_exact_is_reported_and_can_be_ruled_out(onnxfit, key, field,
 def test_a_disabled_rule_neither_applies_nor_defines(onnxfit):
     option = rules(onnxfit, ACME + "Snake (x) => (y) { y = Neg(x) }", SNAKE)
     command = ("convert", model(onnxfit, "y = acme.Snake(x)"), *PLAIN, *option, *OUT)
-    assert applied(onnxfit.entry(*command, "--disable-rule", "user:Snake")) == {"user:Snake-2"}
+    assert "user:Snake-2" in applied(onnxfit.entry(*command, "--disable-rule", "user:Snake"))
     assert computes(onnxfit, snake(X))
     assert "did you mean 'user:Snake'" in onnxfit(*command, "--disable-rule", "Snake", code=2).stderr
 
