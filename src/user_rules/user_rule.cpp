@@ -45,8 +45,8 @@ std::optional<std::string> misfit_result(const Graph& body, const Node& node) {
 }
 
 /// A copy has no readers and no graph for a condition to ask about, so it serves only where its spelling is needed.
-const Node& subject_among(const Node& copy, const Node& original) {
-  return op_version(copy.op, copy.opset) == op_version(original.op, original.opset) ? original : copy;
+const Node* subject_among(const Node& copy, const Node& original) {
+  return op_version(copy.op, copy.opset) == op_version(original.op, original.opset) ? &original : &copy;
 }
 
 }  // namespace
@@ -55,7 +55,7 @@ Replacement apply_user_rule(Builder& b, const Match& match) {
   const auto& rule = static_cast<const UserRule&>(b.rule());
   // A false condition is worth reporting only if no other rule has a better reason.
   const auto is_out = [&](const UserRule* each) {
-    return each->is_ruled_out(subject_among(match.node(), match.original()));
+    return each->is_ruled_out(*subject_among(match.node(), match.original()));
   };
   if (is_out(&rule) && (op_exists(match.op()) || !std::ranges::all_of(rule.alternatives, is_out))) return {};
   const FunctionBody body = rule.body_for(match.node(), match.original());
@@ -103,7 +103,7 @@ Term UserRule::condition_for(const Node& node) const {
 bool UserRule::is_ruled_out(const Node& node) const { return condition_for(node).truth() == false; }
 
 FunctionBody UserRule::body_for(const Node& node, const Node& original) const {
-  const Term holds = condition_for(subject_among(node, original));
+  const Term holds = condition_for(*subject_among(node, original));
   if (holds.truth() != true) {
     const char* unknown = holds.doubt.fact ? holds.doubt.fact : "something";
     return {.reason = cat("its condition `", written_.when_text, "` ",

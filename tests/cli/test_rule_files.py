@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from user_rules import ACME, SNAKE, STANDARD, X, applied, computes, model, rules, snake
+from own_rules import ACME, SNAKE, STANDARD, X, applied, computes, model, rules, snake
 
 TOP = "format = 1\n"
 

@@ -4,7 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from cases import TENSORRT, codes, step
-from user_rules import ACME, SNAKE, STANDARD, X, applied, computes, model, rules, snake
+from own_rules import ACME, SNAKE, STANDARD, X, applied, computes, model, rules, snake
 
 OUT = ("-o", "out.onnx")
 PLAIN = ("--target", "opset-13")
