@@ -92,6 +92,14 @@ def test_a_model_that_cannot_fit_raises_unless_partial(onnxfit):
     assert not report.fits and "NonZero" in ops(model) and "GatherND" not in ops(model)
 
 
+def test_rules_are_one_path_or_several(onnxfit, tmp_path):
+    model = parse("(float[2] x) => (float[2] y) { y = Mine(x) }")
+    file = tmp_path / "mine.rules"
+    file.write_text('format = 1\n<opset_import: ["" : 13]>\nMine (x) => (y) { y = Neg(x) }')
+    assert ops(onnxfit.convert(model, "opset-13", rules=file).model) == {"Neg"}
+    assert onnxfit.check(model, "opset-13", rules=[str(file), file]).status == "fixable"
+
+
 def test_other_numbers_raise(onnxfit):
     shutil.copytree(MOVENET / "test_data_set_0", "data/test_data_set_0")
     wrong = onnx.numpy_helper.from_array(arrays("output_0.pb")[0] + 1)
@@ -111,14 +119,6 @@ def test_options_reach_the_program(onnxfit):
     assert ops(onnxfit.convert(model, "opset-13", outputs="a", timeout=600).model) == {"Abs"}
     assert onnxfit.check(MODEL, "tensorrt-8.2", deny_ops=["GatherND"]).status == "fixable"
     assert onnxfit.check(MODEL, "tensorrt-7.2", disabled_rules=["gather-nd"]).status == "does-not-fit"
-
-
-def test_rules_are_one_path_or_several(onnxfit, tmp_path):
-    model = parse("(float[2] x) => (float[2] y) { y = Mine(x) }")
-    file = tmp_path / "mine.rules"
-    file.write_text('format = 1\n<opset_import: ["" : 13]>\nMine (x) => (y) { y = Neg(x) }')
-    assert ops(onnxfit.convert(model, "opset-13", rules=file).model) == {"Neg"}
-    assert onnxfit.check(model, "opset-13", rules=[str(file), file]).status == "fixable"
 
 
 def test_a_model_too_large_for_protobuf_goes_through_external_data(onnxfit, monkeypatch):
