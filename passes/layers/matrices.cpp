@@ -53,6 +53,26 @@ Replacement matmul_weights_last(Builder& b, const Match& node) {
   return b.unsqueeze(product, axes_from(0, weights.rank() - x.rank()));
 }
 
+Replacement matmul_each(Builder& b, const Match& node) {
+  constexpr std::int64_t kMostMatrices = 64;
+  const std::optional<Ints> dims = node.output().dims();
+  const auto is_batch = [&](Val x) { return x.is_constant() && x.rank() > 2 && !b.count(x, 0, x.rank() - 2).is(1); };
+  if (!dims || node.input(0).rank() < 2 || node.input(1).rank() < 2 || std::ranges::none_of(node.inputs(), is_batch))
+    return {};
+  const Ints batch(dims->begin(), dims->end() - 2);
+  const std::int64_t count = element_count(batch).value_or(0);
+  if (count < 1 || count > kMostMatrices) decline(cat("it takes from 1 to ", kMostMatrices, " matrices"));
+  const auto stacked = [&](Val x) {
+    return b.reshape(b.expand(x, {b.ints(batch), 1, 1}), {count, b.dims(x, x.rank() - 2)});
+  };
+  const Val left = stacked(node.input(0));
+  const Val right = stacked(node.input(1));
+  Vals products;
+  for (std::int64_t i = 0; i < count; ++i)
+    products.push_back(b.matmul(b.slice(left, 0, i, i + 1), b.slice(right, 0, i, i + 1)));
+  return b.reshape(b.concat(products, 0), {b.ints(*dims)});
+}
+
 Replacement matmul_sum(Builder& b, const Match& node) {
   const Val left = node.input(0);
   const Val right = node.input(1);
@@ -135,6 +155,17 @@ extern const Rule kMatMulWeightsLast = {
     MatMul(x, w[1, K, N])  ->  MatMul(x, w[K, N])
 )",
     .rewrite = matmul_weights_last,
+};
+
+extern const Rule kMatMulEach = {
+    .name = "matmul-each",
+    .ops = "MatMul",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Multiplies by each of up to 64 constant matrices on its own.",
+    .details = R"(
+    MatMul(x[2, M, K], w[2, K, N])  ->  Concat(MatMul(x[:1], w[:1]), MatMul(x[1:], w[1:]))
+)",
+    .rewrite = matmul_each,
 };
 
 extern const Rule kMatMulSum = {

@@ -1,4 +1,6 @@
 // Comparisons and logic as arithmetic on 0 and 1, for backends that can cast those to bool.
+#include <algorithm>
+
 #include "rewrite/carriers.h"
 
 namespace onnxfit {
@@ -11,6 +13,10 @@ Val as_bool(Builder& b, Val bits) { return b.op("Cast", {bits}, {{"to", DataType
 Replacement compare_by_clipping(Builder& b, const Match& node) {
   const DataType type = node.input(0).type();
   if (type != DataType::Float && !is_integer(type)) return {};
+  // These test for the very values that would be assumed away.
+  const auto is_extreme = [](Val x) { return x.is_constant() && !is_finite_constant(x); };
+  if (is_float(type) && (node.input(0).value() == node.input(1).value() || std::ranges::any_of(node.inputs(), is_extreme)))
+    decline("it cannot tell NaN or an infinity from other values");
   const auto operand = [&](std::size_t index) {
     const Val x = node.input(index);
     if (!fits(x, DataType::Float)) assume_fit(b, DataType::Float);

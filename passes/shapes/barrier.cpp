@@ -47,7 +47,7 @@ bool may_be_fused(Val x, Op reader) {
 /// The builder that merges a constant into a Conv also sees through a node of one input.
 Val lasting_copy(Builder& b, Val x) {
   if (!x.value()->producer()) return b.op("Identity", {x});
-  if (x.produced_by("Conv")) return b.op("Max", {x, x});
+  if (x.produced_by("Conv") || x.value()->is_graph_output()) return b.op("Max", {x, x});
   return x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
 }
 
@@ -71,8 +71,8 @@ extern const Rule kFusionBarrier = {
     .details = R"(
     MaxPool(Pad(x))  ->  MaxPool(Concat(Pad(x)))
 
-The copy is a Concat or a Max of one input, which optimisers leave in place. After a Conv it is `Max(x, x)`, and of an
-input an Identity.
+The copy is a Concat or a Max of one input, which optimisers leave in place. Of a Conv's result or of an output it is
+`Max(x, x)`, and of an input an Identity.
 )",
     .rewrite = fusion_barrier,
 };

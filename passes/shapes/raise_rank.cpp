@@ -29,8 +29,11 @@ Replacement raised_gather(Builder& b, const Match& node) {
   const Val data = node.input(0);
   const Val indices = node.input(1);
   const int axis = data.axis(node.integer("axis"));
-  if (!is_flat(data) && (indices.is_constant() || !is_flat(indices))) return {};
-  const Val y = b.gather(as_column(b, data), indices.is_constant() ? indices : as_row(b, indices), axis);
+  Val table = as_column(b, data);
+  // A matrix of one row can pass for a vector too.
+  if (table.rank() == kLeastRank && table.dim(0) == 1) table = b.unsqueeze(table, {kLeastRank});
+  if (table.value() == data.value() && (indices.is_constant() || !is_flat(indices))) return {};
+  const Val y = b.gather(table, indices.is_constant() ? indices : as_row(b, indices), axis);
   return b.reshape(y, {b.dims(data, 0, axis), b.dims(indices), b.dims(data, axis + 1)});
 }
 

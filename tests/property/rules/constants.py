@@ -35,3 +35,11 @@ def stored_condition(c):
     x = c.tensor(("float32", "int32"), c.shape(1, 3))
     condition = c.tensor("bool", c.broadcast(x.shape), constant=True)
     return c.op("Where", condition, x, c.tensor(x.dtype, c.broadcast(x.shape)))
+
+
+@generator("own-constants", opsets="13-17", on="opencv-4.10", cases=6)
+def shared_constant(c):
+    shape = (c.int(1, 3), c.int(1, 3))
+    shared = c.tensor("float32", shape, constant=True)
+    x, y = (c.tensor("float32", shape, constant=False) for _ in range(2))
+    return [c.op("Concat", x, shared, axis=c.int(0, 1)), c.op("Sub", y, shared)]

@@ -340,3 +340,16 @@ def col2im(c):
     if c.chance(0.3):
         image = c.given(lambda _: np.array(image), constant=False)
     return c.op("Col2Im", x, image, block, dilations=dilations, strides=strides, pads=pads)
+
+
+@generator("gather-slices gather-matmul", opsets="11-13", on="opencv-4.5.4", cases=32)
+def gather_without_lists(c):
+    x = c.tensor(c.pick(["float32", "float32", "int32"]), c.shape(1, 3, low=1, static=True), low=-99, high=99)
+    axis = c.axis(x.rank)
+    return c.op("Gather", x, c.indices(x.shape[axis], c.shape(1, 2, low=1, static=True)), axis=axis)
+
+
+@generator("slice-by-axis", opsets="10-13", on="opencv-4.5.4", cases=8)
+def slice_of_distant_axes(c):
+    x = c.tensor("float32", (4, 2, 5), constant=False)
+    return c.op("Slice", x, [1, c.int(1, 2)], [c.int(2, 9), -1], c.shuffled([0, 2]), [c.int(1, 2), 1])

@@ -342,3 +342,13 @@ def einsum(c):
         equation += " -> " + "".join(c.shuffled(kept))
     c.expect(np.einsum(equation, *(operand.value for operand in operands)))
     return c.op("Einsum", *operands, equation=equation)
+
+
+@generator("matmul-weights-last matmul-each expand-operands", opsets="13", on="opencv-4.8", cases=32)
+def matmul_without_broadcasting(c):
+    batch = c.shape(0, 2, low=1, high=3, static=True)
+    m, k, n = (c.int(1, 3) for _ in range(3))
+    stored = c.in_turn([0, 1, None])
+    shapes = [(*c.broadcast(batch), m, k), (*c.broadcast(batch), k, n)]
+    c.tolerate(atol=1e-4)  # The terms of a sum can cancel.
+    return c.op("MatMul", *(moderate(c, "float32", shape, constant=i == stored) for i, shape in enumerate(shapes)))

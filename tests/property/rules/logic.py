@@ -143,3 +143,17 @@ def shift(c):
     x = c.tensor(UNSIGNED, c.shape(0, 2))
     count = c.tensor(x.dtype, c.broadcast(x.shape), low=0, high=8 * np.dtype(x.dtype).itemsize - 1)
     return c.op("BitShift", x, count, direction=c.pick(["LEFT", "RIGHT"]))
+
+
+@generator("compare-by-clipping", opsets="13", on="opencv-4.5.4", cases=30)
+def comparison_in_floats(c):
+    dtype, scale = c.pick([("float32", 1), ("float32", 1e-30), ("float32", 1e30), ("int32", 1), ("int64", 1000)])
+    x, y = (c.given(lambda rng: (rng.integers(-2, 3, (3, 6)) * scale).astype(dtype)) for _ in range(2))
+    return c.op(c.in_turn(COMPARISONS), *c.shuffled([x, c.pick([y, c.constant(scale, dtype)])]))
+
+
+@generator("logic-in-float", opsets="13", on="opencv-4.5.4 opencv-4.10", cases=16)
+def logic_in_floats(c):
+    op = c.in_turn(["And", "Or", "Xor", "Not"])
+    x = c.tensor("bool", (3, 4), constant=False)
+    return c.op(op, x) if op == "Not" else c.op(op, x, c.tensor("bool", c.pick([(3, 4), (4,), (3, 1)])))

@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 
-from .. import FLOATS, INDICES, INTEGERS, generator
+from .. import FLOATS, INDICES, INTEGERS, assumption, generator
 
 
 @generator("erf", opsets="9+", on="opset-24 onnxjs", deny="Erf", total=True)
@@ -207,3 +207,43 @@ def any_power(c):
     x, y = (c.given(lambda rng, v=v: np.asarray(rng.choice(v, shape), "float32")) for v in (bases, exponents))
     c.tolerate(rtol=2e-5)
     return c.op("Pow", x, y)
+
+
+@generator("broadcast-by-channel expand-operands constant-last", opsets="10-13", on="opencv-4.5.4", cases=48)
+def broadcast_arithmetic(c):
+    shape = c.shape(1, 4, low=1, static=True)
+    shapes = c.shuffled([c.pick([shape, c.broadcast(shape)]), c.broadcast(shape)])
+    return c.op(c.in_turn(["Add", "Sub", "Mul", "Div"]), *(c.tensor("float32", s, low=0.5, high=9) for s in shapes))
+
+
+@generator("sqrt-as-pow", opsets="10-13", on="opencv-4.5.4", cases=8)
+def square_root(c):
+    return c.op("Sqrt", c.tensor("float32", c.shape(1, 3, low=1, static=True), constant=False))
+
+
+@assumption("rounded-range")
+def can_be_rounded(arrays):
+    return all((np.abs(array) <= 2**22).all() for array in arrays)
+
+
+@assumption("divided-range")
+def can_be_divided(arrays):
+    return all((np.abs(array.astype("float64")) <= 2**21).all() for array in arrays)
+
+
+@generator("round-by-adding ceil-as-pow", opsets="11-13", on="opencv-4.5.4", cases=18)
+def rounding_in_float32(c):
+    scale = c.pick([0.5, 0.25, 1e-30, 4096.5])
+    x = c.given(lambda rng: (rng.integers(-9, 9, (3, 8)) * scale).astype("float32"))
+    c.tolerate(atol=0, rounding=False)
+    return c.op(c.in_turn(["Round", "Floor", "Ceil"]), x)
+
+
+@generator("div-in-float truncate-first", opsets="13", on="opencv-4.6", cases=16)
+def integers_as_floats(c):
+    dtype = c.pick(INDICES)
+    if c.chance(0.3):
+        return c.cast(c.tensor("float32", (3, 4), constant=False, low=-99, high=99), dtype)
+    divisor = c.pick([-41, -3, 1, 2, 7, 1000])
+    x = c.given(lambda rng: (rng.integers(-2000, 2000, (3, 8)) * divisor + rng.integers(-1, 2, (3, 8))).astype(dtype))
+    return c.op("Div", x, c.constant(divisor, dtype))

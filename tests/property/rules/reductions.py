@@ -119,3 +119,10 @@ def long_sort(c):
     shape[axis] = k + c.int(0, 3)
     x = c.given(lambda rng: rng.choice([-np.inf, np.inf, *rng.normal(size=8)], shape).astype(np.float32), shape)
     return c.op("TopK", x, [k], axis=axis, largest=c.int(0, 1), outputs=2)
+
+
+@generator("reduce-one-axis reduce-min", opsets="11-13", on="opencv-4.5.4", cases=32)
+def reduce_by_pooling(c):
+    x = c.tensor("float32", c.shape(1, 5, low=1, high=3, static=True), constant=False, low=-9, high=9)
+    c.tolerate(atol=1e-4)  # The terms of a sum can cancel.
+    return reduce(c, c.in_turn(["ReduceMin", "ReduceMax", "ReduceSum", "ReduceMean"]), x)

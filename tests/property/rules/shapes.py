@@ -302,3 +302,31 @@ def squeeze_of_dynamic_sizes(c):
     x = c.tensor("float32", (batch, c.size(1, 1), 3), constant=False)
     squeezed, same = c.subgraph(lambda: c.op("Squeeze", x, axes=[1])), c.subgraph(lambda: x)
     return c.op("Neg", c.op("If", c.op("Equal", c.dim(x, 1), 1), then_branch=squeezed, else_branch=same))
+
+
+@generator("raise-rank scalar-by-arithmetic", opsets="13-17", on="opencv-4.10", cases=32)
+def scalars_and_vectors(c):
+    def operand(shape):
+        return c.tensor("float32", shape, constant=False, special=False)
+
+    n = c.int(1, 4)
+    x = operand((n,))
+    return c.in_turn(
+        [
+            lambda: c.op(c.pick(["Add", "Sub", "Less"]), operand(c.pick([(), (n,), (2, n), (n, 1)])), x),
+            lambda: c.op("Mul", operand(()), operand(())),
+            lambda: c.op("Gather", x, c.indices(n, c.shape(0, 2, low=1, static=True))),
+            lambda: c.op("Gather", operand((2, n, 3)), c.indices(n, c.shape(0, 1, low=1, static=True)), axis=1),
+            lambda: c.op("Concat", x, operand((c.int(1, 3),)), axis=c.pick([0, -1])),
+            lambda: c.op("Slice", x, [c.int(0, n - 1)], [n], [c.pick([0, -1])]),
+            lambda: c.op("CumSum", x, c.constant(c.pick([0, -1]), "int64"), reverse=c.int(0, 1)),
+            lambda: c.op("GatherElements", x, c.indices(n, (3,))),
+        ]
+    )()
+
+
+@generator("read-inputs", opsets="13-17", on="opencv-4.10", cases=4)
+def input_read_only_for_its_shape(c):
+    x = c.tensor("float32", (2, c.int(1, 4)), constant=False)
+    like = c.tensor("float32", x.shape[::-1], constant=False)
+    return c.op("Reshape", x, c.op("Shape", like))
