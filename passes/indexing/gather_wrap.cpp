@@ -10,8 +10,10 @@ Replacement gather_wrap(Builder& b, const Match& node) {
   if (indices.range().min >= 0) return {};
   const int batch = node.integer("batch_dims", 0);
   const bool tuples = node.is("GatherND ScatterND");
-  inputs[1] =
-      b.wrap(indices, tuples ? b.dims(data, batch, batch + indices.size(-1)) : b.dim(data, node.integer("axis")));
+  const Val size = tuples ? b.dims(data, batch, batch + indices.size(-1)) : b.dim(data, node.integer("axis"));
+  inputs[1] = b.wrap(indices, size);
+  // The model's own node is refused only by a target that wants proof, and a saved file keeps no promise.
+  if (node.node().made_by.empty() && !indices.is_constant()) inputs[1] = b.max(inputs[1], 0);
   return b.again(node, inputs);
 }
 
@@ -24,7 +26,8 @@ extern const Rule kGatherWrap = {
     .details = R"(
     Gather(x[N], i)  ->  Gather(x, Where(i < 0, i + N, i))
 
-Constant indices on a static axis are wrapped in the file.
+Constant indices on a static axis are wrapped in the file. Where the model's own indices are computed, a Max with 0
+follows, so that `check` can see that none is negative.
 )",
     .rewrite = gather_wrap,
 };

@@ -41,7 +41,8 @@ Replacement compare_or_equal(Builder& b, const Match& node) {
 }
 
 Replacement compare_swapped(Builder&, const Match& node) {
-  if (node.is("Greater Less")) return binary(node.op() == "Less" ? Op("Greater") : Op("Less"), node.input(1), node.input(0));
+  if (node.is("Greater Less"))
+    return binary(node.op() == "Less" ? Op("Greater") : Op("Less"), node.input(1), node.input(0));
   return binary(node.op() == "LessOrEqual" ? Op("GreaterOrEqual") : Op("LessOrEqual"), node.input(1), node.input(0));
 }
 
@@ -56,6 +57,7 @@ Replacement equal_by_order(Builder& b, const Match& node) {
 
 Replacement is_nan(Builder& b, const Match& node) {
   const Val x = node.input(0);
+  b.needs_special_values();
   return is_float(x.type()) ? Replacement(~b.equal(x, x)) : Replacement();
 }
 
@@ -65,6 +67,7 @@ Replacement is_inf(Builder& b, const Match& node) {
   const bool positive = node.integer("detect_positive") != 0;
   const bool negative = node.integer("detect_negative") != 0;
   if (!is_float(x.type())) return {};
+  b.needs_special_values();
   if (!positive && !negative) return x > kInfinity;
   const Val tested = positive && negative ? b.abs(x) : x;
   if (b.choose(2) == 0) return b.equal(tested, positive ? kInfinity : -kInfinity);

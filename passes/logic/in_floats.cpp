@@ -15,7 +15,8 @@ Replacement compare_by_clipping(Builder& b, const Match& node) {
   if (type != DataType::Float && !is_integer(type)) return {};
   // These test for the very values that would be assumed away.
   const auto is_extreme = [](Val x) { return x.is_constant() && !is_finite_constant(x); };
-  if (is_float(type) && (node.input(0).value() == node.input(1).value() || std::ranges::any_of(node.inputs(), is_extreme)))
+  if (is_float(type) &&
+      (node.input(0).value() == node.input(1).value() || std::ranges::any_of(node.inputs(), is_extreme)))
     decline("it cannot tell NaN or an infinity from other values");
   const auto operand = [&](std::size_t index) {
     const Val x = node.input(index);

@@ -18,7 +18,9 @@ Replacement broadcast_by_channel(Builder& b, const Match& node) {
   if (!node.is("Add Div Mul Sub") || !dims || element_count(*dims) == 0) return {};
   Val x = node.input(0);
   Val y = node.input(1);
-  const auto is_full = [&](Val operand) { return !operand.is_constant() && aligned_sizes(operand, dims->size()) == *dims; };
+  const auto is_full = [&](Val operand) {
+    return !operand.is_constant() && aligned_sizes(operand, dims->size()) == *dims;
+  };
   if (!is_full(x) && node.is("Add Mul")) std::swap(x, y);
   if (!is_float(x.type()) || !is_full(x)) return {};
 

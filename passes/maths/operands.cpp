@@ -49,7 +49,8 @@ extern const Rule kConstantLast = {
     .ops = "Div Sub",
     .fidelity = Fidelity::Rounding,
     .in_float32 = true,
-    .summary = "Subtracts from a constant or divides it, for a backend that takes a constant only as the second operand.",
+    .summary =
+        "Subtracts from a constant or divides it, for a backend that takes a constant only as the second operand.",
     .details = R"(
     c - x  ->  Neg(x) + c
     c / x  ->  Pow(x, -1) * c

@@ -20,6 +20,7 @@ constexpr auto kFusions = std::to_array<Fusion>({
     {"Cast", "Cast"},
     {"Conv", "Add Sub"},
     {"DequantizeLinear", "Add Concat Mul"},
+    {"Div Mul", "Erf"},
     {"Div Mul Transpose", "MatMul"},
     {"Div MatMul Sigmoid", "Mul"},
     {"Gemm", "Elu HardSigmoid LeakyRelu Relu Selu Sigmoid Softplus Softsign Tanh ThresholdedRelu"},
@@ -30,6 +31,7 @@ constexpr auto kFusions = std::to_array<Fusion>({
     {"MatMul", "Div"},
     {"Pad", "AveragePool MaxPool"},
     {"Pow", "Add BatchNormalization Div Mul Neg Sub"},
+    {"Pow", "ReduceMean"},
     {"Relu", "Clip"},
 });
 

@@ -35,7 +35,8 @@ Replacement spell_default(Builder& b, const Match& node) {
 
 extern const Rule kSpellDefault = {
     .name = "spell-default",
-    .ops = "AveragePool InstanceNormalization LeakyRelu LpPool MaxPool QuantizeLinear Reshape ScatterND Transpose Trilu",
+    .ops =
+        "AveragePool InstanceNormalization LeakyRelu LpPool MaxPool QuantizeLinear Reshape ScatterND Transpose Trilu",
     .summary = "Writes out a default that a backend gets wrong, or leaves out one that it refuses.",
     .details = R"(
     Reshape(x, shape)                     ->  Reshape<allowzero=0>(x, shape)

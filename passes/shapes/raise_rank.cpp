@@ -19,8 +19,7 @@ Replacement raised_elementwise(Builder& b, const Match& node) {
   const auto needs_axes = [](Val x) { return is_flat(x) && (!x.is_constant() || x.rank() > 0); };
   const auto end = node.op() == "Clip" ? inputs.begin() + 1 : inputs.end();
   if (!node.output().shape || std::none_of(inputs.begin(), end, needs_axes)) return {};
-  std::transform(inputs.begin(), end, inputs.begin(),
-                 [&](Val x) { return needs_axes(x) ? as_row(b, x) : x; });
+  std::transform(inputs.begin(), end, inputs.begin(), [&](Val x) { return needs_axes(x) ? as_row(b, x) : x; });
   const Val y = b.again(node, inputs)[0];
   return b.reshape(y, {b.dims(y, y.rank() - *node.output().rank(), y.rank())});
 }

@@ -84,7 +84,8 @@ Replacement constant_of_shape(Builder& b, const Match& node) {
 /// Many copies are made of fewer, so that no Concat is long.
 Val copies_of(Builder& b, Val x, int axis, std::int64_t count) {
   Vals parts(count % kMostCopies, x);
-  if (count >= kMostCopies) parts.push_back(copies_of(b, b.concat(Vals(kMostCopies, x), axis), axis, count / kMostCopies));
+  if (count >= kMostCopies)
+    parts.push_back(copies_of(b, b.concat(Vals(kMostCopies, x), axis), axis, count / kMostCopies));
   return b.concat(parts, axis);
 }
 

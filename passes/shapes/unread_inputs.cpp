@@ -19,7 +19,8 @@ bool read_inputs(PassContext& context) {
   for (Value* input : fed_inputs(graph)) {
     if (!input->uses().empty()) continue;
     const auto before = count_blockers();
-    Node& reader = graph.add_node("Identity", context.setting.opset, graph.nodes().empty() ? nullptr : &graph.nodes().front());
+    Node& reader =
+        graph.add_node("Identity", context.setting.opset, graph.nodes().empty() ? nullptr : &graph.nodes().front());
     reader.set_inputs({input});
     reader.add_output().facts = input->facts;
     reader.name = input->name;

@@ -9,6 +9,7 @@
 #include "rewrite/clone.h"
 #include "rewrite/patch.h"
 #include "rewrite/search.h"
+#include "target/habits.h"
 #include "target/target.h"
 
 namespace onnxfit {
@@ -180,6 +181,10 @@ void Builder::unsafe_in_fp16(std::string message) {
 bool Builder::stores(DataType type) const { return computes_in(type) && setting_.target.stores(type); }
 
 bool Builder::accepts(Val x) const { return !refusal(*x.value()->producer(), setting_, Reach::OwnGraph); }
+
+void Builder::needs_special_values() const {
+  if (habits_of(setting_.target).fast_math) decline("the backend does not keep NaN and infinities apart from numbers");
+}
 
 std::optional<DataType> Builder::computes_in(DataType type) const {
   if (setting_.target.support(type) == TypeSupport::Absent) return std::nullopt;

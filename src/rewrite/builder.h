@@ -149,6 +149,8 @@ class Builder {
   bool accepts(Val x) const;
   /// The type that the target really computes in, or none if it lacks this one.
   std::optional<DataType> computes_in(DataType type) const;
+  /// Declines where the target cannot be relied on to tell NaN and infinities from numbers.
+  void needs_special_values() const;
 
   /// As a Slice's end: to the end of the axis. Backends that narrow int64 cannot hold a larger one.
   static constexpr std::int64_t kEnd = std::numeric_limits<std::int32_t>::max();

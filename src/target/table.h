@@ -59,6 +59,7 @@ inline constexpr auto kHabitKeys = std::to_array<std::pair<const char*, bool Hab
     {"float16", &Habits::float16},
     {"plugins_for_ops", &Habits::plugins_for_ops},
     {"sizes_at_build", &Habits::sizes_at_build},
+    {"fast_math", &Habits::fast_math},
 });
 
 struct Target::Table {

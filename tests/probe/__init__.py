@@ -18,7 +18,9 @@ def command_line(*arguments):
 
 
 def probe(*arguments, code=0, cwd=None):
-    done = subprocess.run(command_line(*arguments), capture_output=True, text=True, env=ENVIRONMENT, cwd=cwd, timeout=900)
+    done = subprocess.run(
+        command_line(*arguments), capture_output=True, text=True, env=ENVIRONMENT, cwd=cwd, timeout=900
+    )
     assert done.returncode == code, done.stderr
     return done.stdout + done.stderr
 

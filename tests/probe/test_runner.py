@@ -65,4 +65,7 @@ def test_what_is_known_is_not_explained_again(tmp_path):
     known.write_text('ops = ["*"]\n[[limit]]\nid = "order"\nops = ["Sub"]\nnot_stored = "in0"\nmessage = "No."\n')
     probe("--runner", FLAWED, "--ops", "Sub,Selu", "--extends", "known.toml", "-o", "more.toml", cwd=tmp_path)
     swapped = "(float[5] x) => (float[5] y) <float c = {3}> { a = Sub(c, x) y = Selu(a) }"
-    assert {blocker["code"] for blocker in check(tmp_path / "more.toml", swapped)["blockers"]} == {"order", "unsupported-op"}
+    assert {blocker["code"] for blocker in check(tmp_path / "more.toml", swapped)["blockers"]} == {
+        "order",
+        "unsupported-op",
+    }

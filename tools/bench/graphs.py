@@ -10,7 +10,7 @@ from pathlib import Path
 
 import onnx
 
-from tools.harness.cases import Case, all_nodes, fed_inputs
+from onnxfit.probe.cases import Case, all_nodes, fed_inputs
 
 
 def count(path: Path) -> int:

@@ -14,8 +14,8 @@ import onnx
 import onnxruntime
 from onnx import TensorProto, helper, numpy_helper
 
-from tools.harness.cases import read_tensors
-from tools.harness.runner import Array
+from onnxfit.probe.cases import read_tensors
+from onnxfit.probe.runner import Array
 
 HEAVY = ("Conv", "ConvTranspose", "Gemm", "MatMul", "Einsum", "Attention")
 

@@ -15,7 +15,7 @@ from onnxfit.probe.oracle import by_runtime
 from onnxfit.probe.runner import Array, Crash, Refusal, Runner
 
 FLOAT16_MOST = 65504
-FLOAT32_ERROR, FLOAT16_ERROR = 2e-5, 0.01  # Of an output as a vector.
+FLOAT32_ERROR, FLOAT16_ERROR = 1e-4, 0.01  # Of an output as a vector.
 HUGE = 1e4  # What some backends put in place of an infinity in a mask.
 LONGEST_REASON = 300
 

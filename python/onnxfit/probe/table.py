@@ -60,6 +60,7 @@ class Table:
     kernels: dict[str, Kernel] = field(default_factory=dict)
     missing: list[str] = field(default_factory=list)
     limits: list[Limit] = field(default_factory=list)
+    fast_math: list[str] = field(default_factory=list)  # The ops that went wrong on NaN or an infinity.
 
 
 def kernel_for(op: str, nodes: Sequence[NodeFacts], opsets: range) -> Kernel:
@@ -104,18 +105,6 @@ def general_limits(passes: Sequence[NodeFacts], failures: list[Trial], ops: Iter
     return limits
 
 
-def extreme_limits(failures: Sequence[Trial], frame: Frame) -> list[Limit]:
-    """A warning on a model's own nodes. No rewrite adds such a node, since it may be there to find NaN."""
-    by_op = defaultdict(list)
-    for trial in failures:
-        if frame.wide_floats or all(x and x["type"] != "double" for x in trial.nodes[0]["inputs"]):
-            by_op[trial.nodes[0]["op"]].append(trial)
-    when, message = "in0.type in floats and in0.max > 1e38", "{op} can be computed wrongly on NaN or an infinity."
-    return [
-        Limit("special-values", "run-time", when, message, (op,), source=source_of(by_op[op])) for op in sorted(by_op)
-    ]
-
-
 def limits_of(op: str, failures: Sequence[Trial], passes: Sequence[tuple[NodeFacts, bool]]) -> list[Limit]:
     profiles = {profile_of(node): real for node, real in sorted(passes, key=lambda pair: pair[1])}
     causes = [failure_of(trial) for trial in failures]
@@ -147,10 +136,11 @@ def make_table(frame: Frame, journal: Journal, base: Base, float16: bool) -> Tab
     standard = {schema.name for schema in onnx.defs.get_all_schemas_with_history() if not schema.domain}
     table.missing = sorted(standard - set(table.kernels) - ({"Constant"} if frame.constant else set()))
     failures = [t for t in failures if (kernel := table.kernels.get(t.nodes[0]["op"])) and kernel.takes(t.nodes[0])]
-    extremes = [trial for trial in failures if trial.outcome == Outcome.EXTREME]
+    extremes = [trial.nodes[0] for trial in failures if trial.outcome == Outcome.EXTREME]
+    table.fast_math = sorted({node["op"] for node in extremes if "double" not in slot_types(node).values()})
     failures = [trial for trial in failures if trial.outcome != Outcome.EXTREME]
     probed = [node for nodes in passes.values() for node, real in nodes if not real]
-    table.limits = general_limits(probed, failures, table.kernels) + extreme_limits(extremes, frame)
+    table.limits = general_limits(probed, failures, table.kernels)
     for op in table.kernels:
         if own := [trial for trial in failures if trial.nodes[0]["op"] == op]:
             table.limits += limits_of(op, own, passes[op])

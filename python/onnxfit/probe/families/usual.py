@@ -32,6 +32,7 @@ def windows() -> Iterator[Probe]:
 
 def layers() -> Iterator[Probe]:
     yield node("LayerNormalization", 17, TOKENS, Stored((16,)), Stored((16,)), axis=-1)
+    yield from (node("PRelu", 13, IMAGE, weights(*shape)) for shape in ((16, 1, 1), (1, 16, 1, 1), (1,)))
     yield node("MatMul", 13, TOKENS, weights(16, 8))
     yield node("MatMul", 13, Fed((1, 2, 6, 8), low=-1, high=1), Fed((1, 2, 8, 6), low=-1, high=1))
     yield node("Gather", 13, Stored((20, 16)), Fed((1, 6), "int64", 0, 20))

@@ -36,3 +36,15 @@ def probes() -> Iterator[Probe]:
         yield given(node(op, 13, whole, whole, fmod=fmod), HALVES * 4, DIVISORS * 4)
     for op, last in product(("ArgMax", "ArgMin"), (0, 1)):
         yield given(node(op, 13, x, axis=1, select_last_index=last), np.sign(HALVES))
+    # Large enough that a comparison is not right by chance.
+    shapes = ((4, 1, 5), (4, 6, 1)), ((6, 5), (4, 1, 5)), ((4, 6, 5), (5,)), ((6, 1), (4, 6, 5)), ((4, 6, 5), (4, 1, 5))
+    for left, right in shapes:
+        for op in ("Equal", "Greater", "GreaterOrEqual", "Less", "LessOrEqual"):
+            yield given(node(op, 13, *(Fed(shape, "int32" if op == "Equal" else "float32") for shape in (left, right))))
+        yield from (given(node(op, 13, Fed(left, "bool"), Fed(right, "bool"))) for op in ("And", "Or", "Xor"))
+        yield given(node("Where", 13, Fed(left, "bool"), Fed(right), Fed(left)))
+        yield given(node("Where", 13, Fed(left, "bool"), Fed(left), Fed(right)))
+    for reduction, data in product(("add", "mul", "max", "min"), (Fed((4,)), Fed((4, 3)))):
+        updates = Fed((3, *data.shape[1:]))
+        yield given(node("ScatterND", 18, data, [[0], [2], [0]], updates, reduction=reduction))
+        yield given(node("ScatterElements", 18, data, np.zeros(updates.shape, np.int64), updates, reduction=reduction))
