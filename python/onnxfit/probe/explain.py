@@ -17,7 +17,7 @@ from onnxfit.probe.traits import LAST_RESORT, PLAUSIBLE, Trait, profile_of
 MOST_CLAUSES, BEAM = 3, 12
 LOST_REAL_NODE = 6.0
 # A probe that passed counts for less against a silent fault, since it may have passed by luck.
-LOST_PROBE, LOST_LUCKY_PROBE = 1.5, 0.5
+LOST_PROBE, LOST_LUCKY_PROBE = 1.5, 0.7
 # Each with its words, and what it adds to a trait's cost.
 COMPARISONS = {
     "==": (operator.eq, "", 0.0),
@@ -82,7 +82,8 @@ def may_explain(clause: Clause, failure: Failure, has_twin: bool) -> bool:
     if clause.name.endswith("-spelled"):
         return has_twin
     if failure.follows_data:
-        return clause.cost < PLAUSIBLE and ("attr." in clause.text or "floats" in clause.text)
+        is_about_types = "floats" in clause.text or re.fullmatch(r"in0.type == 'u?int\d+'", clause.text)
+        return clause.cost < PLAUSIBLE and bool("attr." in clause.text or is_about_types)
     return clause.cost < LAST_RESORT or failure.real
 
 

@@ -18,7 +18,7 @@ class Outcome(StrEnum):
     REFUSED = "refused"  # Also a crash or a hang.
     WRONG = "wrong"
     SOMETIMES = "sometimes"  # Wrong, and right on milder data.
-    EXTREME = "extreme"  # The same, where the data has NaN, infinities or numbers beyond float32.
+    EXTREME = "extreme"  # Wrong only where it meets or should give NaN, an infinity or a number beyond float32.
     DISPUTED = "disputed"  # It misses the expected numbers, and agrees with ONNX Runtime.
 
 

@@ -28,16 +28,15 @@ def overflows_float16(arrays: Sequence[Array]) -> bool:
     return any((np.abs(x[np.isfinite(x)]) > FLOAT16_MOST).any() for x in arrays if x.dtype.kind == "f")
 
 
-def is_extreme(example: Example) -> bool:
-    return not all((np.abs(x) <= np.finfo(np.float32).max).all() for x in floats_in(example).values())
-
-
 def mild_inputs(example: Example) -> dict[str, Array]:
-    """Arbitrary small floats with the signs of the example's. If those pass, the fault is not to be put down to a shape."""
+    """Arbitrary small numbers with the signs of the example's. If those pass, the fault is not to be put down to a shape."""
     random, mild = np.random.default_rng(0), {}
     for name, x in floats_in(example).items():
         size = min(float(np.abs(np.nan_to_num(x)).max(initial=0)), 3)
         mild[name] = np.copysign(random.uniform(0.1, 1, x.shape) * size, x).astype(x.dtype)
+    for name, x in example.inputs.items():
+        if x.dtype.kind in "iu" and np.abs(x.astype(float)).max(initial=0) > 50:
+            mild[name] = (np.sign(x) * (1 + x % 9)).astype(x.dtype)
     return mild
 
 
@@ -72,8 +71,8 @@ class Lab:
             return Outcome.DISPUTED, why
         if self._is_rounding(example, got):
             return Outcome.ROUNDING, why
-        if is_extreme(example) and example.node.op_type not in ("IsInf", "IsNaN"):
-            return Outcome.EXTREME if self._passes_with(example, mild_inputs(example)) else Outcome.WRONG, why
+        if example.node.op_type not in ("IsInf", "IsNaN") and self._is_extreme(example, got):
+            return Outcome.EXTREME, why
         # Few elements, or ones that are all alike, could be right by chance.
         is_telling = all(output.size > 3 and np.unique(output).size > 1 for output in example.outputs)
         return Outcome.SOMETIMES if is_telling and self._passes_with(
@@ -110,6 +109,14 @@ class Lab:
             return bool(changed and not self._mismatch(changed, self._run(changed)))
         except Refusal:
             return False
+
+    def _is_extreme(self, example: Example, got: list[Array]) -> bool:
+        pairs = zip(got, example.outputs, strict=True)
+        where_finite = [np.where(np.isfinite(y), x, y) if x.shape == y.shape else x for x, y in pairs]
+        if not self._mismatch(example, where_finite):
+            return True
+        is_mild = all((np.abs(x) <= np.finfo(np.float32).max).all() for x in floats_in(example).values())
+        return not is_mild and self._passes_with(example, mild_inputs(example))
 
     def _is_rounding(self, example: Example, got: list[Array]) -> bool:
         pairs = list(zip(got, example.outputs, strict=True))

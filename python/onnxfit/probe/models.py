@@ -25,6 +25,7 @@ from onnxfit.probe.program import Entry, Onnxfit, reason
 from onnxfit.probe.survey import in_range
 from onnxfit.probe.traits import REMOTE, profile_of, traits_of
 
+MOST_TRACED = 20  # Models in a round. Tracing is slow, and many more would only share their causes.
 LONGEST_CHAIN = 3  # Of nodes that fail together, for which a limit is written.
 
 
@@ -87,6 +88,7 @@ def converted(onnxfit: Onnxfit, cases: Sequence[Case], target: str) -> Iterator[
 @dataclass
 class Round:
     tally: Counter[str] = field(default_factory=Counter)
+    traced: int = 0
     learnt: int = 0  # The failures that were traced to their nodes.
     lines: list[str] = field(default_factory=list)  # One for each model that was declined or failed.
 
@@ -136,8 +138,11 @@ class Student:
             self._credit(whole, trial)
         if trial.outcome not in FAILURES:
             return trial.outcome, trial.why
-        before = self._evidence()
+        if result.traced >= MOST_TRACED:
+            return "failed", trial.why
+        before, trials = self._evidence(), len(self.lab.journal.trials)
         finding = self._trace(whole)
+        result.traced += len(self.lab.journal.trials) > trials + 1
         result.learnt += self._evidence() > before
         return "failed", f"{finding}: {trial.why}"
 

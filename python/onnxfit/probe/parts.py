@@ -14,6 +14,7 @@ from onnxfit.probe.lab import Lab
 from onnxfit.probe.oracle import expected_outputs
 from onnxfit.probe.runner import Runner
 
+MOST_TO_THIN_OUT = 16  # Nodes, each of which is left out in turn.
 INNER_ERROR = 1e-3  # Of an inner tensor as a vector. Single elements may have cancelled.
 
 
@@ -45,7 +46,7 @@ class Anatomy:
 
     def facts(self, node: onnx.NodeProto, among: Sequence[onnx.NodeProto] = ()) -> NodeFacts:
         producers = {name: each.op_type for each in among for name in each.output}
-        return node_facts(node, self.whole.opset, self.tensors, self.stored, producers)
+        return node_facts(node, self.whole.opset, self.tensors, self.fixed - producers.keys(), producers)
 
     def telling_nodes(self) -> list[onnx.NodeProto]:
         """Those of which it says something that the model passed: the backend cannot have folded them, or an input."""
@@ -54,11 +55,11 @@ class Anatomy:
         return [node for node in standard if not folded & {*node.input, *node.output}]
 
     def cut(self, nodes: Sequence[onnx.NodeProto]) -> Example | None:
-        """None if nothing is fed to them."""
+        """What they read of constants and sizes is stored. None if nothing is left to feed."""
         made = {name for node in nodes for name in node.output if name}
         read = dict.fromkeys(name for node in nodes for name in reads(node) if name in self.tensors)
-        fed = {name: self.tensors[name] for name in read if name not in made and name not in self.stored}
-        stored = {name: self.stored[name] for name in read if name in self.stored}
+        fed = {name: self.tensors[name] for name in read if name not in made and name not in self.fixed}
+        stored = {name: self.tensors[name] for name in read if name not in made and name in self.fixed}
         last = [name for name in nodes[-1].output if name]
         name = f"{self.whole.name}: {' '.join(node.op_type for node in nodes[-6:])}"
         part = assemble(name, self.whole.opset, nodes, fed, stored, {key: self.tensors[key] for key in last})
@@ -99,8 +100,8 @@ class Anatomy:
             cone = self.cone(cone[: ends[first] + 1])
         start = bisect_left(range(len(cone)), True, lo=1, key=lambda i: not fails(cone[i:])) - 1
         cone = self.cone(cone[start:])
-        for node in cone[:-1] if len(cone) < 12 else ():
-            if fails(fewer := [each for each in cone if each is not node]):
+        for node in cone[-2::-1] if len(cone) <= MOST_TO_THIN_OUT else ():
+            if len(fewer := [each for each in cone if each is not node]) < len(cone) and fails(fewer):
                 cone = self.cone(fewer)
         return cone
 

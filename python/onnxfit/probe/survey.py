@@ -139,7 +139,7 @@ class OpSurvey:
             left = [each for each in candidates if each[0].digest not in self.attempted]
             left = [each for each in left if all(mark in self.proven for mark in each[1] if mark[0].endswith("-type"))]
             untried = [profile_of(facts_of(example)) for example, _, _ in left]
-            passes = {profile_of(facts_of(example)): False for example in self.passed}
+            passes = {profile_of(facts_of(example)): oddity(example) == 0 for example in self.passed}
             explanations = Explainer(traits, [*map(failure_of, self.failures)], passes, untried).conditions()
             refusals = Counter(i for explanation in explanations for i in explanation.untried)
             accepted, surprises = [i for i in range(len(left)) if i not in refusals], 0

@@ -121,7 +121,7 @@ def make_table(frame: Frame, journal: Journal, base: Base, float16: bool) -> Tab
     passes: dict[str, list[tuple[NodeFacts, bool]]] = defaultdict(list)
     for trial in journal.trials.values():
         for node in trial.nodes if trial.passed else ():
-            passes[node["op"]].append((node, trial.real))
+            passes[node["op"]].append((node, trial.real or trial.name.endswith("+usual")))
     failures = [trial for trial in journal.trials.values() if trial.nodes and trial.outcome in FAILURES]
     tried = {trial.nodes[0]["op"] for trial in failures}
     for op in sorted(passes):  # An empty result is right whatever the backend does.
