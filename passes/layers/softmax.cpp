@@ -37,12 +37,23 @@ Replacement softmax(Builder& b, const Match& node) {
   return node.op() == "Softmax" ? b.promise(powers / total, {0, 1}) : shifted - b.log(total);
 }
 
+/// Whether it is finite if the matrix products that it comes from are: no mask has put -inf into it.
+bool is_unmasked(Builder& b, Val x, int depth = 0) {
+  if ((std::isfinite(x.range().min) && std::isfinite(x.range().max)) || x.produced_by("Einsum MatMul")) return true;
+  const Node* step = depth < 3 ? x.produced_by("Add Mul") : nullptr;
+  return step && std::ranges::all_of(step->inputs(), [&](Value* each) { return is_unmasked(b, b.val(each), depth + 1); });
+}
+
 Replacement safe_softmax(Builder& b, const Match& node) {
   const Val fill = node.input(1);
   const Val weights = node.input(2);
   const Node* test = node.input(0).produced_by("IsNaN");
   const Node* producer = weights.produced_by("Softmax");
   if (!test || !producer || test->input(0) != weights.value() || !fill.is(0) || fill.rank() > weights.rank()) return {};
+  if (is_unmasked(b, b.val(producer->input(0)))) {
+    b.assume("finite-scores", "the scores that reach a Softmax of attention are finite, as no mask holds -inf");
+    return weights;
+  }
   b.assume("no-nan-scores", "the scores of a masked Softmax hold no NaN and no +inf");
 
   const Match plain(b, *producer);
@@ -110,7 +121,8 @@ extern const Rule kSafeSoftmax = {
     Where(IsNaN(p), 0, p)  ->  e / Clip(ReduceSum(e), min = 1)
 
 PyTorch exports `scaled_dot_product_attention` so, since Softmax gives NaN for a row that is all -inf. The rule assumes
-that no score is NaN or +inf: the original gives zeros for such a row too, and the result does not.
+that no score is NaN or +inf: the original gives zeros for such a row too, and the result does not. Where
+the scores are a matrix product with finite terms added, it keeps the plain Softmax, and assumes that they are finite.
 )",
     .rewrite = safe_softmax,
 };

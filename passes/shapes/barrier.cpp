@@ -47,9 +47,9 @@ bool may_be_fused(Val x, Op reader) {
 }
 
 /// The builder that merges a constant into a Conv also sees through a node of one input.
-Val lasting_copy(Builder& b, Val x) {
+Val lasting_copy(Builder& b, Val x, bool lasts_longer) {
   if (!x.value()->producer()) return b.op("Identity", {x});
-  if (x.produced_by("Conv") || x.value()->is_graph_output()) return b.op("Max", {x, x});
+  if (lasts_longer || x.produced_by("Conv") || x.value()->is_graph_output()) return b.op("Max", {x, x});
   return x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
 }
 
@@ -58,8 +58,9 @@ Replacement fusion_barrier(Builder& b, const Match& node) {
   Vals inputs = node.inputs();
   const auto is_fused = [&](Val x) { return may_be_fused(x, node.op()); };
   if (std::ranges::none_of(inputs, is_fused)) return {};
+  const bool lasts_longer = node.is("Erf ReduceMean");  // Where those are merged, a Concat of one input is dropped first.
   for (Val& x : inputs) {
-    if (is_fused(x)) x = lasting_copy(b, x);
+    if (is_fused(x)) x = lasting_copy(b, x, lasts_longer);
   }
   return b.again(node, inputs);
 }

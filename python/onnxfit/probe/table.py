@@ -19,8 +19,8 @@ GENERAL = [
     ("empty-input", "any(v in inputs: surely(v.size == 0) and not v.stored)", "an input is empty", 0.25),
     ("empty-output", "any(v in outputs: surely(v.size == 0))", "a result is empty", 0.25),
     *(
-        (f"rank-above-{rank}", f"any(v in {side}: v.rank > {rank})", f"{noun} has more than {rank} axes", 0.6)
-        for rank in (4, 5, 6)
+        (f"rank-above-{rank}", f"any(v in {side}: v.rank > {rank})", f"{noun} has more than {rank} axes", 0.75)
+        for rank in (6, 5, 4)
         for side, noun in (("inputs", "an input"), ("outputs", "a result"))
     ),
 ]
@@ -100,6 +100,7 @@ def general_limits(passes: Sequence[NodeFacts], failures: list[Trial], ops: Iter
         spared = [scope for scope in scopes if not evaluate(when, scope)]
         is_widespread = len({trial.nodes[0]["op"] for trial in hit}) >= LEAST_OPS
         if is_widespread and len(hit) >= share * (len(hit) + len(scopes) - len(spared)):
+            limits = [each for each in limits if each.when.rstrip("0123456789)") != when.rstrip("0123456789)")]
             limits.append(limit_for(name, when, words, (), hit))
             failures[:], scopes = [trial for trial in failures if trial not in hit], spared
     return limits

@@ -58,7 +58,7 @@ def keys_of(table: Table, extends: bool) -> Keys:
         keys["types.narrowed.float"] = '{ to = "float16", note = "float is computed in 16 bits." }'
     if table.fast_math:
         keys["habits.fast_math"] = "true"
-        keys["notice"] = text(f"It mistreats NaN or infinities, at least in {', '.join(table.fast_math)}.")
+        keys["notice"] = text(f"The backend mistreats NaN or infinities, at least in {', '.join(table.fast_math)}.")
     keys |= {f"model.{feature}": "false" for feature in frame.lacks}
     return keys | {f"kernels.{op}": kernels_of(kernel, frame.opsets) for op, kernel in sorted(table.kernels.items())}
 
