@@ -62,8 +62,8 @@ Replacement raised_along_axis(Builder& b, const Match& node) {
 Replacement raise_rank(Builder& b, const Match& node) {
   if (node.op() == "Gather") return raised_gather(b, node);
   if (node.is("Concat CumSum GatherElements ScatterElements Slice Split")) return raised_along_axis(b, node);
-  const bool broadcasts = is_elementwise(node.node()) && node.inputs().size() > 1;
-  return broadcasts || node.op() == "Clip" ? raised_elementwise(b, node) : Replacement();
+  const bool computes = (is_elementwise(node.node()) && !node.is("Cast Identity")) || node.op() == "Clip";
+  return computes ? raised_elementwise(b, node) : Replacement();
 }
 
 Replacement scalar_by_arithmetic(Builder& b, const Match& node) {
@@ -87,7 +87,7 @@ extern const Rule kRaiseRank = {
     Add(x[N], y[N])     ->  Squeeze(Add(x[1, N], y[1, N]))
     Gather(x[N], i[M])  ->  Squeeze(Gather(x[N, 1], i[1, M]))
 
-It applies to the ops that broadcast, and to Concat, CumSum, Gather, GatherElements, ScatterElements, Slice and Split.
+It applies to elementwise ops, and to Concat, CumSum, Gather, GatherElements, ScatterElements, Slice and Split.
 )",
     .rewrite = raise_rank,
 };
