@@ -9,6 +9,7 @@
 #include "rewrite/clone.h"
 #include "rewrite/patch.h"
 #include "rewrite/search.h"
+#include "target/habits.h"
 #include "target/target.h"
 
 namespace onnxfit {
@@ -40,7 +41,7 @@ Ints axes_from(std::int64_t begin, std::int64_t end) {
   return axes;
 }
 
-Builder::Builder(Patch& patch, const Setting& setting, const Rule& rule, const Node& replaced, std::size_t variant)
+Builder::Builder(Patch& patch, const FitSetting& setting, const Rule& rule, const Node& replaced, std::size_t variant)
     : patch_(patch), setting_(setting), rule_(rule), replaced_(replaced), variant_(variant) {}
 
 /// A computed constant is read as an initializer, which backends often demand. A quantized weight stays quantized.
@@ -66,6 +67,7 @@ Node& Builder::emit(Op op, int opset, const Vals& inputs, Attributes attributes)
 
 Node& Builder::emit_like(const Node& model, const Vals& inputs) {
   Node& node = emit(model.op, model.opset, inputs, model.attributes);
+  node.definitions = model.definitions;
   node.trust = model.trust;
   node.opaque = model.opaque;
   for (const Value* output : model.outputs()) {
@@ -179,6 +181,10 @@ void Builder::unsafe_in_fp16(std::string message) {
 bool Builder::stores(DataType type) const { return computes_in(type) && setting_.target.stores(type); }
 
 bool Builder::accepts(Val x) const { return !refusal(*x.value()->producer(), setting_, Reach::OwnGraph); }
+
+void Builder::needs_special_values() const {
+  if (habits_of(setting_.target).fast_math) decline("the backend does not keep NaN and infinities apart from numbers");
+}
 
 std::optional<DataType> Builder::computes_in(DataType type) const {
   if (setting_.target.support(type) == TypeSupport::Absent) return std::nullopt;

@@ -21,7 +21,7 @@ class Patch;
 class Target;
 
 /// What holds for a whole attempt at a model.
-struct Setting {
+struct FitSetting {
   const Target& target;
   int opset;   ///< Of the output.
   bool exact;  ///< Assumptions and approximations are ruled out.
@@ -40,7 +40,7 @@ using Sizes = std::vector<Operand>;
 class Builder {
  public:
   /// The new nodes are named after `replaced`. `variant` is the answer to `choose`.
-  Builder(Patch& patch, const Setting& setting, const Rule& rule, const Node& replaced, std::size_t variant);
+  Builder(Patch& patch, const FitSetting& setting, const Rule& rule, const Node& replaced, std::size_t variant);
 
   // Nodes and constants.
 
@@ -140,6 +140,8 @@ class Builder {
   /// What the report should say if the target refuses the patch, where that is clearer than the node that failed.
   void if_refused(std::string reason) { excuse_ = std::move(reason); }
 
+  /// The rule that is running.
+  const Rule& rule() const { return rule_; }
   int opset() const { return setting_.opset; }
   /// Whether the target can hold an initializer of this type.
   bool stores(DataType type) const;
@@ -147,12 +149,14 @@ class Builder {
   bool accepts(Val x) const;
   /// The type that the target really computes in, or none if it lacks this one.
   std::optional<DataType> computes_in(DataType type) const;
+  /// Declines where the target cannot be relied on to tell NaN and infinities from numbers.
+  void needs_special_values() const;
 
   /// As a Slice's end: to the end of the axis. Backends that narrow int64 cannot hold a larger one.
   static constexpr std::int64_t kEnd = std::numeric_limits<std::int32_t>::max();
 
  private:
-  friend Draft draft(const Rule& rule, std::size_t variant, const Node& node, const Setting& setting);
+  friend Draft draft(const Rule& rule, std::size_t variant, const Node& node, const FitSetting& setting);
 
   Value* read(Val input);
   Node& emit(Op op, int opset, const Vals& inputs, Attributes attributes);
@@ -160,7 +164,7 @@ class Builder {
   Vals settle(Node& node, bool fold = true);
 
   Patch& patch_;
-  const Setting& setting_;
+  const FitSetting& setting_;
   const Rule& rule_;
   const Node& replaced_;
   std::size_t variant_;

@@ -59,6 +59,7 @@ inline constexpr auto kHabitKeys = std::to_array<std::pair<const char*, bool Hab
     {"float16", &Habits::float16},
     {"plugins_for_ops", &Habits::plugins_for_ops},
     {"sizes_at_build", &Habits::sizes_at_build},
+    {"fast_math", &Habits::fast_math},
 });
 
 struct Target::Table {
@@ -95,6 +96,7 @@ struct Target::Table {
   Names allowed;
   Names denied;
   bool quantization_denied = false;
+  std::vector<std::string> rule_files;  ///< Of the user's own rules, as seen from the current folder.
 
   std::vector<std::shared_ptr<const Limit>> limits;
   Names other_limits;  ///< The ids of other versions' limits, and of former ones. Lifting them is no error.

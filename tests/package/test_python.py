@@ -92,6 +92,14 @@ def test_a_model_that_cannot_fit_raises_unless_partial(onnxfit):
     assert not report.fits and "NonZero" in ops(model) and "GatherND" not in ops(model)
 
 
+def test_rules_are_one_path_or_several(onnxfit, tmp_path):
+    model = parse("(float[2] x) => (float[2] y) { y = Mine(x) }")
+    file = tmp_path / "mine.rules"
+    file.write_text('format = 1\n<opset_import: ["" : 13]>\nMine (x) => (y) { y = Neg(x) }')
+    assert ops(onnxfit.convert(model, "opset-13", rules=file).model) == {"Neg"}
+    assert onnxfit.check(model, "opset-13", rules=[str(file), file]).status == "fixable"
+
+
 def test_other_numbers_raise(onnxfit):
     shutil.copytree(MOVENET / "test_data_set_0", "data/test_data_set_0")
     wrong = onnx.numpy_helper.from_array(arrays("output_0.pb")[0] + 1)
@@ -111,6 +119,15 @@ def test_options_reach_the_program(onnxfit):
     assert ops(onnxfit.convert(model, "opset-13", outputs="a", timeout=600).model) == {"Abs"}
     assert onnxfit.check(MODEL, "tensorrt-8.2", deny_ops=["GatherND"]).status == "fixable"
     assert onnxfit.check(MODEL, "tensorrt-7.2", disabled_rules=["gather-nd"]).status == "does-not-fit"
+
+
+def test_a_model_is_simplified_and_halved(onnxfit):
+    model = parse("(float[2, 2] x) => (float[2, 2] y) { a = Neg(x) b = Neg(a) y = MatMul(b, b) }")
+    result = onnxfit.convert(model, "tensorrt-10.3", simplify=True, precision="float16")
+    assert ops(result.model) == {"Cast", "MatMul"} and result.report.precision.type == "float16"
+    np.savez("large.npz", x=np.full((2, 2), 300, "f"))
+    report = onnxfit.check(model, "tensorrt-10.3", precision="float16", data="large.npz")
+    assert [(note.code, note.tensor) for note in report.warnings] == [("half-overflow", "y")]
 
 
 def test_a_model_too_large_for_protobuf_goes_through_external_data(onnxfit, monkeypatch):

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from onnxfit.probe.compare import as_returned_by, difference, feed_for, tolerance_of, vector_error
+from onnxfit.probe.edges import Edges
 from onnxfit.probe.example import Example, recomputed
 from onnxfit.probe.facts import NodeFacts
 from onnxfit.probe.journal import Journal, Outcome, Trial
@@ -14,7 +15,8 @@ from onnxfit.probe.oracle import by_runtime
 from onnxfit.probe.runner import Array, Crash, Refusal, Runner
 
 FLOAT16_MOST = 65504
-FLOAT16_ERROR = 0.01  # Of an output as a vector.
+FLOAT32_ERROR, FLOAT16_ERROR = 1e-4, 0.01  # Of an output as a vector.
+HUGE = 1e4  # What some backends put in place of an infinity in a mask.
 LONGEST_REASON = 300
 
 
@@ -26,12 +28,26 @@ def overflows_float16(arrays: Sequence[Array]) -> bool:
     return any((np.abs(x[np.isfinite(x)]) > FLOAT16_MOST).any() for x in arrays if x.dtype.kind == "f")
 
 
+def is_extreme(example: Example) -> bool:
+    return not all((np.abs(x) <= np.finfo(np.float32).max).all() for x in floats_in(example).values())
+
+
+def mild_inputs(example: Example) -> dict[str, Array]:
+    """Arbitrary small floats with the signs of the example's. If those pass, the fault is not to be put down to a shape."""
+    random, mild = np.random.default_rng(0), {}
+    for name, x in floats_in(example).items():
+        size = min(float(np.abs(np.nan_to_num(x)).max(initial=0)), 3)
+        mild[name] = np.copysign(random.uniform(0.1, 1, x.shape) * size, x).astype(x.dtype)
+    return mild
+
+
 @dataclass
 class Lab:
     backend: Runner
     runtime: Runner  # ONNX Runtime, for expected outputs.
     journal: Journal
     on_trial: Callable[[], None] = lambda: None
+    edges: Edges = field(default_factory=Edges)
 
     def examine(self, example: Example, nodes: Sequence[NodeFacts] = (), real: bool = False) -> Trial:
         """The outcome counts as evidence on `nodes`."""
@@ -54,11 +70,18 @@ class Lab:
         second_opinion = by_runtime(example.model, example.inputs, self.runtime)
         if second_opinion and not self._mismatch(replace(example, outputs=second_opinion), got):
             return Outcome.DISPUTED, why
-        if self.backend.backend.float16 and self._is_rounding(example, got):
+        if self._is_rounding(example, got):
             return Outcome.ROUNDING, why
-        return Outcome.SOMETIMES if self._passes_on_mild_data(example) else Outcome.WRONG, why
+        if is_extreme(example) and example.node.op_type not in ("IsInf", "IsNaN"):
+            return Outcome.EXTREME if self._passes_with(example, mild_inputs(example)) else Outcome.WRONG, why
+        # Few elements, or ones that are all alike, could be right by chance.
+        is_telling = all(output.size > 3 and np.unique(output).size > 1 for output in example.outputs)
+        return Outcome.SOMETIMES if is_telling and self._passes_with(
+            example, mild_inputs(example)
+        ) else Outcome.WRONG, why
 
     def _run(self, example: Example) -> list[Array]:
+        example = self.edges.adapted(example)
         backend, model = self.backend.backend, example.model
         names = [value.name for value in model.graph.output]
         request = model.SerializeToString(), [feed_for(model, example.inputs, backend)]
@@ -74,6 +97,8 @@ class Lab:
         tolerance = tolerance_of(self.backend.backend, example.model)
         bound = example.error_bound and max(example.error_bound, 3 * tolerance[0])
         for ours, expected in zip(got, example.outputs, strict=True):
+            if example.inner and expected.dtype.kind == "f":
+                ours, expected = (np.clip(x.astype(float), -HUGE, HUGE) for x in (ours, expected))
             within_bound = bound and expected.dtype.kind == "f" and vector_error(ours, expected) <= bound
             if not within_bound and (why := difference(ours, expected, tolerance)):
                 return why
@@ -90,20 +115,13 @@ class Lab:
         pairs = list(zip(got, example.outputs, strict=True))
         if any(ours.shape != expected.shape for ours, expected in pairs):
             return False
-        if overflows_float16([*example.inputs.values(), *example.outputs]):
+        in_half = self.backend.backend.float16
+        bound = FLOAT16_ERROR if in_half else FLOAT32_ERROR
+        if all(vector_error(x, y) <= (bound if y.dtype.kind == "f" else 0) for x, y in pairs):
             return True
-        if all(vector_error(x, y) <= (FLOAT16_ERROR if y.dtype.kind == "f" else 0) for x, y in pairs):
+        if not in_half:
+            return False
+        if overflows_float16([*example.inputs.values(), *example.outputs]):
             return True
         rounded = {name: x.astype(np.float16).astype(x.dtype) for name, x in floats_in(example).items()}
         return self._passes_with(example, rounded)
-
-    def _passes_on_mild_data(self, example: Example) -> bool:
-        """A fault that follows the data must not be put down to a shape that the example happens to have."""
-        random = np.random.default_rng(0)
-        mild = {}
-        for name, x in floats_in(example).items():
-            size = min(float(np.abs(np.nan_to_num(x)).max(initial=0)), 3)
-            mild[name] = np.copysign(random.uniform(0.1, 1, x.shape) * size, x).astype(x.dtype)
-        # Few elements, or ones that are all alike, could be right by chance.
-        is_telling = all(output.size > 3 and np.unique(output).size > 1 for output in example.outputs)
-        return is_telling and self._passes_with(example, mild)

@@ -94,7 +94,7 @@ def slot_traits(slot: str, formal: Any) -> Iterator[Trait]:
     if slot in ("in0", "in1", "in2", "out0"):
         yield Trait(f"{slot}-rank", f"{slot}.rank", f"the rank of {noun}", PLAUSIBLE, "number")
         yield Trait(f"{slot}-single", f"{slot}.size == 1", f"{noun} [has|does not have] one element", PLAUSIBLE + 0.2)
-        yield Trait(f"{slot}-empty", f"{slot}.size == 0", f"{noun} [is|is not] empty")
+        yield Trait(f"{slot}-empty", f"surely({slot}.size == 0)", f"{noun} [is|is not] empty")
     if slot in ("in0", "in1", "out0"):
         yield Trait(f"{slot}-batch", f"{slot}.shape[0] > 1", f"the first size of {noun} [is|is not] above 1", REMOTE)
         yield Trait(f"{slot}-side", f"max({slot}.shape)", f"the longest axis of {noun}", LAST_RESORT, "number")
@@ -127,7 +127,8 @@ def attribute_traits(name: str, attribute: Any) -> Iterator[Trait]:
     kind, term = int(attribute.type), f"attr.{name}"
     if not attribute.required:
         has_default = attribute.default_value.type != AttributeProto.UNDEFINED
-        yield Trait(f"{name}-written", f"written.{name}", f"{name} [is|is not] written", REMOTE if has_default else 1.1)
+        key, cost = ("spelled", PLAUSIBLE) if has_default else ("written", 1.1)
+        yield Trait(f"{name}-{key}", f"written.{name}", f"{name} [is|is not] written", cost)
     if name == "axis":
         yield Trait("axis-negative", f"{term} < 0", "its axis [is|is not] negative", PLAUSIBLE)
         yield Trait("axis", f"axis({term}, in0.rank)", "its axis", PLAUSIBLE, "number")
@@ -160,7 +161,10 @@ def traits_of(op: str) -> list[Trait]:
         found += [trait for name in lists for trait in list_traits(name, f"param.{name}")]
         for i, formal in enumerate(inputs if op in BROADCASTING else ()):
             wider = f"in{i}.size < out0.size"
-            found.append(Trait(f"in{i}-broadcast", wider, f"its input {i} ({formal.name}) [is|is not] broadcast", 1.4))
+            noun = f"its input {i} ({formal.name})"
+            found.append(Trait(f"in{i}-broadcast", wider, f"{noun} [is|is not] broadcast", 1.4))
+            several = f"{wider} and in{i}.size > 1"
+            found.append(Trait(f"in{i}-repeated", several, f"{noun} [repeats|does not repeat] several elements", 1.5))
     if op in BROADCASTING or op == "MatMul":
         found.append(Trait("ranks-differ", "in0.rank != in1.rank", "its operands' ranks [differ|are equal]", 1.4))
     found += [Trait(*row, PLAUSIBLE) for ops, rows in OWN_TRAITS.items() if op in ops.split() for row in rows]
@@ -197,6 +201,7 @@ def scope_of(facts: NodeFacts) -> dict[str, Any]:
         "attr": Names(**attributes),
         "written": Names(**dict.fromkeys(facts["attributes"], True)),
         "param": Names(**(attributes | given)),
+        "surely": bool,
         "axis": lambda position, rank: position + rank if position < 0 else position,
         "len": lambda items: len(items or ()),
     }
