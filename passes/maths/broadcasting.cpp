@@ -48,8 +48,12 @@ Replacement expand_operands(Builder& b, const Match& node) {
   const bool multiplies = node.op() == "MatMul";
   const std::optional<Ints> dims = node.output().dims();
   if (!dims || (!multiplies && !node.is("Add Div Max Min Mul Sub Sum"))) return {};
-  const bool only_one = !multiplies && b.choose(2) == 0;
   Vals inputs = node.inputs();
+  // A product with ones stands for an Expand.
+  const auto is_ones = [](Val x) { return x.is_constant() && x.range() == Range{1, 1}; };
+  if (node.op() == "Mul" && std::ranges::any_of(inputs, is_ones)) return {};
+  const auto is_short = [&](Val x) { return x.facts().dims() != dims; };
+  const bool only_one = !multiplies && std::ranges::count_if(inputs, is_short) > 1 && b.choose(2) == 0;
   bool any = false;
   for (Val& x : inputs) {
     if (multiplies && x.rank() < 2) return {};

@@ -91,7 +91,7 @@ class Dequantizer {
 
   bool is_lost(Node& node) const {
     if (!node.input(0) || !node.input(1) || !is_level_type(node.input(0)->facts.type)) return false;
-    const TensorPtr& scale = node.input(1)->facts.constant;
+    const TensorPtr scale = node.input(1)->facts.constant;  // A copy, since respelling the node can erase its input.
     const bool fixed = scale && scale->dims().size() <= 1 && (!node.input(2) || node.input(2)->facts.constant);
     if (!fixed) return is_refused(context_, node);
     const TensorPtr zero = node.input(2)

@@ -75,6 +75,21 @@ void name_dynamic_sizes(Value& input) {
   input.outdate();
 }
 
+/// Lengthens the names of these results until they are new.
+void rename(Graph& graph, const std::set<const Value*>& results) {
+  std::set<std::string> taken;
+  for (const Value* input : graph.inputs) taken.insert(input->name);
+  for_each_node(graph, [&](const Node& node) {
+    for (const std::vector<Value*>* values : {&node.inputs(), &node.outputs()}) {
+      for (const Value* value : *values) taken.insert(value ? value->name : "");
+    }
+  });
+  for_each_node(graph, [&](Node& node) {
+    if (!results.contains(node.output())) return;
+    while (!taken.insert(node.output()->name).second) node.output()->name += "_";
+  });
+}
+
 /// Returns the names of those that it took off the list.
 std::vector<std::string> unlist_initializers(Graph& graph) {
   std::vector<std::string> names;
@@ -115,11 +130,14 @@ std::vector<Note> mend_interface(Model& model, const Target& target) {
   model.sparse_initializers = model.typed_halves = model.tied_placeholders = false;
   model.flaws.clear();
   std::set<const Value*> refused;
+  std::set<const Value*> misnamed;
   for (const Finding& finding : review_frame(model, target)) {
     if (finding.warning) continue;
     refused.insert(finding.value);
     if (finding.code == "external-data") model.external_data = false;
+    if (finding.code == "quantized-names" && !finding.value->is_graph_output()) misnamed.insert(finding.value);
   }
+  if (!misnamed.empty()) rename(graph, misnamed);
   for (Value* input : fed_inputs(graph)) {
     if (refused.contains(input)) name_dynamic_sizes(*input);
   }

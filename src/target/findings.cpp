@@ -27,6 +27,7 @@ constexpr auto kFeatureMessages = std::to_array<std::string_view>({
     "needs the standard domain to be imported by the empty name.",
     "misreads float16 constants that are stored in int32_data, not raw_data.",
     "ties sizes by name, and the inputs use one placeholder, such as '?', for several.",
+    "takes a tensor for int8 if its name ends in 'quantized'.",
 });
 
 std::string with_op(std::string message, std::string_view op) {

@@ -35,6 +35,7 @@ class FrameReview {
     if (model_.tied_placeholders) require(Feature::RepeatedPlaceholders);
     for (const Note& flaw : model_.flaws) add(flaw.code, flaw.message);
     if (!table_.takes(Feature::RepeatedNodeNames) && has_repeated_node_names()) require(Feature::RepeatedNodeNames);
+    if (!table_.takes(Feature::QuantizedNames)) check_names();
     for (Value* input : fed_inputs(*model_.graph)) check_input(*input);
     std::unordered_set<const Value*> seen;
     for (Value* output : model_.graph->outputs()) {
@@ -101,6 +102,13 @@ class FrameReview {
       if (!node.name.empty() && !names.emplace(&node.graph(), node.name).second) repeated = true;
     });
     return repeated;
+  }
+
+  void check_names() {
+    for_each_node(std::as_const(*model_.graph), [&](const Node& node) {
+      const Value* result = node.output();
+      if (result && result->name.ends_with("quantized")) require(Feature::QuantizedNames, result);
+    });
   }
 
   void check_input(Value& input) {

@@ -47,12 +47,14 @@ enum class Feature {
   SpelledDomain,
   TypedHalves,
   RepeatedPlaceholders,
+  QuantizedNames,
 };
 inline const std::vector<std::string> kFeatureKeys = {
     "functions",           "subgraphs",           "sequences",      "external_data",
     "sparse_initializers", "repeated_node_names", "omitted_inputs", "unnamed_dimensions",
     "negative_dimensions", "dynamic_dimensions",  "missing_shapes", "stored_outputs",
     "input_outputs",       "spelled_domain",      "typed_halves",   "repeated_placeholders",
+    "quantized_names",
 };
 
 inline constexpr auto kHabitKeys = std::to_array<std::pair<const char*, bool Habits::*>>({

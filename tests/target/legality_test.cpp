@@ -315,6 +315,7 @@ TEST(Frame, EachFeatureCanBeRefused) {
       {"input_outputs", "(float[2] x) => (float[2] x) {}"},
       {"omitted_inputs", "(float[2] x, float m) => (float[2] y) { y = Clip(x, , m) }"},
       {"repeated_node_names", "(float[2] x) => (float[2] y) { [a] t = Relu(x)  [a] y = Relu(t) }"},
+      {"quantized_names", "(float[2] x) => (float[2] y) { t_quantized = Relu(x)  y = Relu(t_quantized) }"},
       {"sequences", "(seq(float[2]) x) => (int64 y) { y = SequenceLength(x) }"},
       {"subgraphs", R"((bool c, float[2] x) => (float[2] y) { y = If(c) <
          then_branch = a () => (float[2] t) { t = Abs(x) }, else_branch = b () => (float[2] e) { e = Relu(x) }> })"},
