@@ -1,5 +1,7 @@
 #include "passes/layers/softmax.h"
 
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "passes/layers/layout.h"
@@ -41,7 +43,8 @@ Replacement softmax(Builder& b, const Match& node) {
 bool is_unmasked(Builder& b, Val x, int depth = 0) {
   if ((std::isfinite(x.range().min) && std::isfinite(x.range().max)) || x.produced_by("Einsum MatMul")) return true;
   const Node* step = depth < 3 ? x.produced_by("Add Mul") : nullptr;
-  return step && std::ranges::all_of(step->inputs(), [&](Value* each) { return is_unmasked(b, b.val(each), depth + 1); });
+  return step &&
+         std::ranges::all_of(step->inputs(), [&](Value* each) { return is_unmasked(b, b.val(each), depth + 1); });
 }
 
 Replacement safe_softmax(Builder& b, const Match& node) {
@@ -50,14 +53,25 @@ Replacement safe_softmax(Builder& b, const Match& node) {
   const Node* test = node.input(0).produced_by("IsNaN");
   const Node* producer = weights.produced_by("Softmax");
   if (!test || !producer || test->input(0) != weights.value() || !fill.is(0) || fill.rank() > weights.rank()) return {};
-  if (is_unmasked(b, b.val(producer->input(0)))) {
-    b.assume("finite-scores", "the scores that reach a Softmax of attention are finite, as no mask holds -inf");
-    return weights;
-  }
   b.assume("no-nan-scores", "the scores of a masked Softmax hold no NaN and no +inf");
 
   const Match plain(b, *producer);
   return b.cast(masked_softmax(b, b.widen(plain.input(0)), spanned_axes(plain)), weights.type());
+}
+
+Replacement masked_rows(Builder& b, const Match& node) {
+  const Val weights = node.input(0);
+  const Node* producer = weights.produced_by("Softmax");
+  if (!producer) return {};
+  const Match softmax(b, *producer);
+  const Val scores = softmax.input(0);
+  if (is_unmasked(b, scores)) {
+    b.assume("finite-scores", "the scores of a Softmax are finite, as nothing masks them with -inf");
+    return b.expand(b.scalar(0, DataType::Bool), {b.dims(weights)});
+  }
+  b.assume("no-nan-scores", "the scores of a masked Softmax hold no NaN and no +inf");
+  const double lowest = finite_range(b.computes_in(scores.type()).value_or(scores.type())).min;
+  return b.expand(b.reduce("ReduceMax", scores, spanned_axes(softmax)) < lowest, {b.dims(weights)});
 }
 
 Replacement hardmax(Builder& b, const Match& node) {
@@ -121,10 +135,24 @@ extern const Rule kSafeSoftmax = {
     Where(IsNaN(p), 0, p)  ->  e / Clip(ReduceSum(e), min = 1)
 
 PyTorch exports `scaled_dot_product_attention` so, since Softmax gives NaN for a row that is all -inf. The rule assumes
-that no score is NaN or +inf: the original gives zeros for such a row too, and the result does not. Where
-the scores are a matrix product with finite terms added, it keeps the plain Softmax, and assumes that they are finite.
+that no score is NaN or +inf: the original gives zeros for such a row too, and the result does not.
 )",
     .rewrite = safe_softmax,
+};
+
+extern const Rule kMaskedRows = {
+    .name = "masked-rows",
+    .ops = "IsNaN",
+    .fidelity = Fidelity::Conditional,
+    .summary = "Finds the rows that Softmax makes NaN from its scores, for a backend that cannot test for NaN.",
+    .details = R"(
+    IsNaN(Softmax(x))             ->  Expand(ReduceMax(x) < -3.4e38)
+    IsNaN(Softmax(MatMul(q, k)))  ->  false
+
+The first assumes that no score is NaN or +inf. The second, which also allows finite terms and factors, assumes that the
+product is finite.
+)",
+    .rewrite = masked_rows,
 };
 
 extern const Rule kHardmax = {

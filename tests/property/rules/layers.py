@@ -32,6 +32,7 @@ def is_below_infinity(arrays):
     return all((array < np.inf).all() for array in arrays)
 
 
+@generator("masked-rows", opsets="9+", on="opset-24", deny="IsNaN", disable="is-nan")
 @generator(
     "safe-softmax", opsets="9+", on="opset-24 onnxjs", deny="Where", disable="where-blend where-gather where-whole"
 )
