@@ -76,7 +76,8 @@ Replacement matmul_each(Builder& b, const Match& node) {
 Replacement matmul_sum(Builder& b, const Match& node) {
   const Val left = node.input(0);
   const Val right = node.input(1);
-  if (!is_integer(left.type())) return {};
+  // Where integers are computed as floats anyway, a MatMul of floats does as well.
+  if (!is_integer(left.type()) || b.computes_in(left.type()) == DataType::Float) return {};
   if (right.rank() == 1) return b.reduce("ReduceSum", left * right, {-1}, false);
   const Val terms = b.unsqueeze(left, {-1}) * (left.rank() == 1 ? right : b.unsqueeze(right, {-3}));
   return b.reduce("ReduceSum", terms, {-2}, false);

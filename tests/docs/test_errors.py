@@ -76,6 +76,23 @@ MODELS = {
     "input size 4": "onehot-int-tf2onnx116",
     "OneHot(11) node": "onehot-int-tf2onnx18",
     "Depth is negative": "onehot-inferred-torch113",
+    "parseBias": (
+        13,
+        "(float[1, 2] x) => (float[1, 2] y) <float[1, 2] a = {1, 2}, float b = {1}> { c = Add(a, b) y = Add(x, c) }",
+    ),
+    'type "Sqrt"': (13, "(float[2, 3] x) => (float[2, 3] y) { y = Sqrt(x) }"),
+    'type "GatherND"': (13, "(float[2, 3] x, int64[1, 2] i) => (float[1] y) { y = GatherND(x, i) }"),
+    "parseGather": (13, "(float[4, 2] x) => (float[2, 2] y) <int64[2] i = {0, 2}> { y = Gather(x, i) }"),
+    "Blob ids": (13, "(int64[1, 4] ids) => (float[1, 4, 1] y) <float[2, 1] t = {1, 2}> { y = Gather(t, ids) }"),
+    "kernel_size": (13, f"{IMAGE} <float[1, 1, 1, 1] w = {{2}}> {{ y = Conv(x, w) }}"),
+    "input_size() == 1": (13, f"{IMAGE} <float a = {{0}}, float b = {{6}}> {{ y = Clip(x, a, b) }}"),
+    "splits > 0": (13, "(float[5, 2] x) => (float[2, 2] y, float[3, 2] z) <int64[2] s = {2, 3}> { y, z = Split(x, s) }"),
+    "parseMatMul": (13, "(float[1, 3, 2] x) => (float[1, 1, 2] y) <float[1, 3] w = {1, 2, 3}> { y = MatMul(w, x) }"),
+    "Unsupported ReduceSum": (13, "(float[2, 3] x) => (float[2, 1] y) <int64[1] a = {1}> { y = ReduceSum(x, a) }"),
+    "data type: BOOL": (
+        13,
+        "(float[2, 3] x) => (float[2, 3] y) <bool[3] m = {1, 0, 1}, float c = {0}> { y = Where(m, x, c) }",
+    ),
 }
 
 
