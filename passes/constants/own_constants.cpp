@@ -13,9 +13,7 @@ Replacement own_constants(Builder& b, const Match& node) {
   for (Val& x : inputs) {
     if (is_stored(x)) x = b.constant(x.facts().constant);
   }
-  const Vals outputs = b.again(node, inputs);
-  // No other rule can do more with the copies than with the originals.
-  return outputs[0] && outputs[0].value()->producer() && b.accepts(outputs[0]) ? outputs : Vals{};
+  return b.again(node, inputs);
 }
 
 }  // namespace

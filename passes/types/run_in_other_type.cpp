@@ -104,7 +104,8 @@ Replacement compute_in_other_type(Builder& b, const Match& node) {
   if (!has_trait(node.op(), kArithmetic) || !is_integer(data_type_of(node))) return {};
   const DataType own = data_type_of(node);
   const DataType carrier = choose_carrier(b, own);
-  if (!carries_over(node, carrier)) return {};
+  // A backend that has only floats may multiply by 1 / y, which `div-in-float` allows for.
+  if (!carries_over(node, carrier) || (node.op() == "Div" && b.computes_in(own) == DataType::Float)) return {};
   if (!is_exact_in(b, node, carrier)) {
     if (is_small_integer(own)) return {};
     // Where the carrier holds the whole type, all that can go wrong is an overflow.
