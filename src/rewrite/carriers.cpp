@@ -30,7 +30,9 @@ bool fits(Val x, DataType carrier) {
 }
 
 void assume_fit(Builder& b, DataType carrier) {
-  if (carrier == DataType::Float) {
+  if (carrier == DataType::Float && b.computes_in(carrier) == DataType::Float16) {
+    b.assume("half-exact-integers", "integers that pass through a float are at most 2048 in magnitude");
+  } else if (carrier == DataType::Float) {
     b.assume("float-exact-integers", "integers that pass through a float are at most 2^24 in magnitude");
   } else if (carrier == DataType::Double) {
     b.assume("double-exact-integers", "integers that pass through a double are at most 2^53 in magnitude");
@@ -41,6 +43,11 @@ void assume_fit(Builder& b, DataType carrier) {
 
 void mind_fp16(Builder& b, DataType carrier, Range integers) {
   if (carrier != DataType::Float || integers.within(integer_range(DataType::Float16))) return;
+  if (b.computes_in(DataType::Float) == DataType::Float16) {
+    // Bounds that are known, as those of indices are, would be reached.
+    if (integers.within(integer_range(DataType::Float))) decline("float16 holds integers only up to 2048");
+    return assume_fit(b, carrier);
+  }
   b.unsafe_in_fp16("Integers are computed as floats, and float16 holds them only up to 2048.");
 }
 
