@@ -84,7 +84,7 @@ Datum in_terms_of(const Value& value, const Datum& expected, const Datum& actual
   }
   // A wider type may also just carry the same levels.
   const std::vector<double> given = twin->reals();
-  if (squared_distance(original, given) <= squared_distance(moved, given)) return expected;
+  if (squared_distance(original, given) < squared_distance(moved, given)) return expected;
   return Tensor::of_reals(twin->type(), levels->dims(), moved);
 }
 

@@ -63,6 +63,15 @@ TEST_F(Quantized, AModelThatReliesOnTheRoundingDoesNotPass) {
   EXPECT_THAT(verdict, has_status(Status::Partial));
 }
 
+TEST_F(Quantized, LevelsThatAreAllZeroStillStandForNumbers) {
+  assumptions = {{"unrounded", "", ""}};
+  const Verification verdict = check(
+      "(float[200] x) => (float[200] y) <float s = {100}, int8 z = {0}, float low = {-12800}, float high = {12700}>",
+      "q = QuantizeLinear(x, s, z) r = DequantizeLinear(q, s, z) y = Sigmoid(r)",
+      "q = Clip(x, low, high) y = Sigmoid(q)");
+  EXPECT_THAT(verdict, Not(has_status(Status::Failed)));
+}
+
 TEST_F(Quantized, TheRangeMayNeverBeLeftOut) {
   assumptions = {{"unrounded", "", ""}};
   EXPECT_EQ(against_pair("r = Identity(x) y = Exp(r)").tensor, "r");

@@ -17,12 +17,13 @@ from onnxfit.probe.cases import Case, DataSet, fed_inputs, find_cases, is_valid,
 from onnxfit.probe.compare import feed_for
 from onnxfit.probe.example import Example
 from onnxfit.probe.facts import facts_of
-from onnxfit.probe.journal import FAILURES, Trial
+from onnxfit.probe.journal import FAILURES, Outcome, Trial
 from onnxfit.probe.lab import Lab
 from onnxfit.probe.oracle import expected_outputs
 from onnxfit.probe.parts import Anatomy
 from onnxfit.probe.program import Entry, Onnxfit, reason
 from onnxfit.probe.survey import in_range
+from onnxfit.probe.table import JUMPING
 from onnxfit.probe.traits import REMOTE, profile_of, traits_of
 
 MOST_TRACED = 20  # Models in a round. Tracing is slow, and many more would only share their causes.
@@ -167,7 +168,8 @@ class Student:
                 DataSet(whole.inputs, whole.outputs),
             )
             return f"no part of it fails alone; see {folder}"
-        if len(nodes) <= LONGEST_CHAIN:
+        may_be_tie = len(nodes) > 1 and nodes[-1].op_type in JUMPING and trial.outcome != Outcome.REFUSED
+        if len(nodes) <= LONGEST_CHAIN and not may_be_tie:
             trial = replace(trial, nodes=[anatomy.facts(nodes[-1], nodes[:-1])], real=len(anatomy.nodes) > 1)
         self.lab.journal.add(trial, part)
         return f"{len(nodes)} nodes ({part.name.partition(': ')[2]}) fail in {self.lab.journal.case_of(trial)}"
