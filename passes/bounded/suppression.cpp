@@ -125,7 +125,7 @@ Vals repeat(Builder& b, const Padder& pad, std::int64_t turns, Val needed, Vals 
 
 /// The boxes that are kept, as [B, C, turns] with -1 after the last. Only a score above -inf is a candidate.
 Val greedy(Builder& outer, const Padder& pad, Val scores, const Vals& measures, Val threshold, std::int64_t turns) {
-  outer.unsafe_in_fp16("NonMaxSuppression computes the areas of boxes, which float16 cannot hold.");
+  needs_float32(outer, "NonMaxSuppression computes the areas of boxes, which float16 cannot hold.");
   const Val all = places(outer, outer.dim(scores, 2));
   const Val images = outer.place(places(outer, outer.dim(scores, 0)) * outer.dim(scores, 2), 0, 3);
   const Val slots = outer.iota(turns);

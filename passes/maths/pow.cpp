@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "rewrite/builder.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -55,7 +56,7 @@ Replacement pow_types(Builder& b, const Match& node) {
     decline("a float cannot tell where a fractional power of an integer is truncated");
   }
   b.assume("small-powers", "the powers of integers, and their exponents, are at most 2^16 in magnitude");
-  b.unsafe_in_fp16("An integer Pow is computed in floats.");
+  needs_float32(b, "An integer Pow is computed in floats.");
   if (is_root) return integer_root(b, x);
   const Val power = b.pow(b.cast(x, DataType::Float), b.cast(y, DataType::Float));
   // A whole power can come out a hair too small, and the Cast truncates.

@@ -21,7 +21,7 @@ Val nearest_by_adding(Builder& b, Val x) {
   if (!x.range().within({-kMostRounded, kMostRounded})) {
     b.assume("rounded-range", "the floats that are rounded to whole numbers are at most 2^22 in magnitude");
   }
-  b.unsafe_in_fp16("Floats are rounded by adding a number that float16 cannot hold.");
+  needs_float32(b, "Floats are rounded by adding a number that float16 cannot hold.");
   const Val shifted = clipped(b, clipped(b, x, -kMostRounded, kMostRounded) + kShift, 0x1p23, 0x1p24);
   return clipped(b, shifted - kShift, -kMostRounded, kMostRounded);
 }
@@ -36,7 +36,7 @@ Replacement round_by_adding(Builder& b, const Match& node) {
 Replacement ceil_as_pow(Builder& b, const Match& node) {
   const Val x = node.input(0);
   if (x.type() != DataType::Float || !x.range().within({0, 1})) return {};
-  b.unsafe_in_fp16("A fraction is rounded up with an exponent that float16 cannot hold.");
+  needs_float32(b, "A fraction is rounded up with an exponent that float16 cannot hold.");
   return b.pow(x, 0x1p-40);
 }
 

@@ -1,6 +1,7 @@
 // Dynamic quantization, which works out the grid of each activation from its extremes at run time.
 #include "analysis/selection.h"
 #include "passes/quantization/levels.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 
@@ -68,7 +69,7 @@ Replacement product_in_float(Builder& b, const Match& node) {
   const FloatSums sums = float_sums(&node.node());
   if (!sums.product) return {};
   b.covers(*sums.product);
-  b.unsafe_in_fp16("The sums of a quantized layer's levels are computed in floats.");
+  needs_float32(b, "The sums of a quantized layer's levels are computed in floats.");
   const Match product(b, *sums.product);
   const Val y = float_product(b, product, centred_float(b, product, 0), centred_float(b, product, 1));
   return sums.bias ? y + b.cast(b.val(sums.bias), DataType::Float) : y;
@@ -161,8 +162,10 @@ Replacement dequantize_dynamic(Builder& b, const Match& node) {
 bool unround_products(PassContext& context) {
   return sweep_forwards(*context.model.graph, [&](Node& node) {
     Node* product = scaled_sums(node).sums.product;
-    const bool lost = product && (product->is("ConvInteger") || context.setting.target.denies_quantization()) &&
-                      is_refused(context, *product);
+    const Target& target = context.setting.target;
+    // Sums of levels overflow float16.
+    const bool must_unround = target.denies_quantization() || target.narrowed_to(DataType::Float) == DataType::Float16;
+    const bool lost = product && (product->is("ConvInteger") || must_unround) && is_refused(context, *product);
     return (lost || adds_to_own_conv(node)) && rewrite_in_place(context, kDequantizeDynamic, node);
   });
 }

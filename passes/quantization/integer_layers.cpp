@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "passes/quantization/levels.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -49,7 +50,7 @@ Replacement matmul_exact_float(Builder& b, const Match& node) {
   const Val right = node.input(1);
   if (!is_integer(left.type()) || left.rank() < 2 || right.rank() < 2) return {};
   if (!(magnitude(left) * magnitude(right) * kRun <= limit)) return {};
-  b.unsafe_in_fp16("An integer MatMul is computed in floats.");
+  needs_float32(b, "An integer MatMul is computed in floats.");
   const Val a = b.cast(left, DataType::Float);
   const Val w = b.cast(right, DataType::Float);
   if (magnitude(left) * column_bound(right) <= limit) return b.cast(b.matmul(a, w), left.type());
@@ -65,7 +66,7 @@ Replacement conv_integer(Builder& b, const Match& node) {
   if (!terms.is_constant() || terms.number() * kLargestProduct > integer_range(DataType::Float).max) {
     b.assume("float-exact-integers", "integers that pass through a float are at most 2^24 in magnitude");
   }
-  b.unsafe_in_fp16("An integer Conv is computed in floats.");
+  needs_float32(b, "An integer Conv is computed in floats.");
   const Val sums =
       b.op("Conv", {centred(b, node.input(0), node.input(2), DataType::Float, 0), weights}, node.node().attributes);
   return b.cast(sums, DataType::Int32);

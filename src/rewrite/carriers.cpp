@@ -51,6 +51,12 @@ void mind_fp16(Builder& b, DataType carrier, Range integers) {
   b.unsafe_in_fp16("Integers are computed as floats, and float16 holds them only up to 2048.");
 }
 
+void needs_float32(Builder& b, std::string hazard) {
+  if (b.computes_in(DataType::Float) == DataType::Float16)
+    decline("it needs float32, and the backend has only float16");
+  b.unsafe_in_fp16(std::move(hazard));
+}
+
 Val wrap_around(Builder& b, Val x, DataType narrow) {
   const Range goal = integer_range(narrow);
   if (bounds_of(x).within(goal)) return x;

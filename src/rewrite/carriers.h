@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 #include "rewrite/builder.h"
@@ -20,6 +21,9 @@ bool fits(Val x, DataType carrier);
 void assume_fit(Builder& b, DataType carrier);
 /// Notes the hazard if these integers, carried in `carrier`, would not survive float16.
 void mind_fp16(Builder& b, DataType carrier, Range integers);
+
+/// For a rewrite that is of no use in float16: a hazard, or a decline where the target always computes in that.
+void needs_float32(Builder& b, std::string hazard);
 
 /// The integer `x`, in its own type, brought into the range of the `narrow` one as overflow would.
 Val wrap_around(Builder& b, Val x, DataType narrow);

@@ -84,7 +84,8 @@ Datum in_terms_of(const Value& value, const Datum& expected, const Datum& actual
   }
   // A wider type may also just carry the same levels.
   const std::vector<double> given = twin->reals();
-  if (squared_distance(original, given) < squared_distance(moved, given)) return expected;
+  const bool are_whole = std::ranges::all_of(given, [](double x) { return x == std::nearbyint(x); });
+  if (are_whole && squared_distance(original, given) <= squared_distance(moved, given)) return expected;
   return Tensor::of_reals(twin->type(), levels->dims(), moved);
 }
 

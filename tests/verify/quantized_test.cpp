@@ -69,7 +69,7 @@ TEST_F(Quantized, LevelsThatAreAllZeroStillStandForNumbers) {
       "(float[200] x) => (float[200] y) <float s = {100}, int8 z = {0}, float low = {-12800}, float high = {12700}>",
       "q = QuantizeLinear(x, s, z) r = DequantizeLinear(q, s, z) y = Sigmoid(r)",
       "q = Clip(x, low, high) y = Sigmoid(q)");
-  EXPECT_THAT(verdict, Not(has_status(Status::Failed)));
+  EXPECT_THAT(verdict, testing::Not(has_status(Status::Failed)));
 }
 
 TEST_F(Quantized, TheRangeMayNeverBeLeftOut) {
