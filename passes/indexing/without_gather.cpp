@@ -32,10 +32,11 @@ Replacement gather_matmul(Builder& b, const Match& node) {
   const int axis = data.axis(node.integer("axis"));
   const std::int64_t size = data.size(axis);
   const bool is_real = is_float(data.type());
-  if (is_real ? data.type() != DataType::Float : !fits(data, DataType::Float)) return {};
+  if (is_real ? data.type() != DataType::Float : !is_plain(data.type())) return {};
   if (size == 0 || !fits(b.dim(data, axis), DataType::Float)) return {};
   if (data.is_constant() && !is_finite_constant(data)) decline("its data is a constant that is not finite");
   if (!data.is_constant() && is_real) b.assume("finite-values", "the values that a Gather chooses from are finite");
+  if (!fits(data, DataType::Float)) assume_fit(b, DataType::Float);
   mind_fp16(b, DataType::Float, {0, static_cast<double>(size)});
 
   const Val wrapped = b.cast(b.wrap(indices, b.dim(data, axis)), DataType::Float);
@@ -69,7 +70,8 @@ extern const Rule kGatherMatMul = {
     .details = R"(
     Gather(x[N, K], i[M])  ->  MatMul(Relu(1 - Abs(i[M, 1] - [0, 1, ..., N - 1])), x)
 
-It reads all of x for each index, and assumes that x is finite unless it is a constant.
+It reads all of x for each index, and assumes that floats are finite and that integers lie within 2^24 of zero, unless
+that is known.
 )",
     .rewrite = gather_matmul,
 };

@@ -1,5 +1,6 @@
 // Comparisons and logic as arithmetic on 0 and 1, for backends that can cast those to bool.
 #include <algorithm>
+#include <cmath>
 
 #include "rewrite/carriers.h"
 
@@ -10,13 +11,20 @@ Val unit_clip(Builder& b, Val x) { return b.op("Clip", {x, b.scalar(0, x.type())
 
 Val as_bool(Builder& b, Val bits) { return b.op("Cast", {bits}, {{"to", DataType::Bool}}); }
 
+/// Whether a comparison of these floats asks about the very values that would be assumed away.
+bool tests_for_finite(Val x, Val y) {
+  const auto is_extreme = [](Val side) {
+    const auto is_inner = [](double each) { return std::abs(each) < finite_range(DataType::Float).max; };
+    return side.is_constant() && !std::ranges::all_of(side.tensor().reals(), is_inner);
+  };
+  const bool apart = x.range().min > y.range().max || y.range().min > x.range().max;
+  return x.value() == y.value() || apart || is_extreme(x) || is_extreme(y);
+}
+
 Replacement compare_by_clipping(Builder& b, const Match& node) {
   const DataType type = node.input(0).type();
   if (type != DataType::Float && !is_integer(type)) return {};
-  // These test for the very values that would be assumed away.
-  const auto is_extreme = [](Val x) { return x.is_constant() && !is_finite_constant(x); };
-  if (is_float(type) &&
-      (node.input(0).value() == node.input(1).value() || std::ranges::any_of(node.inputs(), is_extreme)))
+  if (is_float(type) && tests_for_finite(node.input(0), node.input(1)))
     decline("it cannot tell NaN or an infinity from other values");
   const auto operand = [&](std::size_t index) {
     const Val x = node.input(index);

@@ -21,7 +21,9 @@ Range bounds_of(Val x) {
     const auto [least, most] = std::ranges::minmax(x.tensor().reals());
     return {least, most};
   }
-  return x.range().intersect(integer_range(x.builder().computes_in(x.type()).value_or(x.type())));
+  // A float holds larger integers too, if not all of them.
+  const DataType held_in = x.builder().computes_in(x.type()).value_or(x.type());
+  return x.range().intersect(integer_range(is_integer(x.type()) && is_float(held_in) ? x.type() : held_in));
 }
 
 bool fits(Val x, DataType carrier) {

@@ -38,12 +38,12 @@ Failure declined(const Rule& rule, const std::string& reason) {
   return reason.empty() ? Failure{} : Failure{cat("Rule ", rule.name, " declines, because ", reason, "."), 1};
 }
 
-/// Whether the patch still has the node's op, and the target refuses it for the same kind of reason.
-bool is_refused_alike(Patch& patch, Node& node, const FitSetting& setting) {
+/// Whether the patch still has the node's op, or else any op, that the target refuses for the same kind of reason.
+bool is_refused_alike(Patch& patch, Node& node, const FitSetting& setting, bool any_op = false) {
   const std::optional<Finding> before = refusal(node, setting, Reach::OwnGraph);
   return before && std::ranges::any_of(patch.graph.nodes(), [&](Node& made) {
            const std::optional<Finding> after =
-               made.op == node.op ? refusal(made, setting, Reach::OwnGraph) : std::nullopt;
+               any_op || made.op == node.op ? refusal(made, setting, Reach::OwnGraph) : std::nullopt;
            return after && after->code == before->code;
          });
 }
@@ -191,6 +191,10 @@ Outcome Search::try_all(Node& node, MemoEntry& entry) {
       if (rule->ops.is_any && drafted.patch && (has_own_rule || keeps_types(*drafted.patch, node)) &&
           is_refused_alike(*drafted.patch, node, setting_))
         continue;
+      // Once the op itself has been cured, other ops that need the same cure can only be worse.
+      const bool is_cured = result.patch && entry.rule->ops.is_any && result.patch->record.assumptions.empty() &&
+                            keeps_types(*result.patch, node);
+      if (is_cured && drafted.patch && is_refused_alike(*drafted.patch, node, setting_, true)) continue;
       Outcome outcome = legalize(std::move(drafted), *rule, node);
       if (!outcome.patch) {
         if (!keep_clearest(result.failure, std::move(outcome.failure), *rule) || result.patch) continue;

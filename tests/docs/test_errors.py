@@ -86,7 +86,10 @@ MODELS = {
     "Blob ids": (13, "(int64[1, 4] ids) => (float[1, 4, 1] y) <float[2, 1] t = {1, 2}> { y = Gather(t, ids) }"),
     "kernel_size": (13, f"{IMAGE} <float[1, 1, 1, 1] w = {{2}}> {{ y = Conv(x, w) }}"),
     "input_size() == 1": (13, f"{IMAGE} <float a = {{0}}, float b = {{6}}> {{ y = Clip(x, a, b) }}"),
-    "splits > 0": (13, "(float[5, 2] x) => (float[2, 2] y, float[3, 2] z) <int64[2] s = {2, 3}> { y, z = Split(x, s) }"),
+    "splits > 0": (
+        13,
+        "(float[5, 2] x) => (float[2, 2] y, float[3, 2] z) <int64[2] s = {2, 3}> { y, z = Split(x, s) }",
+    ),
     "parseMatMul": (13, "(float[1, 3, 2] x) => (float[1, 1, 2] y) <float[1, 3] w = {1, 2, 3}> { y = MatMul(w, x) }"),
     "Unsupported ReduceSum": (13, "(float[2, 3] x) => (float[2, 1] y) <int64[1] a = {1}> { y = ReduceSum(x, a) }"),
     "data type: BOOL": (

@@ -211,9 +211,11 @@ def any_power(c):
 
 @generator("broadcast-by-channel expand-operands constant-last", opsets="10-13", on="opencv-4.5.4", cases=48)
 def broadcast_arithmetic(c):
-    shape = c.shape(1, 4, low=1, static=True)
-    shapes = c.shuffled([c.pick([shape, c.broadcast(shape)]), c.broadcast(shape)])
-    return c.op(c.in_turn(["Add", "Sub", "Mul", "Div"]), *(c.tensor("float32", s, low=0.5, high=9) for s in shapes))
+    shape = [c.int(2, 3) for _ in range(c.int(1, 4))]
+    shapes = [tuple(c.pick([size, size, 1]) for size in shape)[c.int(0, len(shape) - 1) :] for _ in range(2)]
+    stored = c.pick([0, 0, 1, None])
+    operands = (c.tensor("float32", s, constant=i == stored, low=0.5, high=9) for i, s in enumerate(shapes))
+    return c.op(c.in_turn(["Add", "Sub", "Mul", "Div"]), *operands)
 
 
 @generator("sqrt-as-pow", opsets="10-13", on="opencv-4.5.4", cases=8)
