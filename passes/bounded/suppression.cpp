@@ -8,6 +8,7 @@
 #include "passes/bounded/carry.h"
 #include "passes/bounded/suppression_plugin.h"
 #include "passes/indexing/positions.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit::bounded {
 namespace {
