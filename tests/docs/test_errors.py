@@ -76,6 +76,18 @@ MODELS = {
     "input size 4": "onehot-int-tf2onnx116",
     "OneHot(11) node": "onehot-int-tf2onnx18",
     "Depth is negative": "onehot-inferred-torch113",
+    "Unsupport onnx opset": (20, "(float[1, 4] x) => (float[1, 4] y) { y = Relu(x) }", 9),
+    "No lowering found": (13, "(float[1, 4] x) => (float[1, 4] y) { y = Ceil(x) }"),
+    "The input shape": (13, "(float[batch, 4] x) => (float[batch, 4] y) { y = Relu(x) }"),
+    "KeyError: 'Layer": (
+        17,
+        "(float[1, 3, 2] x) => (float[1, 3, 2] y) <float[2] g = {1, 2}> { y = LayerNormalization(x, g) }",
+        8,
+    ),
+    "data type 'int16'": (13, "(int16[1, 4] x) => (float[1, 4] y) { c = Cast<to = 1>(x) y = Relu(c) }"),
+    "default CPU EP": (13, "(float[1, 4] x) => (float[1, 4] y) { y = Softsign(x) }"),
+    "These Op Not Support": (18, "(float[1, 4] x) => (float[1, 4] y) { y = Mish(x) }", 8),
+    "following ONNX operations": (20, "(float[1, 4] x) => (float[1, 4] y) { y = Gelu(x) }", 9),
     "parseBias": (
         13,
         "(float[1, 2] x) => (float[1, 2] y) <float[1, 2] a = {1, 2}, float b = {1}> { c = Add(a, b) y = Add(x, c) }",
