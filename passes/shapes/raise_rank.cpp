@@ -70,10 +70,12 @@ Replacement scalar_by_arithmetic(Builder& b, const Match& node) {
   const std::optional<Ints> dims = node.output().dims();
   if (!dims || x.is_constant() || dims->empty() == (x.rank() == 0) || !is_plain(x.type())) return {};
   const Val number = x.type() == DataType::Bool ? b.cast(x, DataType::Float) : x;
-  if (dims->empty()) return b.cast(b.op("ReduceSum", {number}, {{"keepdims", 0}}), x.type());
+  const Range range = x.type() == DataType::Bool ? Range{0, 1} : x.range();
+  const auto result = [&](Val same) { return b.cast(b.promise(same, range), x.type()); };
+  if (dims->empty()) return result(b.op("ReduceSum", {as_row(b, number)}, {{"keepdims", 0}}));
   const int rank = std::max(static_cast<int>(dims->size()), kLeastRank);
   const Val one = b.constant(Tensor::of_ints(number.type(), Ints(rank, 1), {1}));
-  return b.cast(b.reshape(number * one, {b.ints(*dims)}), x.type());
+  return result(b.reshape(number * one, {b.ints(*dims)}));
 }
 
 }  // namespace
