@@ -72,7 +72,11 @@ Replacement scalar_by_arithmetic(Builder& b, const Match& node) {
   const Val number = x.type() == DataType::Bool ? b.cast(x, DataType::Float) : x;
   const Range range = x.type() == DataType::Bool ? Range{0, 1} : x.range();
   const auto result = [&](Val same) { return b.cast(b.promise(same, range), x.type()); };
-  if (dims->empty()) return result(b.op("ReduceSum", {as_row(b, number)}, {{"keepdims", 0}}));
+  if (dims->empty()) {
+    // The bounds of a maximum can be told from the written file too, and those of a sum cannot.
+    const Op reduction = x.type() == DataType::Bool ? Op("ReduceMax") : Op("ReduceSum");
+    return result(b.op(reduction, {as_row(b, number)}, {{"keepdims", 0}}));
+  }
   const int rank = std::max(static_cast<int>(dims->size()), kLeastRank);
   const Val one = b.constant(Tensor::of_ints(number.type(), Ints(rank, 1), {1}));
   return result(b.reshape(number * one, {b.ints(*dims)}));
