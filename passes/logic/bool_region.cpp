@@ -104,6 +104,7 @@ Replacement bool_region(Builder& b, const Match& node) {
 }
 
 Replacement compare_by_nan(Builder& b, const Match& node) {
+  b.needs_special_values();
   const Val bits = answer_in_bits(b, node, Threshold::ArgMax);
   return bits ? Replacement(bool_of_bits(b, bits)) : Replacement();
 }
