@@ -51,7 +51,11 @@ Replacement expand_operands(Builder& b, const Match& node) {
   Vals inputs = node.inputs();
   // A product with ones stands for an Expand.
   const auto is_ones = [](Val x) { return x.is_constant() && x.range() == Range{1, 1}; };
-  if (node.op() == "Mul" && std::ranges::any_of(inputs, is_ones)) return {};
+  if (node.op() == "Mul" && std::ranges::any_of(inputs, is_ones)) {
+    const Val other = inputs[is_ones(inputs[0]) ? 1 : 0];
+    if (other.facts().dims() == dims) return {};
+    return b.expand(other, {b.ints(*dims)});
+  }
   const auto is_short = [&](Val x) { return x.facts().dims() != dims; };
   const bool only_one = !multiplies && std::ranges::count_if(inputs, is_short) > 1 && b.choose(2) == 0;
   bool any = false;
