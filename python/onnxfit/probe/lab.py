@@ -29,7 +29,7 @@ def overflows_float16(arrays: Sequence[Array]) -> bool:
 
 
 def mild_inputs(example: Example) -> dict[str, Array]:
-    """Arbitrary small numbers with the signs of the example's. If those pass, the fault is not to be put down to a shape."""
+    """Arbitrary small numbers with the signs of the example's. If those pass, a shape is not the cause."""
     random, mild = np.random.default_rng(0), {}
     for name, x in floats_in(example).items():
         size = min(float(np.abs(np.nan_to_num(x)).max(initial=0)), 3)

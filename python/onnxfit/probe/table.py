@@ -93,7 +93,7 @@ def limit_for(name: str, when: str, words: str, ops: Iterable[str], trials: Sequ
 
 def general_limits(passes: Sequence[NodeFacts], failures: list[Trial], ops: Iterable[str]) -> list[Limit]:
     """Takes the failures that they explain out of the list."""
-    limits = []
+    limits: list[Limit] = []
     scopes = [scope_of(node) for node in passes]
     for name, when, words, share in GENERAL:
         hit = [trial for trial in failures if trial.nodes[0]["op"] in ops and evaluate(when, scope_of(trial.nodes[0]))]

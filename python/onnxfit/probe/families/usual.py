@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import product
+from typing import Any
 
 from onnxfit.probe.families.words import Fed, Probe, Stored, floats, node
 
@@ -14,18 +15,18 @@ def weights(*shape: int) -> Stored:
 
 def windows() -> Iterator[Probe]:
     for group, size, stride, dilation in product((1, 16), (3, 1, 5), (1, 2), (1, 2)):
-        window = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
+        window: dict[str, Any] = {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
         operands = IMAGE, weights(16, 16 // group, size, size), weights(16)
         yield node("Conv", 13, *operands, group=group, dilations=[dilation] * 2, **window)
         if dilation == 1:
             yield node("ConvTranspose", 13, *operands, group=group, dilations=[1, 1], **window)
-    line = {"kernel_shape": [3], "strides": [1], "pads": [1, 1], "dilations": [1], "group": 1}
+    line: dict[str, Any] = {"kernel_shape": [3], "strides": [1], "pads": [1, 1], "dilations": [1], "group": 1}
     for op in ("Conv", "ConvTranspose"):
         yield node(op, 13, TOKENS, weights(6, 6, 3), weights(6), **line)
     for op, (size, stride, pad), ceil in product(("MaxPool", "AveragePool"), ((2, 2, 0), (3, 2, 1), (5, 1, 2)), (0, 1)):
         yield node(op, 13, IMAGE, kernel_shape=[size] * 2, strides=[stride] * 2, pads=[pad] * 4, ceil_mode=ceil)
     for mode, way in (("nearest", "asymmetric"), *product(["linear"], ("half_pixel", "align_corners", "asymmetric"))):
-        options = {"mode": mode, "coordinate_transformation_mode": way, "nearest_mode": "floor"}
+        options: dict[str, Any] = {"mode": mode, "coordinate_transformation_mode": way, "nearest_mode": "floor"}
         yield node("Resize", 13, IMAGE, None, floats(1, 1, 2, 2), **options)
         yield node("Resize", 13, IMAGE, None, None, [1, 16, 16, 24], **options)
 
