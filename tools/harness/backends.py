@@ -1,6 +1,7 @@
 """The real backends, and how to start the runner of each."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from onnxfit.probe.backends import built_in
@@ -71,7 +72,8 @@ def probed(runner: str, target: str, package: str, conda: str = "python=3.11 num
 
 
 def opencv(release: str, version: str, conda: str = "python=3.11 numpy=1.26") -> Backend:
-    return probed(f"opencv{version[0]}", f"opencv-{release}", f"opencv-python-headless=={version}", conda)
+    backend = probed(f"opencv{version[0]}", f"opencv-{release}", f"opencv-python-headless=={version}", conda)
+    return replace(backend, only_float32=version.startswith("4."))
 
 
 def rknn(release: str, version: str) -> Backend:

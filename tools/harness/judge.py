@@ -8,7 +8,7 @@ from typing import NamedTuple
 import onnx
 
 from onnxfit.probe.cases import Case, DataSet
-from onnxfit.probe.compare import as_returned_by, difference, feed_for, tolerance_of
+from onnxfit.probe.compare import as_returned_by, convert_exactly, difference, feed_for, tolerance_of
 from onnxfit.probe.runner import Backend, Refusal, Runner
 from tools.harness.install import CACHE
 
@@ -47,6 +47,8 @@ def judge_runs(runner: Runner, model: onnx.ModelProto, data_sets: Sequence[DataS
     for data in data_sets:
         try:
             feed = feed_for(model, data.inputs, runner.backend)
+            for array in feed.values() if runner.backend.only_float32 else ():
+                convert_exactly(array, "float32")
         except ValueError as error:
             return Outcome(Verdict.UNJUDGED, str(error))
         except KeyError as error:

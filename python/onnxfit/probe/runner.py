@@ -37,6 +37,7 @@ class Backend:
     narrows_int64: bool = False  # It is fed 32 bits where a model declares 64.
     builds_only: bool = False  # It cannot run here, so a model passes if it is accepted.
     optimises: bool = False  # It has a graph optimiser, so a model must pass both with that and without.
+    only_float32: bool = False  # Its runner casts every input to that.
     float16: bool = False  # It computes floats in that type.
     least_rank: int = 0  # It has no tensor of a lower rank, so such an output has more axes of size 1.
     seconds: float = SECONDS  # What it may take for one model.
