@@ -49,6 +49,7 @@ Replacement expand_operands(Builder& b, const Match& node) {
   const std::optional<Ints> dims = node.output().dims();
   if (!dims || (!multiplies && !node.is("Add Div Max Min Mul Sub Sum"))) return {};
   Vals inputs = node.inputs();
+  if (multiplies && std::ranges::any_of(inputs, [](Val x) { return x.rank() < 2; })) return {};
   // A product with ones stands for an Expand.
   const auto is_ones = [](Val x) { return x.is_constant() && x.range() == Range{1, 1}; };
   if (node.op() == "Mul" && std::ranges::any_of(inputs, is_ones)) {
@@ -60,7 +61,6 @@ Replacement expand_operands(Builder& b, const Match& node) {
   const bool only_one = !multiplies && std::ranges::count_if(inputs, is_short) > 1 && b.choose(2) == 0;
   bool any = false;
   for (Val& x : inputs) {
-    if (multiplies && x.rank() < 2) return {};
     if (only_one && x.is_constant()) continue;
     Ints sizes = *dims;
     if (multiplies) std::fill(sizes.end() - 2, sizes.end(), 1);
