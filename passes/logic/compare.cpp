@@ -40,10 +40,16 @@ Replacement compare_or_equal(Builder& b, const Match& node) {
          b.equal(node.input(0), node.input(1));
 }
 
-Replacement compare_swapped(Builder&, const Match& node) {
+Val swapped_comparison(const Match& node) {
   if (node.is("Greater Less"))
     return binary(node.op() == "Less" ? Op("Greater") : Op("Less"), node.input(1), node.input(0));
   return binary(node.op() == "LessOrEqual" ? Op("GreaterOrEqual") : Op("LessOrEqual"), node.input(1), node.input(0));
+}
+
+/// Whatever else could be done to the swapped form can be done to the original, so the search stops here.
+Replacement compare_swapped(Builder& b, const Match& node) {
+  const Val answer = swapped_comparison(node);
+  return b.accepts(answer) ? Replacement(answer) : Replacement();
 }
 
 Replacement equal_by_order(Builder& b, const Match& node) {
