@@ -1,7 +1,9 @@
 #include "pipeline/stand_ins.h"
 
+#include <algorithm>
 #include <set>
 
+#include "graph/queries.h"
 #include "job/rule_notes.h"
 #include "opset/schema.h"
 #include "passes/rules.h"
@@ -11,6 +13,28 @@
 #include "verify/verify.h"
 
 namespace onnxfit {
+namespace {
+
+/// Values pair up by name. So if the target made some take a longer one, this is a copy in which they have the
+/// original's.
+std::optional<Model> with_original_names(const Model& original, const Model& result) {
+  const auto is_lengthened = [](const Node& node) {
+    return node.output() && node.output()->name.ends_with("quantized_");
+  };
+  if (std::ranges::none_of(result.graph->nodes(), is_lengthened)) return std::nullopt;
+  Model copy = clone(result);
+  copy.path.clear();
+  const auto before = index_values(*original.graph);
+  const auto after = index_values(*result.graph);
+  for (Node& node : copy.graph->nodes()) {
+    if (!is_lengthened(node) || before.contains(node.output()->name)) continue;
+    const std::string name = node.output()->name.substr(0, node.output()->name.size() - 1);
+    if (!after.contains(name)) node.output()->name = name;
+  }
+  return copy;
+}
+
+}  // namespace
 
 Verification verify_with_definitions(const Model& original, const Model& result, const UserRules& rules,
                                      const VerifyOptions& options, std::vector<Note> assumptions,
@@ -31,8 +55,10 @@ Verification verify_with_definitions(const Model& original, const Model& result,
   return verdict;
 }
 
-Verification verify_with_stand_ins(const Model& original, const Model& result, const UserRules& rules,
+Verification verify_with_stand_ins(const Model& original, const Model& written, const UserRules& rules,
                                    const VerifyOptions& options, const std::vector<Note>& assumptions) {
+  const std::optional<Model> renamed = with_original_names(original, written);
+  const Model& result = renamed ? *renamed : written;
   std::set<std::string_view> plugins;
   for_each_node(std::as_const(*result.graph), [&](const Node& node) {
     if (node.op.domain().empty() && !op_exists(node.op) && !rules.is_on_trust(node.op)) plugins.insert(node.op.name());

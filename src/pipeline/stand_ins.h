@@ -14,9 +14,9 @@ Verification verify_with_definitions(const Model& original, const Model& result,
                                      const VerifyOptions& options, std::vector<Note> assumptions,
                                      std::span<const Model> parts = {});
 
-/// The same, also where `result` has plugins that the original lacks. ONNX Runtime cannot run those, so the
+/// The same, also where `written` has plugins that the original lacks. ONNX Runtime cannot run those, so the
 /// rules that turn a user's plugins into standard ops supply a model of each.
-Verification verify_with_stand_ins(const Model& original, const Model& result, const UserRules& rules,
+Verification verify_with_stand_ins(const Model& original, const Model& written, const UserRules& rules,
                                    const VerifyOptions& options, const std::vector<Note>& assumptions);
 
 }  // namespace onnxfit
