@@ -49,7 +49,7 @@ Val swapped_comparison(const Match& node) {
 /// Whatever else could be done to the swapped form can be done to the original, so the search stops here.
 Replacement compare_swapped(Builder& b, const Match& node) {
   const Val answer = swapped_comparison(node);
-  return b.accepts(answer) ? Replacement(answer) : Replacement();
+  return !answer.is_constant() && b.accepts(answer) ? Replacement(answer) : Replacement();
 }
 
 Replacement equal_by_order(Builder& b, const Match& node) {

@@ -180,7 +180,10 @@ void Builder::unsafe_in_fp16(std::string message) {
 
 bool Builder::stores(DataType type) const { return computes_in(type) && setting_.target.stores(type); }
 
-bool Builder::accepts(Val x) const { return !refusal(*x.value()->producer(), setting_, Reach::OwnGraph); }
+bool Builder::accepts(Val x) const {
+  Node* node = x.value()->producer();  // None if it was folded.
+  return !node || !refusal(*node, setting_, Reach::OwnGraph);
+}
 
 void Builder::needs_special_values() const {
   if (habits_of(setting_.target).fast_math) decline("the backend does not keep NaN and infinities apart from numbers");
