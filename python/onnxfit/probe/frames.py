@@ -64,12 +64,22 @@ def written(name: str, text: str, opset: int) -> Example:
     return Example(name, model, {"x": X}, [Y, X][: len(model.graph.output)])
 
 
-def run_around(start: int, candidates: range, holds: Callable[[int], bool]) -> range:
-    """The longest run of candidates for which it holds. Of equals, the nearest to `start`."""
+def nearest(opsets: range, wanted: int) -> int:
+    return min(opsets, key=lambda opset: abs(opset - wanted))
+
+
+def runs_of(numbers: Iterable[int]) -> list[range]:
+    """Rising numbers, as ranges without gaps."""
     runs: list[range] = []
-    for number in filter(holds, candidates):
+    for number in numbers:
         follows = runs and runs[-1].stop == number
         runs.append(range(runs.pop().start if follows else number, number + 1))
+    return runs
+
+
+def run_around(start: int, candidates: range, holds: Callable[[int], bool]) -> range:
+    """The longest run of candidates for which it holds. Of equals, the nearest to `start`."""
+    runs = runs_of(filter(holds, candidates))
     return max(runs, key=lambda run: (len(run), -abs(run.start - start)), default=range(0))
 
 
@@ -101,12 +111,12 @@ class FrameSurvey:
             reason = next(filter(None, self.reasons[len(self.reasons) // 3 :]), "the extended target refuses it")
             self.lab.journal.forget()  # Most likely the backend is not set up, and will be by the next run.
             raise Error(f"The backend takes a lone Relu at no opset: {reason}")
-        usual = min(opsets, key=lambda opset: abs(opset - USUAL_OPSET))
+        usual = nearest(opsets, USUAL_OPSET)
         return Frame(opsets, run_around(7, range(3, onnx.IR_VERSION + 1), lambda ir: takes(plainest(usual, ir))))
 
     def run(self) -> Frame:
         frame = self.versions()
-        opset = min(frame.opsets, key=lambda each: abs(each - USUAL_OPSET))
+        opset = nearest(frame.opsets, USUAL_OPSET)
         frame.lacks = [key for key, text in FEATURES.items() if not self.passes(written(key, text, opset))]
         frame.lacks += UNTRIED
         for dtype in TYPES:

@@ -135,7 +135,7 @@ class Student:
             return "unjudged", str(error)
         whole = Example(case.name, model, inputs, data.outputs, float(setting(case, "tolerance") or 0))
         trial = self.lab.examine(whole)
-        if trial.passed and not trial.real:
+        if trial.passed and not trial.real and not trial.nodes:  # Else an earlier round has credited it.
             self._credit(whole, trial)
         if trial.outcome not in FAILURES:
             return trial.outcome, trial.why

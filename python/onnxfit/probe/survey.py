@@ -12,7 +12,7 @@ from onnxfit.probe.example import Example, as_type, recomputed, with_defaults, w
 from onnxfit.probe.explain import Explainer, failure_of
 from onnxfit.probe.facts import facts_of, schema_of, type_name, typed_slots, versions_of
 from onnxfit.probe.families.words import TYPES
-from onnxfit.probe.frames import Frame
+from onnxfit.probe.frames import Frame, nearest
 from onnxfit.probe.journal import Outcome, Trial
 from onnxfit.probe.lab import Lab
 from onnxfit.probe.traits import LAST_RESORT, profile_of, traits_of
@@ -23,10 +23,10 @@ Marks = frozenset[Any]
 
 
 def in_range(example: Example, opsets: range, lab: Lab) -> Example | None:
-    nearest = min(opsets, key=lambda opset: abs(opset - example.opset))
-    if nearest < versions_of(example.node.op_type)[0]:
+    opset = nearest(opsets, example.opset)
+    if opset < versions_of(example.node.op_type)[0]:
         return None
-    return example if nearest == example.opset else recomputed(example, lab.runtime, {}, nearest)
+    return example if opset == example.opset else recomputed(example, lab.runtime, {}, opset)
 
 
 def oddity(example: Example) -> int:

@@ -10,7 +10,7 @@ import onnx
 from onnxfit.probe.base import Base
 from onnxfit.probe.explain import Explainer, failure_of
 from onnxfit.probe.facts import NodeFacts, schema_of, slot_types, versions_of
-from onnxfit.probe.frames import Frame
+from onnxfit.probe.frames import Frame, runs_of
 from onnxfit.probe.journal import FAILURES, Journal, Outcome, Trial
 from onnxfit.probe.traits import evaluate, profile_of, scope_of, traits_of
 
@@ -65,10 +65,8 @@ class Table:
 
 def kernel_for(op: str, nodes: Sequence[NodeFacts], opsets: range) -> Kernel:
     seen = {schema_of(op, node["opset"]).since_version for node in nodes}
-    runs: list[range] = []
-    for opset in range(max(opsets[0], versions_of(op)[0]), opsets.stop):
-        if schema_of(op, opset).since_version in seen:
-            runs.append(range(runs.pop().start if runs and runs[-1].stop == opset else opset, opset + 1))
+    candidates = range(max(opsets[0], versions_of(op)[0]), opsets.stop)
+    runs = runs_of(opset for opset in candidates if schema_of(op, opset).since_version in seen)
     types = defaultdict(set)
     for node in nodes:
         for slot, dtype in slot_types(node).items():
