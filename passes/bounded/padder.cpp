@@ -93,9 +93,15 @@ Padder::Padder(Patch& patch, const PassContext& context, const Rule& rule)
     : setting_(context.setting),
       rule_(rule),
       graph_(patch.graph),
-      max_rows_(context.bounding->max_rows),
-      adds_plugins_(context.bounding->adds_plugins),
+      bounding_(*context.bounding),
       b_(builder_for(patch)) {}
+
+std::int64_t Padder::turns_to_write(std::int64_t turns) const {
+  constexpr std::int64_t kTelling = 3;  // A first one, a last one, and one between.
+  if (!bounding_.may_abridge || turns <= kTelling) return turns;
+  bounding_.abridged = true;
+  return kTelling;
+}
 
 void Padder::stand_for(const Node& node) {
   model_.name = label(node);
@@ -214,9 +220,9 @@ double Padder::bound_of(const Dim& number) const {
 }
 
 Val Padder::assume_max_rows() {
-  const Note note = max_rows_assumption(max_rows_.value());
+  const Note note = max_rows_assumption(max_rows().value());
   b_.assume(note.code, note.message);
-  return b_.scalar(*max_rows_, DataType::Int64);
+  return b_.scalar(*max_rows(), DataType::Int64);
 }
 
 Extent Padder::extent_of(Val size, Val most) {
@@ -229,7 +235,7 @@ Extent Padder::extent_of(Val size, Val most) {
   if (limit <= kLargestUsefulBound && (!most || most.range().max >= limit)) {
     most = b_.scalar(limit, DataType::Int64);
   } else {
-    if (!most && !max_rows_)
+    if (!most && !max_rows())
       decline("no bound on a size that it computes follows from the shapes; `--max-rows` sets one");
     most = most ? most : assume_max_rows();
     count = at_most(b_, count, most);
@@ -242,7 +248,7 @@ Extent Padder::front(const Extent& extent) {
 }
 
 Extent Padder::limited(const Extent& extent) {
-  if (!extent.rows || !max_rows_ || extent.size.range().max <= static_cast<double>(*max_rows_)) return front(extent);
+  if (!extent.rows || !max_rows() || extent.size.range().max <= static_cast<double>(*max_rows())) return front(extent);
   const Val most = assume_max_rows();
   return {most, leading(b_.min(extent.count(), most), most)};
 }

@@ -71,8 +71,10 @@ class Padder {
   /// The nodes from here on are made for this one.
   void stand_for(const Node& node);
   const FitSetting& setting() const { return setting_; }
-  std::optional<std::int64_t> max_rows() const { return max_rows_; }
-  bool adds_plugins() const { return adds_plugins_; }
+  std::optional<std::int64_t> max_rows() const { return bounding_.max_rows; }
+  bool adds_plugins() const { return bounding_.adds_plugins; }
+  /// How many of a loop's turns to write out in this attempt.
+  std::int64_t turns_to_write(std::int64_t turns) const;
 
   // Rows.
 
@@ -133,8 +135,7 @@ class Padder {
   const FitSetting& setting_;
   const Rule& rule_;
   const Graph& graph_;
-  std::optional<std::int64_t> max_rows_;
-  bool adds_plugins_;
+  Bounding& bounding_;
   Node model_;
   Builder b_;
   std::deque<Rows> rows_;

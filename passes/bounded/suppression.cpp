@@ -117,7 +117,7 @@ Vals repeat(Builder& b, const Padder& pad, std::int64_t turns, Val needed, Vals 
   if (b.accepts(last[0])) return last;
   if (turns > kMostUnrolledTurns)
     decline(cat("without a Loop it can keep at most ", kMostUnrolledTurns, " boxes; `--max-rows` sets how many"));
-  for (std::int64_t i = 0; i < turns; ++i) {
+  for (std::int64_t left = pad.turns_to_write(turns); left > 0; --left) {
     state = turn(b, state);
     state.erase(state.begin());
   }

@@ -52,6 +52,7 @@ Fitted with_bounds(const FitOptions& options, std::set<int>& helped, const std::
       .pad_outputs = options.pad_outputs, .max_rows = options.max_rows, .adds_plugins = options.adds_plugins};
   if (!helped.empty()) {
     Bounding as_before = bounding;
+    as_before.may_abridge = false;
     as_before.stuck = helped;
     if (Fitted bounded = attempt(&as_before); as_before.applied && !leaves_own_obstacle(bounded)) return bounded;
   }
@@ -63,6 +64,10 @@ Fitted with_bounds(const FitOptions& options, std::set<int>& helped, const std::
   if (bounding.stuck.empty() && !is_asked) return plain;
 
   Fitted bounded = attempt(&bounding);
+  if (bounding.abridged && fault_of(bounded, plain).empty()) {
+    bounding.may_abridge = false;
+    bounded = attempt(&bounding);
+  }
   if (bounding.applied) {
     bounding.failure = fault_of(bounded, plain);
     const bool helps = bounded.obstacles.size() < plain.obstacles.size() + (is_asked ? 1 : 0);

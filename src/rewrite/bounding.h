@@ -17,8 +17,11 @@ struct Bounding {
   bool pad_outputs = false;
   std::optional<std::int64_t> max_rows;
   bool adds_plugins = true;
+  /// Whether to write out only the first turns of a loop. That shows quickly whether the target would take them all.
+  bool may_abridge = true;
 
   bool applied = false;
+  bool abridged = false;  ///< The result is then good for nothing but its obstacles.
   std::string failure;  ///< Why not: "rule ... declines, because ...".
 };
 

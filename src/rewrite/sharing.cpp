@@ -11,6 +11,11 @@
 namespace onnxfit {
 namespace {
 
+/// A limit may look at all readers of a constant for each one of them, and a further copy of a small one costs little.
+bool is_crowded(const Value& constant) {
+  return constant.uses().size() >= 128 && constant.facts.constant->byte_size() <= 4096;
+}
+
 void share_constants(Graph& graph, const Target& target, Sharing sharing) {
   HashMap<std::string, Value*> first;
   Key key;
@@ -24,7 +29,8 @@ void share_constants(Graph& graph, const Target& target, Sharing sharing) {
       const auto [entry, is_new] = first.try_emplace(key.bytes(), value);
       // The key of a large tensor in memory is only a hash.
       if (is_new || (!tensor.span() && !tensor.recipe() && tensor != *entry->second->facts.constant)) continue;
-      if (!can_stand_for(*entry->second, *value, target)) continue;
+      if (ours && is_crowded(*entry->second)) entry->second = value;
+      if (entry->second == value || !can_stand_for(*entry->second, *value, target)) continue;
       replace_uses(*value, *entry->second);
     }
     graph.erase(*value);
