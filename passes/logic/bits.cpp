@@ -65,7 +65,7 @@ class Comparer {
   Val positive(Val x) {
     if (threshold_ == Threshold::ArgMax) return above_zero(b_, x);
     if (!whole_) b_.assume("finite-values", "the values that are compared are finite");
-    const Val clipped = b_.op("Clip", {x, b_.scalar(0, x.type()), b_.scalar(1, x.type())});
+    const Val clipped = b_.clip(x, 0, 1);
     return whole_ ? clipped : b_.op("Ceil", {clipped});
   }
 

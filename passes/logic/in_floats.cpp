@@ -7,7 +7,7 @@
 namespace onnxfit {
 namespace {
 
-Val unit_clip(Builder& b, Val x) { return b.op("Clip", {x, b.scalar(0, x.type()), b.scalar(1, x.type())}); }
+Val unit_clip(Builder& b, Val x) { return b.clip(x, 0, 1); }
 
 Val as_bool(Builder& b, Val bits) { return b.op("Cast", {bits}, {{"to", DataType::Bool}}); }
 

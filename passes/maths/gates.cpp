@@ -31,7 +31,7 @@ Replacement hard_swish(Builder& b, const Match& node) {
 
 Replacement hard_sigmoid(Builder& b, const Match& node) {
   const Val line = node.input(0) * node.real("alpha") + node.real("beta");
-  return b.op("Clip", {line, b.scalar(0, line.type()), b.scalar(1, line.type())});
+  return b.clip(line, 0, 1);
 }
 
 Replacement softplus(Builder& b, const Match& node) {

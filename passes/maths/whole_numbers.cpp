@@ -11,10 +11,6 @@ namespace {
 constexpr double kMostRounded = 0x1p22;
 constexpr double kMostDivided = 0x1p21;
 
-Val clipped(Builder& b, Val x, double low, double high) {
-  return b.op("Clip", {x, b.scalar(low, x.type()), b.scalar(high, x.type())});
-}
-
 /// Each Clip also keeps a backend from merging the sums with each other, or with the arithmetic around them.
 Val nearest_by_adding(Builder& b, Val x) {
   constexpr double kShift = 3 * kMostRounded;
@@ -22,15 +18,15 @@ Val nearest_by_adding(Builder& b, Val x) {
     b.assume("rounded-range", "the floats that are rounded to whole numbers are at most 2^22 in magnitude");
   }
   needs_float32(b, "Floats are rounded by adding a number that float16 cannot hold.");
-  const Val shifted = clipped(b, clipped(b, x, -kMostRounded, kMostRounded) + kShift, 0x1p23, 0x1p24);
-  return clipped(b, shifted - kShift, -kMostRounded, kMostRounded);
+  const Val shifted = b.clip(b.clip(x, -kMostRounded, kMostRounded) + kShift, 0x1p23, 0x1p24);
+  return b.clip(shifted - kShift, -kMostRounded, kMostRounded);
 }
 
 Replacement round_by_adding(Builder& b, const Match& node) {
   const Val x = node.input(0);
   if (x.type() != DataType::Float) return {};
   const Val nearest = nearest_by_adding(b, x);
-  return node.op() == "Round" ? nearest : nearest - b.op("Ceil", {clipped(b, nearest - x, 0, 1)});
+  return node.op() == "Round" ? nearest : nearest - b.op("Ceil", {b.clip(nearest - x, 0, 1)});
 }
 
 Replacement ceil_as_pow(Builder& b, const Match& node) {
@@ -47,7 +43,7 @@ Replacement div_in_float(Builder& b, const Match& node) {
     b.assume("divided-range", "the integers that are divided are at most 2^21 in magnitude");
   }
   const Val x = b.cast(node.input(0), DataType::Float);
-  const Val nudged = x.range().min >= 0 ? x + 0.5 : x + clipped(b, x, -0.5, 0.5);
+  const Val nudged = x.range().min >= 0 ? x + 0.5 : x + b.clip(x, -0.5, 0.5);
   return b.cast(truncate(b, nudged / b.cast(node.input(1), DataType::Float)), type);
 }
 

@@ -98,10 +98,6 @@ Val with_corners(Builder& b, Val boxes, const std::function<Vals(Val first, Val 
   return b.concat(corner(b.slice(boxes, -1, 0, 2), b.slice(boxes, -1, 2, 4)), -1);
 }
 
-Val clipped(Builder& b, Val corners) {
-  return b.op("Clip", {corners, b.scalar(0, DataType::Float), b.scalar(1, DataType::Float)});
-}
-
 Replacement efficient_nms(Builder& b, const Match& node) {
   const DataType type = node.input(0).type();
   Val corners = boxes_by_class(b, b.widen(node.input(0)));
@@ -138,7 +134,7 @@ Replacement batched_nms(Builder& b, const Match& node) {
                                     static_cast<float>(node.real("scoreThreshold"))});
   const Val boxes = corners_of(b, corners, kept);
   return {count_of(b, kept, node.is("BatchedNMSDynamic_TRT TRT::BatchedNMSDynamic_TRT")),
-          b.cast(node.integer("clipBoxes", 1) != 0 ? clipped(b, boxes) : boxes, type),
+          b.cast(node.integer("clipBoxes", 1) != 0 ? b.clip(boxes, 0, 1) : boxes, type),
           b.cast(b.where(kept.found, kept.scores, 0), type), b.cast(b.where(kept.found, kept.classes, -1), type)};
 }
 
@@ -154,7 +150,7 @@ Replacement mmdeploy_nms(Builder& b, const Match& node) {
                                    {node.integer("keep_topk"), static_cast<float>(node.real("iou_threshold")),
                                     static_cast<float>(node.real("score_threshold"))});
   const Val boxes = corners_of(b, corners, kept);
-  const Val rows = b.concat({node.integer("clip_boxes", 1) != 0 ? clipped(b, boxes) : boxes,
+  const Val rows = b.concat({node.integer("clip_boxes", 1) != 0 ? b.clip(boxes, 0, 1) : boxes,
                              b.unsqueeze(b.where(kept.found, kept.scores, 0), {2})},
                             2);
   const Val indices = b.min(kept.classes, b.dim(corners, 1) - 1) * b.dim(corners, 2) + kept.boxes;

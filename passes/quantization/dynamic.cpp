@@ -17,7 +17,7 @@ std::pair<Val, Val> dynamic_grid(Builder& b, Val x) {
   const Val high = b.max(b.op("ReduceMax", {x}, {{"keepdims", 0}}), 0);
   const Val step = (high - low) / kHighestLevel;
   const Val scale = step + b.cast(b.equal(step, 0), x.type());
-  const Val level = b.op("Clip", {0 - low / scale, b.scalar(0, x.type()), b.scalar(kHighestLevel, x.type())});
+  const Val level = b.clip(0 - low / scale, 0, kHighestLevel);
   return {scale, b.op("Round", {level})};
 }
 

@@ -28,7 +28,7 @@ Val levels(Builder& b, const Match& quantize) {
   Val level = b.op("Round", {steps});
   if (quantize.input(2)) level = level + parameter(b, quantize, quantize.input(2), x);
   const Range range = integer_range(type);
-  return b.op("Clip", {level, b.scalar(range.min, DataType::Float), b.scalar(range.max, DataType::Float)});
+  return b.clip(level, range.min, range.max);
 }
 
 Val rescale(Builder& b, const Match& dequantize, Val level) {

@@ -126,7 +126,7 @@ Val Cell::activate(std::size_t index, Val x) const {
 Val Cell::clipped(Val x) const {
   if (!node_.has("clip")) return x;
   const double bound = node_.real("clip");
-  return b_.op("Clip", {x, b_.scalar(-bound, x.type()), b_.scalar(bound, x.type())});
+  return b_.clip(x, -bound, bound);
 }
 
 }  // namespace onnxfit

@@ -70,9 +70,12 @@ bool may_stay_within(const TypeRegion& region, Range room) {
 
 bool widen_integers(PassContext& context) {
   const DataType widest = context.setting.target.narrowed_to(DataType::Int64);
+  const bool narrows_float = context.setting.target.narrowed_to(DataType::Float) != DataType::Float;
   const auto carrier = [&](const TypeRegion& region, DataType type) -> std::optional<DataType> {
-    // Bytes are safe in a float even if the backend lowers that to float16.
-    if (is_small_integer(type)) return bit_width(type) == 8 && suits_float(region) ? DataType::Float : DataType::Int32;
+    // Bytes are safe in a float even if the backend lowers that to float16, but an NPU may return 41 as 41.000004.
+    const bool is_blurred = narrows_float && std::ranges::any_of(region.values, &Value::is_graph_output);
+    if (is_small_integer(type))
+      return bit_width(type) == 8 && suits_float(region) && !is_blurred ? DataType::Float : DataType::Int32;
     if (holds_every(widest, type)) return DataType::Int64;
     if (context.setting.exact || !may_stay_within(region, integer_range(widest))) return std::nullopt;
     return DataType::Int64;

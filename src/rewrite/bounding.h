@@ -22,7 +22,7 @@ struct Bounding {
 
   bool applied = false;
   bool abridged = false;  ///< The result is then good for nothing but its obstacles.
-  std::string failure;  ///< Why not: "rule ... declines, because ...".
+  std::string failure;    ///< Why not: "rule ... declines, because ...".
 };
 
 /// Whether the obstacle is a node with a size that depends on the data.

@@ -79,6 +79,7 @@ class Builder {
   Val sqrt(Val x) { return op("Sqrt", {x}); }
   Val floor(Val x) { return op("Floor", {x}); }
   Val relu(Val x) { return op("Relu", {x}); }
+  Val clip(Val x, double low, double high) { return op("Clip", {x, scalar(low, x.type()), scalar(high, x.type())}); }
   Val tanh(Val x) { return op("Tanh", {x}); }
   Val sigmoid(Val x) { return op("Sigmoid", {x}); }
   /// `op` is "ReduceSum" or a sibling. With no axes it reduces over none, where ONNX would take all.
