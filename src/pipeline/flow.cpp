@@ -94,6 +94,7 @@ class Flow {
     } else {
       compare_with(original_);
     }
+    rehearse(original_);
     commit(staged, original_);
   }
 
@@ -135,6 +136,7 @@ class Flow {
     if (report_.status == Status::Fits) check_saved(staged.path());
     if (report_.status == Status::DoesNotFit && !job_.options.partial) return;
     compare_with(fitted.model);
+    rehearse(fitted.model);
     commit(staged, fitted.model);
   }
 
@@ -173,6 +175,11 @@ class Flow {
   void compare_with(const Model& result) {
     if (job_.options.verify) return conclude(compare(result));
     report_.verification.message = "`--no-verify` was given.";
+  }
+
+  /// Verification runs in float32, which an NPU does not.
+  void rehearse(const Model& result) {
+    if (job_.options.verify && report_.status == Status::Fits) note_narrowing_error(job_, original_, result, report_);
   }
 
   Verification compare(const Model& result) {

@@ -1,12 +1,14 @@
 #include "pipeline/half.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "analysis/analyse.h"
 #include "io/load.h"
 #include "options/precision_option.h"
 #include "support/percentage.h"
 #include "support/text.h"
+#include "support/wording.h"
 
 namespace onnxfit {
 namespace {
@@ -84,6 +86,28 @@ void note_overflows(const Job& job, const Model& original, const Model& model, M
   }
 } catch (const precision::Unmeasurable& error) {
   report.warnings.push_back({"not-measured", cat("Its numbers could not be measured: ", error.what())});
+}
+
+void note_narrowing_error(const Job& job, const Model& original, const Model& model, ModelReport& report) try {
+  if (job.target().narrowed_to(DataType::Float) != DataType::Float16) return;
+  job.trace("running it in float16");
+  const VerifyOptions& options = job.options.verification;
+  const double allowed = options.rtol.value_or(kUsualMostError);
+  const precision::Samples samples = precision::take_samples(model, *original.graph, options);
+  const auto [error, out_of_range] = precision::rehearse(model, samples, DataType::Float16, allowed);
+  std::string message =
+      cat("With every node rounded to float16, an output ",
+          std::isinf(error) ? "is no longer finite" : cat("has an error of ", two_digits(error)), " on ",
+          samples.generated ? "generated inputs; `--data` can give real ones." : "the inputs of `--data`.");
+  if (error <= allowed) return report.notes.push_back({"half-error", message});
+  std::vector<std::string> nodes;
+  for (const FloatNode& node : out_of_range) nodes.push_back(quote(node.node));
+  if (!nodes.empty())
+    message +=
+        cat(" Numbers are too large or too small for it at ", counted(nodes.size(), "node"), ": ", first_few(nodes));
+  report.warnings.push_back({"large-half-error", message});
+} catch (const precision::Unmeasurable& error) {
+  report.warnings.push_back({"not-measured", cat("Its error in float16 could not be measured: ", error.what())});
 }
 
 std::optional<Verification> verify_mixed(const Model& original, const Model& other, const VerifyOptions& options) try {

@@ -1,4 +1,4 @@
-// The steps of the flow that --precision adds.
+// The steps of the flow that concern half precision.
 #pragma once
 
 #include "job/job.h"
@@ -25,6 +25,9 @@ class HalfConversion {
 
 /// For `check`: warns of the tensors of `model` that a backend could not hold if it chose half precision by itself.
 void note_overflows(const Job& job, const Model& original, const Model& model, ModelReport& report);
+
+/// For a target that computes floats in float16: tells how far that moves the outputs of `model`.
+void note_narrowing_error(const Job& job, const Model& original, const Model& model, ModelReport& report);
 
 /// For `verify`: none unless `other` was made from a float32 model by --precision.
 std::optional<Verification> verify_mixed(const Model& original, const Model& other, const VerifyOptions& options);

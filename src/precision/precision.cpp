@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "analysis/analyse.h"
+#include "opset/schema.h"
 #include "precision/masks.h"
 #include "precision/placement.h"
 #include "precision/sensitivity.h"
@@ -96,6 +97,24 @@ Mixed mix(const Model& model, const Samples& samples, const Request& request) {
                                                      kMaskedScore, " to a score is enough to hide it")});
   }
   return mixed;
+}
+
+Rehearsal rehearse(const Model& model, const Samples& samples, DataType type, double most_error) {
+  // NPUs store a mask's -3.4e38 as a finite number too.
+  const std::optional<Model> clamped = with_clamped_masks(model, samples, type);
+  const Model& source = clamped ? *clamped : model;
+  const Target standard = Target::find(cat("opset-", newest_opset()));
+  NodeFlags in_half;
+  for (const Node& node : std::as_const(*source.graph).nodes())
+    in_half.push_back(node.subgraphs().empty() && !node.is("Constant") && can_halve(node, type, standard));
+  Rehearsal rehearsal{error_of(Halver(source, type).halve(in_half), samples)};
+  if (rehearsal.error <= most_error) return rehearsal;
+
+  const Placement placement(*source.graph, type, standard, measure_magnitudes(source, samples));
+  rehearsal.out_of_range = placement.describe(placement.in_half(), std::vector<double>(in_half.size(), 1)).in_float32;
+  std::erase_if(rehearsal.out_of_range,
+                [](const FloatNode& node) { return node.code != "overflow" && node.code != "vanishes"; });
+  return rehearsal;
 }
 
 std::vector<Note> overflows(const Model& model, const Samples& samples, DataType type) {

@@ -27,6 +27,15 @@ struct Mixed {
 /// Puts as much of an analysed and named model in half precision as the samples show to be safe. Throws Unmeasurable.
 Mixed mix(const Model& model, const Samples& samples, const Request& request);
 
+/// What becomes of a model on a backend that computes all of it in half precision.
+struct Rehearsal {
+  double error = 0;
+  std::vector<FloatNode> out_of_range;  ///< Sought only if the error is above the one that is allowed.
+};
+
+/// Throws Unmeasurable.
+Rehearsal rehearse(const Model& model, const Samples& samples, DataType type, double most_error);
+
 /// A warning for each tensor that is past the range of `type` on the samples, or near its end. Throws Unmeasurable.
 std::vector<Note> overflows(const Model& model, const Samples& samples, DataType type);
 

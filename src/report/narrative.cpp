@@ -163,8 +163,10 @@ std::string numbers(const ModelReport& model) {
   const bool steps_apart = warns(model, "rounding-dropped") || warns(model, "quantization-tie");
   if (status == Verified::Passed && model.precision)
     return cat("an error of ", two_digits(model.precision->error), " in ", model.precision->type);
-  if (status == Verified::Passed)
-    return cat("same numbers on ONNX Runtime", steps_apart ? ", but for rounding to quantized levels" : "");
+  if (status == Verified::Passed) {
+    return cat("same numbers on ONNX Runtime", steps_apart ? ", but for rounding to quantized levels" : "",
+               warns(model, "large-half-error") ? "; not so in float16" : "");
+  }
   if (status == Verified::Failed) return "not the same results on ONNX Runtime";
   return status == Verified::Partial ? "only partly verified" : "not verified";
 }

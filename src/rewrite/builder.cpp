@@ -120,7 +120,8 @@ Vals Builder::ops(Op op, const Vals& inputs, Attributes attributes, std::size_t 
 Vals Builder::again(const Match& match, const Vals& inputs, const Attributes& changes) {
   Node& node = emit_like(match.node(), inputs);
   for (const Attribute& change : changes) node.set(change);
-  return settle(node);
+  Copies copies;
+  return settle(clone_subgraphs(node, copies));
 }
 
 Vals Builder::inline_graph(const Graph& body, const Vals& arguments) {

@@ -50,9 +50,11 @@ TensorPtr on_dynamic_grid(const Tensor& tensor) {
   std::vector<double> values = tensor.reals();
   if (values.empty() || !std::ranges::all_of(values, [](double x) { return std::isfinite(x); })) return nullptr;
   const auto [least, greatest] = std::ranges::minmax(values);
-  const double step = (std::max(greatest, 0.0) - std::min(least, 0.0)) / kHighestLevel;
+  // In float32, as the op has it. The zero point of a symmetric range is a tie, which doubles may break otherwise.
+  const auto low = static_cast<float>(std::min(least, 0.0));
+  const float step = (static_cast<float>(std::max(greatest, 0.0)) - low) / static_cast<float>(kHighestLevel);
   if (step == 0) return nullptr;
-  const double zero = std::nearbyint(-std::min(least, 0.0) / step);
+  const double zero = std::nearbyint(-low / step);
   for (double& x : values) {
     // The extremes take the ends of the grid even at a tie, or the next grid would be another.
     const double level =

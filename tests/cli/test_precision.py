@@ -229,3 +229,29 @@ def test_a_manifest_gives_the_type_and_the_data(onnxfit):
     assert kept(entry)["square"] == "overflow" and entry["verification"]["status"] == "skipped"
     done = onnxfit("convert", "--manifest", onnxfit.write("zoo.toml", text.replace("float16", "float17")), code=2)
     assert "zoo.toml:7" in done.stderr
+
+
+@pytest.mark.parametrize("target", ["rknn-2.3", "qnn-htp"])
+def test_an_npu_gets_the_error_of_float16(onnxfit, target):
+    fixed = ("--dim", "batch=4")
+    entry = run(onnxfit, "convert", SQUARES, *fixed, target=target, x=rows(1))
+    assert "half-error" in codes(entry["notes"]) and "large-half-error" not in codes(entry["warnings"])
+
+    entry = run(onnxfit, "convert", SQUARES, *fixed, target=target, x=rows(1, 300))
+    [message] = (note["message"] for note in entry["warnings"] if note["code"] == "large-half-error")
+    assert "'square'" in message and "'second'" not in message
+
+
+def test_an_npu_is_not_warned_of_a_mask(onnxfit):
+    graph = f"""(float[4, {WIDTH}] x, float[4, {WIDTH}] hides) => (float[4, {WIDTH}] y) <float hidden = {{-3.4e38}}> {{
+      mask = Mul(hides, hidden)
+      scores = Add(x, mask)
+      y = Softmax(scores)
+    }}"""
+    entry = run(onnxfit, "convert", graph, target="qnn-htp", x=rows(1), hides=(rows(2) > 0).astype("f"))
+    assert "half-error" in codes(entry["notes"])
+
+
+def test_a_float32_backend_is_told_nothing_of_float16(onnxfit):
+    entry = run(onnxfit, "convert", SQUARES, target="openvino-2024.6", x=rows(1, 300))
+    assert not {"half-error", "large-half-error"} & {*codes(entry["notes"]), *codes(entry["warnings"])}

@@ -77,6 +77,23 @@ TEST_F(Quantized, TheRangeMayNeverBeLeftOut) {
   EXPECT_EQ(against_pair("r = Identity(x) y = Exp(r)").tensor, "r");
 }
 
+// The range of a saturated Tanh is symmetric, so its zero point is a tie.
+TEST_F(Quantized, ALayerThatStillRoundsMayStandBesideOneThatDoesNot) {
+  assumptions = {{"unrounded", "", ""}};
+  const std::string signature =
+      "(float[50, 2] x) => (float[50, 1] y, uint8[50, 2] levels) <uint8[2, 1] w = {200, 30}, "
+      "float[2, 1] same = {200, 30}, float gain = {100}>";
+  const std::string saturated = "big = Mul(x, gain) t = Tanh(big) ";
+  const Verification verdict = check(
+      signature,
+      saturated +
+          "levels, step, zero = DynamicQuantizeLinear(t) "
+          "q, s, z = DynamicQuantizeLinear(x) i = MatMulInteger(q, w, z) f = Cast<to = 1>(i) y = Mul(f, s)",
+      saturated +
+          "unused, step, zero = DynamicQuantizeLinear(t) levels = QuantizeLinear(t, step, zero) y = MatMul(x, same)");
+  EXPECT_THAT(verdict, has_status(Status::Passed));
+}
+
 TEST_F(Quantized, AnUnroundedDynamicLayerIsHeldToFullPrecision) {
   assumptions = {{"unrounded", "", ""}};
   const std::string signature =

@@ -18,6 +18,16 @@ def constant_condition(c):
     return c.op("If", condition, then_branch=c.subgraph(inner), else_branch=branch("Abs"))
 
 
+@generator("scalar-operands", opsets="11+", on="openvino-2022.3")
+def single_elements(c):
+    x = c.tensor("float32", (c.int(1, 3), c.int(1, 3)), constant=False)
+    if c.chance(0.5):
+        return c.op("Range", 0, c.op("Cast", c.tensor("float32", (1,), low=1, high=5, constant=False), to=7), 1)
+    condition = c.op("Greater", c.op("ReduceMax", x), c.constant(0, "float32"))
+    branches = {"then_branch": c.subgraph(lambda: c.op("Neg", x)), "else_branch": c.subgraph(lambda: c.op("Abs", x))}
+    return c.op("If", condition, **branches)
+
+
 @generator("inline-functions", opsets="14+", on="opset-13 tensorrt-7.2")
 def local_function(c):
     imports = [helper.make_opsetid("", c.opset), helper.make_opsetid("local", 1)]
