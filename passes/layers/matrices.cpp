@@ -53,6 +53,13 @@ Replacement matmul_weights_last(Builder& b, const Match& node) {
   return b.unsqueeze(product, axes_from(0, weights.rank() - x.rank()));
 }
 
+Replacement matmul_rows(Builder& b, const Match& node) {
+  const Val x = node.input(0);
+  const Val weights = node.input(1);
+  if (x.rank() <= 3 || weights.rank() != 2) return {};
+  return b.reshape(b.matmul(b.merge(x, 0, x.rank() - 1), weights), {b.dims(x, 0, x.rank() - 1), b.dim(weights, 1)});
+}
+
 Replacement matmul_each(Builder& b, const Match& node) {
   constexpr std::int64_t kMostMatrices = 64;
   const std::optional<Ints> dims = node.output().dims();
@@ -156,6 +163,17 @@ extern const Rule kMatMulWeightsLast = {
     MatMul(x, w[1, K, N])  ->  MatMul(x, w[K, N])
 )",
     .rewrite = matmul_weights_last,
+};
+
+extern const Rule kMatMulRows = {
+    .name = "matmul-rows",
+    .ops = "MatMul",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Stacks the rows of four axes or more into one matrix, where they are all multiplied by the same.",
+    .details = R"(
+    MatMul(x[N, H, W, C], w[C, K])  ->  Reshape(MatMul(x[N*H*W, C], w), [N, H, W, K])
+)",
+    .rewrite = matmul_rows,
 };
 
 extern const Rule kMatMulEach = {

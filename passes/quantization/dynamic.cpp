@@ -1,4 +1,6 @@
 // Dynamic quantization, which works out the grid of each activation from its extremes at run time.
+#include <algorithm>
+
 #include "analysis/selection.h"
 #include "passes/quantization/levels.h"
 #include "rewrite/carriers.h"
@@ -96,7 +98,9 @@ Val unrounded_bias(Builder& b, Val levels, const Node& scales) {
   const Node* cast = produced_by(view ? view->input(0) : levels.value(), "Cast");
   const Node* floor = cast ? produced_by(cast->input(0), "Floor") : nullptr;
   const Node* quotient = floor ? produced_by(floor->input(0), "Div") : nullptr;
-  if (!quotient || quotient->input(1) != scales.output()) does_not_apply();
+  // Older quantizers multiply the scales a second time for the bias.
+  const Node* divisor = quotient ? produced_by(quotient->input(1), "Mul") : nullptr;
+  if (!divisor || !std::ranges::is_permutation(divisor->inputs(), scales.inputs())) does_not_apply();
   const Val bias = b.expand(b.val(quotient->input(0)), {b.dims(b.val(quotient->output()))});
   return b.reshape(bias, {b.dims(levels)});
 }

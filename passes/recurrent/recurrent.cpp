@@ -18,6 +18,20 @@ Replacement recurrent_form(Builder& b, const Match& node) {
   return outputs;
 }
 
+Replacement recurrent_last_step(Builder& b, const Match& node) {
+  if (node.wants(0) || !node.wants(1) || node.input(kLengths) || node.integer("layout") != 0) return {};
+  if (node.input(kSequence).dim(0).lower_bound() < 1) decline("its sequence may be empty");
+  const Vals outputs = b.ops(node.op(), node.inputs(), node.node().attributes, node.wants(2) ? 3 : 1);
+  const Val steps = outputs[0];
+  const auto step = [&](std::int64_t time, std::int64_t way) {
+    return b.slice(b.gather(steps, time, 0), 0, way, way + 1);
+  };
+  const std::string direction = node.text("direction");
+  const Val last = direction == "bidirectional" ? b.concat({step(-1, 0), step(0, 1)}, 0)
+                                                : b.gather(steps, direction == "reverse" ? 0 : -1, 0);
+  return {Val(), last, node.wants(2) ? outputs[2] : Val()};
+}
+
 /// Runs one direction. Gives each of the op's outputs, with a size of 1 along the axis of directions.
 Vals run_direction(Builder& b, const Match& node, int direction, bool backwards) {
   const Cell cell(b, node, direction);
@@ -75,6 +89,16 @@ extern const Rule kRecurrentForm = {
     LSTM<layout = 1>(x[batch, time, C])  ->  Transpose(LSTM(Transpose(x)))
 )",
     .rewrite = recurrent_form,
+};
+
+extern const Rule kRecurrentLastStep = {
+    .name = "recurrent-last-step",
+    .ops = "GRU LSTM RNN",
+    .summary = "Takes the last state from the sequence of all, for a backend that cannot leave that out.",
+    .details = R"(
+    "", h = GRU(x)  ->  h = GRU(x)[-1]
+)",
+    .rewrite = recurrent_last_step,
 };
 
 extern const Rule kRecurrentUnroll = {

@@ -1,4 +1,4 @@
-// A tensor of too many axes lies between two Reshapes. From the last of them, this redoes what is between with fewer.
+// Doing with fewer axes: for one node, or for all that lies between two Reshapes.
 #include <algorithm>
 
 #include "rewrite/builder.h"
@@ -28,6 +28,31 @@ class Flattener {
     }
     const Val few = with_few_axes(x);
     return few.shape() == sizes ? few : b_.reshape(few, numbers);
+  }
+
+  /// Neighbouring axes are merged where each operand either has both in full or broadcasts along both.
+  Val elementwise(const Match& node) {
+    const Shape& result = *node.output().shape;
+    Vals inputs = node.inputs();
+    std::vector<Shape> shapes(inputs.size());
+    std::vector<bool> before;
+    for (std::int64_t back = std::ssize(result); back > 0; --back) {
+      const Dim& size = result[result.size() - back];
+      if (size == 1) continue;
+      std::vector<bool> full;
+      for (const Val input : inputs) {
+        const Dim own = back > input.rank() ? 1 : input.dim(-back);
+        if (own != 1 && own != size) decline("it is not known how a tensor of too many axes broadcasts");
+        full.push_back(own == size);
+      }
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        if (full != before) shapes[i].emplace_back(1);
+        if (full[i]) shapes[i].back() = shapes[i].back() * size;
+      }
+      before = full;
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = reshaped(inputs[i], shapes[i]);
+    return b_.again(node, inputs)[0];
   }
 
  private:
@@ -75,31 +100,6 @@ class Flattener {
     return x;
   }
 
-  /// Neighbouring axes are merged where each operand either has both in full or broadcasts along both.
-  Val elementwise(const Match& node) {
-    const Shape& result = *node.output().shape;
-    Vals inputs = node.inputs();
-    std::vector<Shape> shapes(inputs.size());
-    std::vector<bool> before;
-    for (std::int64_t back = std::ssize(result); back > 0; --back) {
-      const Dim& size = result[result.size() - back];
-      if (size == 1) continue;
-      std::vector<bool> full;
-      for (const Val input : inputs) {
-        const Dim own = back > input.rank() ? 1 : input.dim(-back);
-        if (own != 1 && own != size) decline("it is not known how a tensor of too many axes broadcasts");
-        full.push_back(own == size);
-      }
-      for (std::size_t i = 0; i < inputs.size(); ++i) {
-        if (full != before) shapes[i].emplace_back(1);
-        if (full[i]) shapes[i].back() = shapes[i].back() * size;
-      }
-      before = full;
-    }
-    for (std::size_t i = 0; i < inputs.size(); ++i) inputs[i] = reshaped(inputs[i], shapes[i]);
-    return b_.again(node, inputs)[0];
-  }
-
   Builder& b_;
   int few_axes_;
   int nodes_ = 0;
@@ -111,6 +111,14 @@ Replacement lower_rank(Builder& b, const Match& node) {
   if (x.facts().rank() <= kFewestAxes || !x.value()->producer() || !sizes) return {};
   const auto few_axes = static_cast<int>(b.choose(axes_from(kFewestAxes, std::min(x.rank(), kMostAxes + 1))));
   return Flattener(b, few_axes).reshaped(x, *sizes);
+}
+
+Replacement merge_axes(Builder& b, const Match& node) {
+  const std::optional<Ints> dims = node.output().dims();
+  if (!dims || std::ssize(*dims) < kFewestAxes) return {};
+  const Val merged = Flattener(b, static_cast<int>(dims->size())).elementwise(node);
+  if (merged.rank() == std::ssize(*dims)) return {};
+  return b.reshape(merged, {b.ints(*dims)});
 }
 
 }  // namespace
@@ -127,6 +135,16 @@ It sees through Transpose and common elementwise ops. A Transpose that merging d
 One size may be dynamic.
 )",
     .rewrite = lower_rank,
+};
+
+extern const Rule kMergeAxes = {
+    .name = "merge-axes",
+    .ops = "And Max Min Or Xor",
+    .summary = "Merges the neighbouring axes that broadcast alike, where a backend has the op only for few.",
+    .details = R"(
+    Max(x[N, C, H, W], y[C, 1, 1])  ->  Reshape(Max(x[N, C, H*W], y[1, C, 1]), [N, C, H, W])
+)",
+    .rewrite = merge_axes,
 };
 
 }  // namespace onnxfit

@@ -72,7 +72,8 @@ Replacement conv_matmul(Builder& b, const Match& node) {
   const Val weights = node.input(1);
   // Any backend's own kernel for an ordinary layer is better, whatever it takes to reach it.
   const bool fixed = weights.is_constant() || (weights.produced_by("DequantizeLinear") && !weights.facts().from_data);
-  const bool ordinary = fixed && weights.rank() <= kImageRank && weights.type() != DataType::Double;
+  const bool ordinary =
+      fixed && node.input(0).facts().from_data && weights.rank() <= kImageRank && weights.type() != DataType::Double;
   if (ordinary || !is_explicit(node)) return {};
   const Window window = written_window(node);
   const Val x = pad(b, node.input(0), window);
@@ -136,8 +137,8 @@ extern const Rule kConvMatMul = {
     .details = R"(
     Conv(x, w[M, C, K, K])  ->  MatMul(w[M, C*K*K], Gather(x, positions)[N, C*K*K, places])
 
-It is for weights that are computed, for doubles, and for 3 spatial axes or more. The columns hold each input element once
-for each window that covers it.
+It is for weights that are computed, for doubles, for 3 spatial axes or more, and for a constant image, of which all then
+folds. The columns hold each input element once for each window that covers it.
 )",
     .rewrite = conv_matmul,
 };

@@ -18,6 +18,17 @@ def constant_condition(c):
     return c.op("If", condition, then_branch=c.subgraph(inner), else_branch=branch("Abs"))
 
 
+@generator("if-both", opsets="11+", on="opset-24 tensorrt-7.2", deny="If")
+def condition_from_data(c):
+    x = c.tensor("float32", c.shape(1, 3, low=1, high=3, static=True), constant=False)
+    condition = c.op("Greater", c.tensor("float32", c.pick([(), (1,)]), constant=False), c.constant(0, "float32"))
+
+    def branch():
+        return c.subgraph(lambda: c.op(c.pick(["Neg", "Sqrt", "Log", "Identity"]), x))
+
+    return c.op("If", condition, then_branch=branch(), else_branch=branch())
+
+
 @generator("scalar-operands", opsets="11+", on="openvino-2022.3")
 def single_elements(c):
     x = c.tensor("float32", (c.int(1, 3), c.int(1, 3)), constant=False)

@@ -353,3 +353,10 @@ def matmul_without_broadcasting(c):
     shapes = [(*c.broadcast(batch), m, k), (*c.broadcast(batch), k, n)]
     c.tolerate(atol=1e-4)  # The terms of a sum can cancel.
     return c.op("MatMul", *(moderate(c, "float32", shape, constant=i == stored) for i, shape in enumerate(shapes)))
+
+
+@generator("matmul-rows", opsets="13", on="rknn-2.3", cases=8)
+def layer_on_four_axes(c):
+    x = moderate(c, "float32", c.shape(4, 4, low=1, high=3, static=True), constant=False)
+    c.tolerate(atol=1e-4)  # The terms of a sum can cancel.
+    return c.op("MatMul", x, moderate(c, "float32", (x.value.shape[-1], c.int(1, 3)), constant=True))

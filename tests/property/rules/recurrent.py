@@ -52,3 +52,12 @@ def batch_first(c):
         states.append(np.tanh(x.value[:, time] @ weights.value[0].T + states[-1] @ recurrence.value[0].T))
     c.expect(np.stack(states[1:], 1)[:, :, None], states[-1][:, None])
     return c.op("RNN", x, weights, recurrence, initial_h=initial, hidden_size=size, layout=1, outputs=2)
+
+
+@generator("recurrent-last-step", opsets="11-19", on="rknn-2.3", cases=12)
+def last_state(c):
+    direction = c.pick([None, "bidirectional"])
+    ways, size = 2 if direction else 1, c.int(1, 3)
+    weights = [small(c, ways, *shape, constant=True) for shape in [(3 * size, 2), (3 * size, size), (6 * size,)]]
+    x = small(c, c.int(1, 4), 1, 2, constant=False)
+    return c.op("GRU", x, *weights, hidden_size=size, direction=direction, linear_before_reset=1, outputs=2)[1]

@@ -234,6 +234,13 @@ def many_axes(c):
     return c.op("Flatten", x, axis=c.int(0, 7))
 
 
+@generator("merge-axes", opsets="13", on="qnn-htp", cases=16)
+def extreme_of_images(c):
+    shape = c.shape(4, 4, low=1, high=3, static=True)
+    operands = (c.tensor("float32", each, constant=False, special=False) for each in (shape, c.broadcast(shape)))
+    return c.op(c.pick(["Max", "Min"]), *operands)
+
+
 @generator("integer-sizes", opsets="9+", on="tensorrt-7.2 tensorrt-8.2", cases=80)
 def size_computed_in_floats(c):
     x = c.tensor("float32", (c.size(1, 40),), constant=False, special=False)
