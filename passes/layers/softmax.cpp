@@ -33,9 +33,10 @@ Ints spanned_axes(const Match& node) {
 Replacement softmax(Builder& b, const Match& node) {
   const Val x = node.input(0);
   const Ints axes = spanned_axes(node);
-  const Val shifted = x - b.reduce("ReduceMax", x, axes);
+  const bool is_single = std::ranges::all_of(axes, [&](std::int64_t axis) { return x.dim(axis) == 1; });
+  const Val shifted = x - (is_single ? x : b.reduce("ReduceMax", x, axes));
   const Val powers = b.exp(shifted);
-  const Val total = b.reduce("ReduceSum", powers, axes);
+  const Val total = is_single ? powers : b.reduce("ReduceSum", powers, axes);
   return node.op() == "Softmax" ? b.promise(powers / total, {0, 1}) : shifted - b.log(total);
 }
 

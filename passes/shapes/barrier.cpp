@@ -58,12 +58,13 @@ Replacement fusion_barrier(Builder& b, const Match& node) {
   Vals inputs = node.inputs();
   const auto is_fused = [&](Val x) { return may_be_fused(x, node.op()); };
   if (std::ranges::none_of(inputs, is_fused)) return {};
+  const bool prefers_max = b.choose(2) == 1;
   for (Val& x : inputs) {
     if (!is_fused(x)) continue;
     // The optimisers that merge these drop a Concat of one input first.
     const Node* transpose = x.produced_by("Transpose");
     const bool is_attention = transpose && b.val(transpose->input(0)).produced_by("Softmax");
-    x = lasting_copy(b, x, is_attention || node.is("Erf ReduceMean"));
+    x = lasting_copy(b, x, prefers_max || is_attention || node.is("Erf ReduceMean"));
   }
   return b.again(node, inputs);
 }
