@@ -26,6 +26,16 @@ Replacement gather_slices(Builder& b, const Match& node) {
   return b.reshape(b.concat(parts, axis), {b.dims(data, 0, axis), b.dims(node.input(1)), b.dims(data, axis + 1)});
 }
 
+/// Whether a constant that is not finite was moved into it, as the padding of a MaxPool is.
+bool holds_infinity(Builder& b, Val x, int depth = 0) {
+  constexpr int kMostSteps = 6;
+  if (x.is_constant()) return is_float(x.type()) && !is_finite_constant(x);
+  const Node* node = x.value()->producer();
+  return node && depth < kMostSteps && node->is("Concat Identity Pad Reshape Squeeze Transpose Unsqueeze") &&
+         std::ranges::any_of(
+             node->inputs(), [&](Value* input) { return input && holds_infinity(b, b.val(input), depth + 1); });
+}
+
 Replacement gather_matmul(Builder& b, const Match& node) {
   const Val data = node.input(0);
   const Val indices = node.input(1);
@@ -34,7 +44,7 @@ Replacement gather_matmul(Builder& b, const Match& node) {
   const bool is_real = is_float(data.type());
   if (is_real ? data.type() != DataType::Float : !is_plain(data.type())) return {};
   if (size == 0 || !fits(b.dim(data, axis), DataType::Float)) return {};
-  if (data.is_constant() && !is_finite_constant(data)) decline("its data is a constant that is not finite");
+  if (holds_infinity(b, data)) decline("its data holds a constant that is not finite");
   if (!data.is_constant() && is_real) b.assume("finite-values", "the values that a Gather chooses from are finite");
   if (!fits(data, DataType::Float)) assume_fit(b, DataType::Float);
   mind_fp16(b, DataType::Float, {0, static_cast<double>(size)});

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "passes/quantization/levels.h"
+#include "rewrite/carriers.h"
 
 namespace onnxfit {
 namespace {
@@ -16,11 +17,17 @@ Val parameter(Builder& b, const Match& node, Val given, Val x) {
   return block == 0 ? b.place(value, 0, x.rank() - axis) : b.gather(value, b.iota(b.dim(x, axis)) / block, axis);
 }
 
+bool has_only_half(const Builder& b) { return b.computes_in(DataType::Float) == DataType::Float16; }
+
 /// The integers that a QuantizeLinear gives, as floats.
 Val levels(Builder& b, const Match& quantize) {
   const DataType type = quantize.output().type;
   if (!is_integer(type) || bit_width(type) > 16) decline(cat("it quantizes to ", type));
   const Val x = quantize.input(0);
+  if (has_only_half(b) && !x.is_constant()) {
+    if (bit_width(type) > 8) decline("float16 holds integers only up to 2048");
+    b.warn("float16-tie", "Numbers are quantized in float16, so one near a tie may go to the next level.");
+  }
   const Val scale = quantize.input(1);
   const auto precision = static_cast<DataType>(quantize.integer("precision", 0));
   Val steps = b.cast(x, DataType::Float) / parameter(b, quantize, scale, x);
@@ -40,6 +47,8 @@ Replacement quantize_linear(Builder& b, const Match& node) { return b.cast(level
 
 Replacement dequantize_linear(Builder& b, const Match& node) {
   if (!is_integer(node.input(0).type())) decline(cat("it dequantizes ", node.input(0).type()));
+  if (has_only_half(b) && !node.input(0).is_constant() && !fits(node.input(0), DataType::Float16))
+    decline("float16 holds integers only up to 2048");
   return rescale(b, node, b.cast(node.input(0), DataType::Float));
 }
 

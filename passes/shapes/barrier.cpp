@@ -50,7 +50,8 @@ bool may_be_fused(Val x, Op reader) {
 Val lasting_copy(Builder& b, Val x, bool lasts_longer) {
   if (!x.value()->producer()) return b.op("Identity", {x});
   if (lasts_longer || x.produced_by("Conv") || x.value()->is_graph_output()) return b.op("Max", {x, x});
-  return x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
+  const Val copy = x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
+  return x.facts().rank() > 0 && !b.accepts(copy) ? b.op("Max", {x, x}) : copy;
 }
 
 /// A general rule, so that its failure is not what a report gives as the reason for an op that has rules of its own.
@@ -58,13 +59,12 @@ Replacement fusion_barrier(Builder& b, const Match& node) {
   Vals inputs = node.inputs();
   const auto is_fused = [&](Val x) { return may_be_fused(x, node.op()); };
   if (std::ranges::none_of(inputs, is_fused)) return {};
-  const bool prefers_max = b.choose(2) == 1;
   for (Val& x : inputs) {
     if (!is_fused(x)) continue;
     // The optimisers that merge these drop a Concat of one input first.
     const Node* transpose = x.produced_by("Transpose");
     const bool is_attention = transpose && b.val(transpose->input(0)).produced_by("Softmax");
-    x = lasting_copy(b, x, prefers_max || is_attention || node.is("Erf ReduceMean"));
+    x = lasting_copy(b, x, is_attention || node.is("Erf ReduceMean"));
   }
   return b.again(node, inputs);
 }
