@@ -34,7 +34,10 @@ Replacement broadcast_by_channel(Builder& b, const Match& node) {
     (sizes[axis] > 1 ? channels : channels > 1 ? inner : outer) *= (*dims)[axis];
   }
   if (channels == 1) std::swap(outer, inner);
-  if (inner > 1) {
+  if (dims->size() > 4 && b.choose(2) == 1) {  // As an image.
+    x = b.reshape(x, {outer, channels, inner, 1});
+    y = b.reshape(y, {channels, 1, 1});
+  } else if (inner > 1) {
     x = b.reshape(x, {outer, channels, inner});
     y = b.reshape(y, {channels, 1});
   } else {

@@ -18,6 +18,7 @@ constexpr auto kFusions = std::to_array<Fusion>({
     {"Add", "Log"},
     {"Add Expand ReduceL2 ReduceSum", "Div"},
     {"Cast", "Cast"},
+    {"Concat", "Slice"},
     {"Conv", "Add Sub"},
     {"DequantizeLinear", "Add Concat Mul"},
     {"Div Mul", "Erf"},
@@ -64,7 +65,7 @@ Replacement fusion_barrier(Builder& b, const Match& node) {
     // The optimisers that merge these drop a Concat of one input first.
     const Node* transpose = x.produced_by("Transpose");
     const bool is_attention = transpose && b.val(transpose->input(0)).produced_by("Softmax");
-    x = lasting_copy(b, x, is_attention || node.is("Erf ReduceMean"));
+    x = lasting_copy(b, x, is_attention || node.is("Erf ReduceMean Slice"));
   }
   return b.again(node, inputs);
 }

@@ -1,5 +1,6 @@
-// Convolutions whose batch, groups, bias or weights a backend refuses.
+// Convolutions whose batch, groups, stride, bias or weights a backend refuses.
 #include <algorithm>
+#include <numeric>
 
 #include "passes/spatial/window.h"
 
@@ -68,6 +69,32 @@ Replacement conv_groups(Builder& b, const Match& node) {
   return b.concat(results, 1);
 }
 
+/// x[N, C, H, W] as [N, C * phases, H, W / phases], where H may be absent. No step has more than four axes.
+Val phases_as_channels(Builder& b, Val x, std::int64_t phases) {
+  const Val rows = x.rank() == kImageRank ? b.dim(x, 2) : b.ints({});
+  const Val columns = b.dim(x, -1) / phases;
+  const Val frames = b.reshape(x, {b.dim(x, 0) * b.dim(x, 1), rows, columns, phases});
+  const Val by_phase = b.transpose(frames, x.rank() == kImageRank ? Ints{0, 3, 1, 2} : Ints{0, 2, 1});
+  return b.reshape(by_phase, {b.dim(x, 0), b.dim(x, 1) * phases, rows, columns});
+}
+
+Replacement conv_phases(Builder& b, const Match& node) {
+  if (node.input(0).rank() > kImageRank || !is_explicit(node)) return {};
+  const Window written = written_window(node);
+  const std::int64_t phases = std::gcd(written.back().kernel, written.back().stride);
+  constexpr std::int64_t kFewestPhases = 8;  // Below that, a backend's own strided kernel is better.
+  if (phases < kFewestPhases || written.back().dilation != 1) return {};
+
+  const Val padded = pad(b, node.input(0), written);
+  const Val whole_frames = b.slice(padded, padded.rank() - 1, 0, b.dim(padded, -1) / phases * phases);
+  Window window = unpadded(written);
+  window.back().kernel /= phases;
+  window.back().stride /= phases;
+  const Vals inputs = {phases_as_channels(b, whole_frames, phases), phases_as_channels(b, node.input(1), phases),
+                       node.input(2)};
+  return b.again(node, inputs, attributes_of(window));
+}
+
 Replacement conv_matmul(Builder& b, const Match& node) {
   const Val weights = node.input(1);
   // Any backend's own kernel for an ordinary layer is better, whatever it takes to reach it.
@@ -127,6 +154,19 @@ extern const Rule kConvGroups = {
 The second form is for groups of up to 4 output channels, and for more than 64 groups.
 )",
     .rewrite = conv_groups,
+};
+
+extern const Rule kConvPhases = {
+    .name = "conv-phases",
+    .ops = "Conv",
+    .fidelity = Fidelity::Rounding,
+    .summary = "Turns the samples within a long stride into channels, which shortens the kernel and the stride.",
+    .details = R"(
+    Conv<strides = [160]>(x[N, 1, L], w[M, 1, 400])  ->  Conv<strides = [2]>(x[N, 80, L / 80], w[M, 80, 5])
+
+It is for the filter banks of audio models: along the last axis, the kernel and the stride must share a factor of 8 or more.
+)",
+    .rewrite = conv_phases,
 };
 
 extern const Rule kConvMatMul = {

@@ -136,6 +136,17 @@ def conv(c):
     return c.op("Conv", x, weights, bias, group=groups, **window | {"kernel_shape": c.maybe(window["kernel_shape"])})
 
 
+@generator("conv-phases", opsets="11-19", on="rknn-2.5", cases=16)
+def filter_bank(c):
+    window = draw_window(c, c.int(1, 2), dilation=1)
+    window["kernel_shape"][-1], window["strides"][-1] = 8 * c.int(16, 20), 8 * c.int(1, 24)
+    groups, inputs = c.int(1, 2), c.int(1, 2)
+    sizes = [*(k + 2 for k in window["kernel_shape"][:-1]), window["kernel_shape"][-1] + c.int(0, 300)]
+    x = data(c, (c.int(1, 2), groups * inputs, *sizes), constant=False, low=0, high=1)
+    weights = data(c, (2 * groups, inputs, *window["kernel_shape"]), constant=True, low=0, high=1)
+    return c.op("Conv", x, weights, c.maybe(data(c, (2 * groups,), constant=True)), group=groups, **window)
+
+
 @generator("conv-transpose conv-transpose-phases", opsets="11+", on="opset-13", deny="ConvTranspose", cases=40)
 @generator("conv-transpose-pads", opsets="11+", on="tensorrt-7.2 onnxruntime-1.7", cases=40)
 def conv_transpose(c):
