@@ -34,7 +34,9 @@ Replacement broadcast_by_channel(Builder& b, const Match& node) {
     (sizes[axis] > 1 ? channels : channels > 1 ? inner : outer) *= (*dims)[axis];
   }
   if (channels == 1) std::swap(outer, inner);
-  if (dims->size() > 4 && b.choose(2) == 1) {  // As an image.
+  const Node* view = x.produced_by("Reshape");
+  const bool is_volume = dims->size() > 4 || (view && view->input(0)->facts.rank() > 4);
+  if (is_volume && b.choose(2) == 1) {  // As an image.
     x = b.reshape(x, {outer, channels, inner, 1});
     y = b.reshape(y, {channels, 1, 1});
   } else if (inner > 1) {
@@ -44,6 +46,7 @@ Replacement broadcast_by_channel(Builder& b, const Match& node) {
     x = b.reshape(x, {outer, channels});
     y = b.reshape(y, y.is_constant() ? Sizes{channels} : Sizes{1, channels});
   }
+  if (x.value() == node.input(0).value() && y.shape() == node.input(1).shape()) return {};
   return b.reshape(binary(node.op(), x, y), {b.ints(*dims)});
 }
 
