@@ -101,6 +101,7 @@ void note_narrowing_error(const Job& job, const Model& original, const Model& mo
           samples.generated ? "generated inputs; `--data` can give real ones." : "the inputs of `--data`.");
   if (error <= allowed) return report.notes.push_back({"half-error", message});
   std::vector<std::string> nodes;
+  nodes.reserve(out_of_range.size());
   for (const FloatNode& node : out_of_range) nodes.push_back(quote(node.node));
   if (!nodes.empty())
     message +=
