@@ -17,8 +17,6 @@ Val parameter(Builder& b, const Match& node, Val given, Val x) {
   return block == 0 ? b.place(value, 0, x.rank() - axis) : b.gather(value, b.iota(b.dim(x, axis)) / block, axis);
 }
 
-bool has_only_half(const Builder& b) { return b.computes_in(DataType::Float) == DataType::Float16; }
-
 /// The integers that a QuantizeLinear gives, as floats.
 Val levels(Builder& b, const Match& quantize) {
   const DataType type = quantize.output().type;

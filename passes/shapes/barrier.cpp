@@ -51,8 +51,9 @@ bool may_be_fused(Val x, Op reader) {
 Val lasting_copy(Builder& b, Val x, bool lasts_longer) {
   if (!x.value()->producer()) return b.op("Identity", {x});
   if (lasts_longer || x.produced_by("Conv") || x.value()->is_graph_output()) return b.op("Max", {x, x});
-  const Val copy = x.facts().rank() > 0 ? b.op("Concat", {x}, {{"axis", 0}}) : b.op("Max", {x});
-  return x.facts().rank() > 0 && !b.accepts(copy) ? b.op("Max", {x, x}) : copy;
+  if (x.facts().rank() <= 0) return b.op("Max", {x});
+  const Val copy = b.op("Concat", {x}, {{"axis", 0}});
+  return b.accepts(copy) ? copy : b.op("Max", {x, x});
 }
 
 /// A general rule, so that its failure is not what a report gives as the reason for an op that has rules of its own.

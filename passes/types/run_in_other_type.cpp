@@ -155,7 +155,7 @@ Replacement saturate_bound(Builder& b, const Match& node) {
 Replacement half_op_in_float(Builder& b, const Match& node) { return run_in_float(b, node, is_half); }
 
 Replacement double_op_in_float(Builder& b, const Match& node) {
-  if (b.computes_in(DataType::Float) == DataType::Float16) return {};  // That is far from the stated 7 digits.
+  if (has_only_half(b)) return {};  // That is far from the stated 7 digits.
   return run_in_float(b, node, [](DataType type) { return type == DataType::Double; });
 }
 

@@ -26,13 +26,15 @@ Range bounds_of(Val x) {
   return x.range().intersect(integer_range(is_integer(x.type()) && is_float(held_in) ? x.type() : held_in));
 }
 
+bool has_only_half(const Builder& b) { return b.computes_in(DataType::Float) == DataType::Float16; }
+
 bool fits(Val x, DataType carrier) {
   if (holds_every(carrier, x.type())) return true;
   return is_integer(x.type()) && bounds_of(x).within(integer_range(carrier));
 }
 
 void assume_fit(Builder& b, DataType carrier) {
-  if (carrier == DataType::Float && b.computes_in(carrier) == DataType::Float16) {
+  if (carrier == DataType::Float && has_only_half(b)) {
     b.assume("half-exact-integers", "integers that pass through a float are at most 2048 in magnitude");
   } else if (carrier == DataType::Float) {
     b.assume("float-exact-integers", "integers that pass through a float are at most 2^24 in magnitude");
@@ -45,7 +47,7 @@ void assume_fit(Builder& b, DataType carrier) {
 
 void mind_fp16(Builder& b, DataType carrier, Range integers) {
   if (carrier != DataType::Float || integers.within(integer_range(DataType::Float16))) return;
-  if (b.computes_in(DataType::Float) == DataType::Float16) {
+  if (has_only_half(b)) {
     // Bounds that are known, as those of indices are, would be reached.
     if (integers.within(integer_range(DataType::Float))) decline("float16 holds integers only up to 2048");
     return assume_fit(b, carrier);
@@ -54,8 +56,7 @@ void mind_fp16(Builder& b, DataType carrier, Range integers) {
 }
 
 void needs_float32(Builder& b, std::string hazard) {
-  if (b.computes_in(DataType::Float) == DataType::Float16)
-    decline("it needs float32, and the backend has only float16");
+  if (has_only_half(b)) decline("it needs float32, and the backend has only float16");
   b.unsafe_in_fp16(std::move(hazard));
 }
 

@@ -9,6 +9,9 @@
 
 namespace onnxfit {
 
+/// Whether the backend computes floats in 16 bits, as an NPU does.
+bool has_only_half(const Builder& b);
+
 /// An integer of 8 or 16 bits.
 inline bool is_small_integer(DataType type) { return is_integer(type) && bit_width(type) <= 16; }
 

@@ -110,13 +110,11 @@ void stamp(Model& model, int opset, const Target& target) {
   const std::int64_t least = std::max<std::int64_t>(kLeastIrVersion, target.lowest_ir_version());
   model.ir_version = std::min<std::int64_t>(std::max(wanted, least), target.highest_ir_version());
 
-  // libonnx's inference takes the wrong default, and once sizes are known it then refuses the nodes after.
-  for_each_node(*model.graph, [](Node& node) {
-    if (node.is("STFT") && !node.attribute("onesided")) node.set({"onesided", 1});
-  });
-
   std::set<std::string_view> used;
-  for_each_node(*model.graph, [&](const Node& node) {
+  for_each_node(*model.graph, [&](Node& node) {
+    // libonnx's inference takes the wrong default, and once sizes are known it then refuses the nodes after.
+    if (node.is("STFT") && !node.attribute("onesided")) node.set({"onesided", 1});
+
     const std::string_view domain = node.op.domain();
     used.insert(domain);
     if (!node.made_by.empty() && !domain.empty() &&
